@@ -1,0 +1,85 @@
+import type { Json } from '../../domain/json.js';
+import type { Request } from '../../domain/request.js';
+import type { Resource, ResourceOf, ResourceType } from '../../domain/resources.js';
+import type { Preparation } from '../../domain/subject.js';
+import type { ToolsOf } from '../../domain/tools.js';
+import type { Content } from '../../store/content.js';
+
+/** One request, with all that an executor may use to carry it out. */
+export interface Call<R extends ResourceType = ResourceType> {
+  request: Request<ToolsOf<R>>;
+  /** The two halves of the request's target. */
+  name: string;
+  path: string;
+  /** The resource's settings, with `${VARIABLES}` filled in and paths made absolute. */
+  resource: ResourceOf<R>;
+  /** Another resource's settings, for a request with a second target. */
+  resourceNamed(name: string): Resource;
+  /** The names of all resources. */
+  resourceNames: string[];
+  /** The installation's home, which no effect may touch. */
+  home: string;
+  content: Content;
+  /**
+   * Blanks out configured secrets. The engine applies it to every preparation, result and error, so an executor needs
+   * it only for what it stores itself, and before it cuts text short.
+   */
+  redact: (text: string) => string;
+  /** A keyed hash: shows that a setting which may hold a secret has changed, without showing the setting. */
+  fingerprint(text: string): string;
+}
+
+/** What a receiver is told about the try. */
+export interface Identity {
+  ref: string;
+  try: number;
+  /** The same for every try of the action; hex digits only. */
+  idempotencyKey: string;
+  /** The signed receipt, as a compact JWS. */
+  receipt: string;
+}
+
+/**
+ * How a try went. `not_run` and `stale` need proof that nothing happened; `stale` adds that the target moved.
+ * `failed` is an error that the receiver itself gave. In any doubt it is `unknown`.
+ */
+export interface Effect {
+  state: 'succeeded' | 'failed' | 'not_run' | 'stale' | 'unknown';
+  result?: Json;
+  /** One line that says why, for every state but `succeeded`. */
+  reason?: string;
+}
+
+/** What the receiver shows of a try. Only `present` proves anything. */
+export interface Sighting {
+  found: 'present' | 'absent' | 'unclear';
+  detail: string;
+}
+
+/** Carries out the tools of one type of resource. */
+export interface Executor<R extends ResourceType = ResourceType> {
+  /** Whether `prepare` needs neither a network nor a large file, so that the chain may wait for it. Default: no. */
+  quick?(call: Call<R>): boolean | Promise<boolean>;
+
+  /**
+   * Resolves the request and looks at its target, changing nothing. It runs when the action is proposed, before each
+   * later recheck, and just before the claim; the action is stale as soon as two answers differ, so an answer holds no
+   * time and nothing random. `earlier` is the answer before, for what stays pinned.
+   *
+   * Throw `invalid_input` or `too_large` for a request that cannot be carried out as the target stands (later that
+   * means stale). Anything else that is thrown counts as passing trouble.
+   */
+  prepare(call: Call<R>, earlier?: Preparation): Promise<Preparation>;
+
+  /** Performs the effect, once, within the resource's `timeout`, and never resends. A throw is recorded as `unknown`. */
+  send(call: Call<R>, prepared: Preparation, identity: Identity): Promise<Effect>;
+
+  /** Whether `observe` can say anything with these settings. Default: yes, if there is an `observe`. */
+  observes?(resource: ResourceOf<R>): boolean;
+
+  /** Looks at the receiver for the effect of an unknown try, changing nothing. */
+  observe?(call: Call<R>, prepared: Preparation, identity: Identity): Promise<Sighting>;
+
+  /** Lets go of kept connections when the worker stops. */
+  close?(): Promise<void>;
+}

@@ -1,0 +1,71 @@
+import { CountersignError } from './fault.js';
+import { limits } from './limits.js';
+
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+const LONE_SURROGATE = /\p{Surrogate}/u;
+
+/** Refuses what would not survive being signed, stored and sent unchanged. Safe on any depth, and on cycles. */
+export function checkJson(root: unknown, what: string, maxDepth: number = limits.requestDepth): void {
+  const refuse = (problem: string, help: string): never => {
+    throw new CountersignError('invalid_input', `${what} holds ${problem}`, help);
+  };
+  const pending: [unknown, number][] = [[root, 1]];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const [value, depth] = next;
+    if (typeof value === 'string') {
+      if (LONE_SURROGATE.test(value)) refuse('text that is not valid Unicode', 'Remove the unpaired surrogate.');
+    } else if (typeof value === 'number') {
+      if (!Number.isFinite(value) || Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+        refuse(`a number that JSON cannot carry exactly (about ${value})`, 'Send it as a string.');
+      }
+    } else if (typeof value === 'object' && value !== null) {
+      if (depth > maxDepth) {
+        const message = `${what} is more than ${limits.requestDepth} levels deep`;
+        throw new CountersignError('too_large', message, 'Flatten it.');
+      }
+      const kind = Object.prototype.toString.call(value).slice(8, -1);
+      if (kind !== 'Object' && kind !== 'Array') refuse(`a ${kind}, which is not JSON`, 'Convert it first.');
+      for (const [key, item] of Object.entries(value)) pending.push([key, depth], [item, depth + 1]);
+    } else if (value !== null && value !== undefined && typeof value !== 'boolean') {
+      refuse(`a ${typeof value}, which is not JSON`, 'Convert it first.');
+    }
+  }
+}
+
+export function sameJson(a: unknown, b: unknown): boolean {
+  return JSON.stringify(a) === JSON.stringify(b);
+}
+
+/** Splits a list into runs of at most `count` items and about `bytes` of JSON. A run holds at least one item. */
+export function inBatches<T>(items: readonly T[], count: number, bytes: number): T[][] {
+  const batches: T[][] = [];
+  let size = 0;
+  for (const item of items) {
+    const weight = jsonBytes(item);
+    const last = batches.at(-1);
+    if (last && last.length < count && size + weight <= bytes) {
+      last.push(item);
+      size += weight;
+    } else {
+      batches.push([item]);
+      size = weight;
+    }
+  }
+  return batches;
+}
+
+/** The size of a value's JSON form in UTF-8. */
+export function jsonBytes(value: unknown): number {
+  const text = JSON.stringify(value) ?? '';
+  let bytes = text.length;
+  for (const [run] of text.matchAll(/[\u0080-\uffff]+/g)) bytes += encodeURI(run).length / 3 - run.length;
+  return bytes;
+}

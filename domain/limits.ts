@@ -1,0 +1,61 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+const SECOND = 1000;
+const MINUTE = 60 * SECOND;
+const HOUR = 60 * MINUTE;
+
+/** Every bound in the product, with its unit in its name. */
+export const limits = {
+  // What users may ask for.
+  requestBytes: MIB,
+  requestDepth: 64,
+  idChars: 128,
+  targetChars: 1024,
+  textChars: 8000,
+  listItems: 100,
+  patternWildcards: 8,
+  tasks: 1000,
+  taskDepth: 8,
+  unfinishedActions: 1000,
+  grants: 100,
+  durationMs: 3650 * 24 * HOUR,
+
+  // What travels through Temporal. Ten commands in flight must fit its 4 MiB message.
+  commandBytes: 256 * KIB,
+  inlineArgsBytes: 8 * KIB,
+  inlineResultBytes: 2 * KIB,
+  stepBytes: 384 * KIB,
+  batchActions: 100,
+  previewChars: 200,
+  messageChars: 500,
+  memoBytes: 8 * KIB,
+  updatesInFlight: 8,
+
+  // What a chain keeps in memory.
+  verdicts: 2000,
+  unsealedEvents: 400,
+  observationsPerTry: 20,
+
+  // Time.
+  receiptMs: 30 * SECOND,
+  clockSkewMs: 5 * MINUTE,
+  heartbeatMs: SECOND,
+  heartbeatTimeoutMs: 5 * SECOND,
+  dispatchMarginMs: 30 * SECOND,
+  prepareMs: 30 * MINUTE,
+  momentMs: 250,
+  drainMs: SECOND,
+  backoffFirstMs: SECOND,
+  blockedBackoffMaxMs: MINUTE,
+  lookBackoffMaxMs: HOUR,
+  settledWatchMs: 24 * HOUR,
+  signalVerdictMs: 5 * SECOND,
+  answerMs: MINUTE,
+  joinWindowMs: 10 * MINUTE,
+
+  // What executors read and keep.
+  responseBytes: MIB,
+  diffBytes: 4 * MIB,
+  inlineFileBytes: MIB,
+  chunkBytes: 4 * MIB,
+} as const;

@@ -1,0 +1,55 @@
+import { createHash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { CountersignError } from '../domain/fault.js';
+import { canonical } from '../domain/hash.js';
+import type { Store } from './store.js';
+
+const CACHE_BYTES = 16 * 1024 * 1024;
+const CACHED_VALUE_BYTES = 512 * 1024;
+
+const hashOf = (bytes: Uint8Array): string => `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
+const collectionOf = (hash: string): string => `content/${hash.slice(7, 9)}`;
+
+/** Values kept under their own hash, and checked against it whenever they are read. */
+export class Content {
+  /** Content never changes, so what was written or read once needs no second trip. */
+  private readonly recent = new LRUCache<string, Uint8Array>({
+    maxSize: CACHE_BYTES,
+    maxEntrySize: CACHED_VALUE_BYTES,
+    sizeCalculation: (bytes) => bytes.length + 1,
+  });
+
+  constructor(private readonly store: Store) {}
+
+  async putBytes(bytes: Uint8Array): Promise<string> {
+    const hash = hashOf(bytes);
+    if (!this.recent.has(hash)) {
+      await this.store.putIfAbsent(collectionOf(hash), hash, bytes);
+      if (bytes.length < CACHED_VALUE_BYTES) this.recent.set(hash, Buffer.from(bytes));
+    }
+    return hash;
+  }
+
+  async getBytes(hash: string): Promise<Uint8Array> {
+    const known = this.recent.get(hash);
+    if (known) return known;
+    const bytes = await this.store.get(collectionOf(hash), hash);
+    if (!bytes || hashOf(bytes) !== hash) {
+      const problem = bytes ? 'holds damaged content for' : 'lacks the content';
+      const help = 'Check that COUNTERSIGN_STORE names the store of this installation, or restore it from a backup.';
+      throw new CountersignError('unavailable', `the store ${problem} ${hash}`, help);
+    }
+    this.recent.set(hash, bytes);
+    return bytes;
+  }
+
+  /** Keeps a JSON value. Its hash is the one that `hashOf` in domain/ gives. */
+  put(value: unknown): Promise<string> {
+    return this.putBytes(Buffer.from(canonical(value)));
+  }
+
+  /** The caller names the type: the hash proves that this is the value that it was told about. */
+  async get<T>(hash: string): Promise<T> {
+    return JSON.parse(new TextDecoder().decode(await this.getBytes(hash))) as T;
+  }
+}

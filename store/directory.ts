@@ -1,0 +1,102 @@
+import { createHash, randomUUID } from 'node:crypto';
+import fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { codeOf } from '../domain/fault.js';
+import type { Store } from './store.js';
+
+const fsync = promisify(fs.fsync);
+const fdatasync = promisify(fs.fdatasync);
+const writeFile = promisify(fs.writeFile);
+
+/** Below this, a call that blocks is quicker than a trip through the thread pool. */
+const SMALL_BYTES = 64 * 1024;
+
+const hashed = (text: string): string => createHash('sha256').update(text).digest('hex');
+
+/** A store in a folder. A value is written aside, flushed, and then linked into place: `link` fails if the name exists. */
+export class DirectoryStore implements Store {
+  private readonly made = new Set<string>();
+  private readonly flushes = new Map<string, Promise<void>>();
+
+  constructor(private readonly root: string) {}
+
+  async putIfAbsent(collection: string, name: string, value: Uint8Array): Promise<boolean> {
+    const folder = this.folderOf(collection);
+    const path = join(folder, hashed(name));
+    const won = !fs.existsSync(path) && (await this.create(path, value));
+    // A loser flushes too: it goes on to rely on a name that the winner may not have made durable yet.
+    await this.flush(folder);
+    return won;
+  }
+
+  get(collection: string, name: string): Promise<Uint8Array | undefined> {
+    return read(join(this.folderOf(collection), hashed(name)));
+  }
+
+  async *list(collection: string): AsyncIterable<Uint8Array> {
+    const folder = this.folderOf(collection);
+    if (!fs.statSync(folder, { throwIfNoEntry: false })) return;
+    for await (const entry of await fs.promises.opendir(folder)) {
+      const value = /^[0-9a-f]{64}$/.test(entry.name) ? await read(join(folder, entry.name)) : undefined;
+      if (value) yield value;
+    }
+  }
+
+  close(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  private folderOf(collection: string): string {
+    const kind = /^[a-z]+/.exec(collection)?.[0] ?? 'other';
+    return join(this.root, kind, hashed(collection).slice(0, 32));
+  }
+
+  private async create(path: string, value: Uint8Array): Promise<boolean> {
+    await this.make(dirname(path));
+    const draft = `${path}.${randomUUID()}.draft`;
+    const file = fs.openSync(draft, 'wx', 0o600);
+    try {
+      if (value.length <= SMALL_BYTES) fs.writeFileSync(file, value);
+      else await writeFile(file, value);
+      await fdatasync(file);
+      fs.linkSync(draft, path);
+      return true;
+    } catch (error) {
+      if (codeOf(error) === 'EEXIST') return false;
+      throw error;
+    } finally {
+      fs.closeSync(file);
+      fs.unlinkSync(draft);
+    }
+  }
+
+  private async make(folder: string): Promise<void> {
+    if (this.made.has(folder)) return;
+    fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    await Promise.all([dirname(folder), this.root, dirname(this.root)].map((parent) => this.flush(parent)));
+    this.made.add(folder);
+  }
+
+  /** Makes a folder's entries durable. Callers in one turn of the event loop share one flush. */
+  private flush(folder: string): Promise<void> {
+    let flush = this.flushes.get(folder);
+    if (!flush) {
+      flush = new Promise<void>((resolve) => setImmediate(resolve)).then(async () => {
+        this.flushes.delete(folder);
+        // Windows cannot open a folder, and NTFS journals its entries anyway.
+        if (process.platform === 'win32') return;
+        const handle = fs.openSync(folder, 'r');
+        await fsync(handle).finally(() => fs.closeSync(handle));
+      });
+      this.flushes.set(folder, flush);
+    }
+    return flush;
+  }
+}
+
+async function read(path: string): Promise<Uint8Array | undefined> {
+  const size = fs.statSync(path, { throwIfNoEntry: false })?.size;
+  if (size === undefined) return undefined;
+  return size <= SMALL_BYTES ? fs.readFileSync(path) : fs.promises.readFile(path);
+}

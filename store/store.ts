@@ -1,0 +1,13 @@
+/**
+ * A write-once store. Values are kept under a name within a collection; both may be any text.
+ *
+ * `putIfAbsent` is what makes a try happen at most once: of any number of callers in any number of processes exactly
+ * one gets `true`, and only after the value is durable. Nobody ever reads half a value.
+ */
+export interface Store {
+  putIfAbsent(collection: string, name: string, value: Uint8Array): Promise<boolean>;
+  get(collection: string, name: string): Promise<Uint8Array | undefined>;
+  /** Every value of a collection, in no particular order. */
+  list(collection: string): AsyncIterable<Uint8Array>;
+  close(): Promise<void>;
+}
