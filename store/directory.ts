@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { codeOf } from '../domain/fault.js';
+import { codeOf, CountersignError, messageOf } from '../domain/fault.js';
 import type { Store } from './store.js';
 
 const fsync = promisify(fs.fsync);
@@ -24,22 +24,29 @@ export class DirectoryStore implements Store {
   async putIfAbsent(collection: string, name: string, value: Uint8Array): Promise<boolean> {
     const folder = this.folderOf(collection);
     const path = join(folder, hashed(name));
-    const won = !fs.existsSync(path) && (await this.create(path, value));
-    // A loser flushes too: it goes on to rely on a name that the winner may not have made durable yet.
-    await this.flush(folder);
-    return won;
+    try {
+      const won = !fs.existsSync(path) && (await this.create(path, value));
+      // A loser flushes too: it goes on to rely on a name that the winner may not have made durable yet.
+      await this.flush(folder);
+      return won;
+    } catch (error) {
+      return this.fail(error);
+    }
   }
 
   get(collection: string, name: string): Promise<Uint8Array | undefined> {
-    return read(join(this.folderOf(collection), hashed(name)));
+    return read(join(this.folderOf(collection), hashed(name))).catch((error) => this.fail(error));
   }
 
   async *list(collection: string): AsyncIterable<Uint8Array> {
     const folder = this.folderOf(collection);
-    if (!fs.statSync(folder, { throwIfNoEntry: false })) return;
-    for await (const entry of await fs.promises.opendir(folder)) {
-      const value = /^[0-9a-f]{64}$/.test(entry.name) ? await read(join(folder, entry.name)) : undefined;
-      if (value) yield value;
+    try {
+      for await (const entry of await fs.promises.opendir(folder)) {
+        const value = /^[0-9a-f]{64}$/.test(entry.name) ? await read(join(folder, entry.name)) : undefined;
+        if (value) yield value;
+      }
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT') this.fail(error);
     }
   }
 
@@ -47,8 +54,13 @@ export class DirectoryStore implements Store {
     return Promise.resolve();
   }
 
+  private fail(error: unknown): never {
+    const help = 'Check that it is a folder that we may write, on a disk that has room and supports hard links.';
+    throw new CountersignError('unavailable', `cannot use the store at ${this.root}: ${messageOf(error)}`, help);
+  }
+
   private folderOf(collection: string): string {
-    const kind = /^[a-z]+/.exec(collection)?.[0] ?? 'other';
+    const kind = /^[a-z]{1,32}/.exec(collection)?.[0] ?? 'other';
     return join(this.root, kind, hashed(collection).slice(0, 32));
   }
 
@@ -95,8 +107,12 @@ export class DirectoryStore implements Store {
   }
 }
 
+/** Only "no such file" means absent. `throwIfNoEntry` would say the same of a store that is not a folder. */
 async function read(path: string): Promise<Uint8Array | undefined> {
-  const size = fs.statSync(path, { throwIfNoEntry: false })?.size;
-  if (size === undefined) return undefined;
-  return size <= SMALL_BYTES ? fs.readFileSync(path) : fs.promises.readFile(path);
+  try {
+    return fs.statSync(path).size <= SMALL_BYTES ? fs.readFileSync(path) : await fs.promises.readFile(path);
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return undefined;
+    throw error;
+  }
 }

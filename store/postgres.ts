@@ -8,6 +8,7 @@ const CONNECT_TIMEOUT_MS = 10_000;
 const QUERY_TIMEOUT_MS = 30_000;
 const PAGE_ROWS = 500;
 const PAGE_BYTES = 8 * 1024 * 1024;
+const SERIALIZATION_FAILURE = '40001';
 
 // Two CREATE TABLE IF NOT EXISTS at once can still collide, so they queue on a lock that ends with the transaction.
 const CREATE = `
@@ -91,10 +92,16 @@ export class PostgresStore implements Store {
     if (!this.pool.ending) await this.pool.end();
   }
 
-  private async query<Row extends object>(text: string, values?: Uint8Array[]): Promise<pg.QueryResult<Row>> {
+  private async query<Row extends object>(
+    text: string,
+    values?: Uint8Array[],
+    tries = 10,
+  ): Promise<pg.QueryResult<Row>> {
     try {
       return await this.pool.query<Row>(text, values);
     } catch (error) {
+      // Where the default isolation is strict, a race rolls its loser back. No other failure proves that nothing was put.
+      if (codeOf(error) === SERIALIZATION_FAILURE && tries > 1) return this.query(text, values, tries - 1);
       // Failing on each of a host's addresses gives an error with a code and no message.
       const problem = messageOf(error) || String(codeOf(error));
       const help = 'Check that PostgreSQL is running, and that COUNTERSIGN_STORE names a database that we may write.';
@@ -107,7 +114,8 @@ function placeOf(url: string): string {
   // A Unix socket's URL has no host: postgres://user@/database?host=/folder.
   const parsed = URL.parse(url) ?? URL.parse(url.replace('@/', '@localhost/'));
   // An @ after the host means that part of a password was read as the host or the database.
-  if (!parsed || `${parsed.pathname}${parsed.hash}`.includes('@') || /^\?[^=]*@/.test(parsed.search)) {
+  const misread = parsed && (`${parsed.pathname}${parsed.hash}`.includes('@') || /^\?[^=]*@/.test(parsed.search));
+  if (!parsed || misread || !/^postgres(ql)?:\/\//i.test(url)) {
     const help =
       'Write postgres://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode any / ? # or @ in the password.';
     throw new CountersignError('invalid_input', 'COUNTERSIGN_STORE is not a valid PostgreSQL URL', help);

@@ -3,18 +3,16 @@ import fs from 'node:fs';
 import { connect } from 'node:net';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Connection } from '@temporalio/client';
 import { CountersignError, messageOf } from '../domain/fault.js';
 import { searchAttributes } from '../domain/needs.js';
 import { clip } from '../domain/text.js';
 import { EMBEDDED_NAMESPACE, embeddedConnection } from './connection.js';
 import { type DatabaseLock, lockDatabase } from './lock.js';
-import { addSearchAttributes, retentionDays, setRetention } from './namespace.js';
+import { FULL_RETENTION_MS, prepareNamespace } from './namespace.js';
 import { choosePort, LOOPBACK } from './ports.js';
 import { markOf, tieToThisProcess } from './processes.js';
 import { findProgram, type Progress } from './program.js';
 
-const RETENTION_DAYS = 3650;
 const START_TIMEOUT_MS = 90_000;
 /** The server waits long for open polls. All that it acknowledged is on disk, so killing it then loses nothing. */
 const STOP_GRACE_MS = 1500;
@@ -156,7 +154,9 @@ async function untilUsable(server: Server, { port, uiPort }: Ports, folder: stri
     try {
       // The banner proves that the port is this server's own. gRPC would wait a second after a refused connection.
       if (logIn(folder).includes(`:${port}\n`) && (await accepts(port)) && (!uiPort || (await accepts(uiPort)))) {
-        return await configure(server.address);
+        const cluster = { connection: embeddedConnection(server.address), namespace: EMBEDDED_NAMESPACE };
+        await prepareNamespace(cluster, FULL_RETENTION_MS);
+        return;
       }
     } catch (error) {
       problem = messageOf(error);
@@ -175,20 +175,6 @@ function accepts(port: number): Promise<boolean> {
     const socket = connect(port, LOOPBACK).once('error', () => answer(false));
     socket.once('connect', () => answer(Boolean(socket.destroy())));
   });
-}
-
-async function configure(address: string): Promise<void> {
-  const connection = Connection.lazy({ ...embeddedConnection(address), interceptors: [] });
-  try {
-    await connection.withDeadline(Date.now() + 10_000, async () => {
-      const days = await retentionDays(connection, EMBEDDED_NAMESPACE);
-      if (days < RETENTION_DAYS) await setRetention(connection, EMBEDDED_NAMESPACE, RETENTION_DAYS);
-      // The flags register attributes in a new database only, and a later version may bring more.
-      await addSearchAttributes(connection, EMBEDDED_NAMESPACE);
-    });
-  } finally {
-    await connection.close();
-  }
 }
 
 function logIn(folder: string): string {
