@@ -1,3 +1,8 @@
+import { needsPerson, stateOf } from './action.js';
+import { taskNeedsPerson } from './answer.js';
+import { isOpen, type State } from './state.js';
+import { isDone, isReady } from './tasks.js';
+
 /** The search attributes of a chain, by their type. Listing is eventually consistent: nothing is authorized from it. */
 export const searchAttributes = {
   /** `open`, `closed` or `done`. */
@@ -7,3 +12,30 @@ export const searchAttributes = {
   /** The assignees who have a task that is ready. */
   CountersignReady: 'KeywordList',
 } as const;
+
+/** The values of the search attributes for a chain as it stands. */
+export function searchValues(state: State): {
+  CountersignState: string;
+  CountersignNeeds: string[];
+  CountersignReady: string[];
+} {
+  const needs = new Set<string>();
+  const ready = new Set<string>();
+  for (const action of state.actions.values()) {
+    if (needsPerson(state, action)) needs.add(action.block ? 'blocked' : stateOf(action));
+  }
+  for (const task of state.tasks.values()) {
+    if (taskNeedsPerson(state, task)) needs.add(task.state === 'reported' ? 'report' : 'question');
+    if (isReady(state, task)) ready.add(task.assignee);
+  }
+  return {
+    CountersignState: requirementState(isOpen(state), isDone(state)),
+    CountersignNeeds: [...needs].sort(),
+    CountersignReady: [...ready].sort(),
+  };
+}
+
+export function requirementState(open: boolean, done: boolean): 'open' | 'done' | 'closed' {
+  if (!open) return 'closed';
+  return done ? 'done' : 'open';
+}

@@ -60,6 +60,13 @@ export function normalizeRequest(raw: RawRequest, types: ResourceTypes): Request
   return request;
 }
 
+/** Normalises a request with no configuration at hand, taking each resource to be of the type that the tool needs. */
+export function normalizeAs(raw: RawRequest): Request {
+  const { resource } = tools[toolNamed(raw.tool)];
+  const named = [raw.target, raw.args.from].filter((target) => typeof target === 'string');
+  return normalizeRequest(raw, Object.fromEntries(named.map((target) => [splitTarget(target).resource, resource])));
+}
+
 /** The targets that a request names, before anything is resolved. */
 export function targetsOf(request: Request): string[] {
   const transfers = request.tool === 'file.copy' || request.tool === 'file.move';

@@ -47,3 +47,8 @@ export const Subject = Preparation.extend({
   runBy: z.enum(['engine', 'caller']),
 });
 export type Subject = z.infer<typeof Subject>;
+
+/** The engine holds no condition through an effect that the caller performs, whatever its executor would have held. */
+export function asRunBy(runBy: Subject['runBy'], preparation: Preparation): Preparation {
+  return runBy === 'caller' ? { ...preparation, commit: { request: 'observed' } } : preparation;
+}

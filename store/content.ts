@@ -5,6 +5,7 @@ import { canonical } from '../domain/hash.js';
 import type { Store } from './store.js';
 
 const CACHE_BYTES = 16 * 1024 * 1024;
+const PARSED_VALUES = 64;
 const CACHED_VALUE_BYTES = 512 * 1024;
 
 const hashOf = (bytes: Uint8Array): string => `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
@@ -18,6 +19,8 @@ export class Content {
     maxEntrySize: CACHED_VALUE_BYTES,
     sizeCalculation: (bytes) => bytes.length + 1,
   });
+
+  private readonly parsed = new LRUCache<string, Promise<unknown>>({ max: PARSED_VALUES });
 
   constructor(private readonly store: Store) {}
 
@@ -51,5 +54,13 @@ export class Content {
   /** The caller names the type: the hash proves that this is the value that it was told about. */
   async get<T>(hash: string): Promise<T> {
     return JSON.parse(new TextDecoder().decode(await this.getBytes(hash))) as T;
+  }
+
+  /** Like `get`, for a value that many read at once, as a batch does its command. Nobody may change it. */
+  getShared<T>(hash: string): Promise<T> {
+    const value = this.parsed.get(hash) ?? this.get(hash);
+    this.parsed.set(hash, value);
+    value.catch(() => this.parsed.delete(hash));
+    return value as Promise<T>;
   }
 }

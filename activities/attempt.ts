@@ -1,0 +1,123 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { changesBetween } from '../domain/changes.js';
+import type { Result } from '../domain/claims.js';
+import { movedEnding } from '../domain/decide/ending.js';
+import { messageOf } from '../domain/fault.js';
+import { hashOf } from '../domain/hash.js';
+import { limits } from '../domain/limits.js';
+import type { Ending, Ticket } from '../domain/records.js';
+import { mapText } from '../domain/redact.js';
+import { asRunBy, type Preparation } from '../domain/subject.js';
+import { iso, later } from '../domain/time.js';
+import { compact, signedBy } from '../home/signatures.js';
+import { inlineOrStored } from '../store/requests.js';
+import { callFor, requestFor, type Engine, type Frame, type Setup } from './engine.js';
+import type { Call, Effect, Executor, Identity } from './executors/executor.js';
+import { cleanFault, cleanPreparation, cleanText, isFinal, preparationIn } from './prepare.js';
+
+/** What became of a ticket here: its try is over, another holds its claim, or nothing was done. */
+export type Attempted = 'over' | 'taken' | 'unclaimed';
+
+export interface Post extends Setup {
+  engine: Engine;
+  frame: Frame;
+  engineKeys: string[];
+}
+
+const STORE_RETRIES = 8;
+
+export function identityOf(receipt: Ticket['receipt']): Identity {
+  const { store, ref, try: number } = receipt.body;
+  return { ref, try: number, idempotencyKey: hashOf([store, ref]).slice('sha256:'.length), receipt: compact(receipt) };
+}
+
+/** Whether the engine signed this very ticket for this chain, in its present epoch. */
+function isGenuine({ frame, engineKeys }: Post, { receipt, origin, subject }: Ticket): boolean {
+  const { type, ref, store, epoch, request } = receipt.body;
+  return (
+    signedBy(receipt, engineKeys) !== undefined &&
+    type === 'receipt' &&
+    ref === origin.ref &&
+    ref.startsWith(`${frame.requirement}/`) &&
+    store === frame.store &&
+    epoch === frame.epoch &&
+    request === origin.request &&
+    receipt.body.subject === hashOf(subject)
+  );
+}
+
+/** Sends one try, at most once among all workers: nothing is sent before the claim is won. */
+export async function attempt(post: Post, ticket: Ticket): Promise<Attempted> {
+  const { ledger, worker } = post.engine;
+  const { ref, try: number, epoch, expiresAt } = ticket.receipt.body;
+  if (!isGenuine(post, ticket)) return 'unclaimed';
+  if (await ledger.claimOf(ref, number)) return 'taken';
+  if (iso(Date.now()) >= expiresAt) return 'unclaimed';
+
+  const claim = (fence?: Ending): Promise<boolean> =>
+    ledger.claim({ type: 'claim', version: 1, ticket, at: iso(Date.now()), worker, fence });
+  const ready = await lookAgain(post, ticket);
+  if (!ready) return 'unclaimed';
+  if ('moved' in ready) return (await claim(movedEnding({ retried: number > 1 }, ready.moved))) ? 'over' : 'taken';
+  // Reading a large file again may outlast a receipt that was good when the reading began.
+  if (iso(Date.now()) >= later(expiresAt, ready.slow ? ticket.route.timeoutMs : 0)) return 'unclaimed';
+  if (!(await claim())) return 'taken';
+
+  // A reset ends the epoch and then lists the claims. So either it sees this claim, or this sees the reset.
+  if (await ledger.hasEpoch(post.frame.requirement, epoch + 1)) {
+    const reason = 'the chain was reset before it was sent';
+    await record(post, ticket, { state: 'not_run', reason }, { state: 'waiting', by: 'engine', reason });
+  } else if (ticket.subject.runBy === 'engine') {
+    const effect = await ready.executor
+      .send(ready.call, ready.preparation, identityOf(ticket.receipt))
+      .catch((error: unknown): Effect => ({ state: 'unknown', reason: messageOf(error) }));
+    await record(post, ticket, effect);
+  }
+  return 'over';
+}
+
+type Ready = { executor: Executor; call: Call; preparation: Preparation; slow: boolean } | { moved: string };
+
+/** The last look at the target. Gives nothing on passing trouble, which the next recheck will report. */
+async function lookAgain(post: Post, { origin, subject }: Ticket): Promise<Ready | undefined> {
+  try {
+    const { executor, call } = await callFor(post.engine, post, await requestFor(post.engine, post, origin));
+    const slow = !(await executor.quick?.(call));
+    const preparation = await executor.prepare(call, preparationIn(subject));
+    const changes = changesBetween(subject, {
+      ...subject,
+      details: undefined,
+      ...asRunBy(subject.runBy, cleanPreparation(post, preparation)),
+    });
+    return changes.length > 0 ? { moved: changes.join('; ') } : { executor, call, preparation, slow };
+  } catch (error) {
+    const fault = cleanFault(post, error);
+    return isFinal(fault) ? { moved: fault.message } : undefined;
+  }
+}
+
+async function record(post: Post, { receipt, subject }: Ticket, effect: Effect, ending?: Ending): Promise<void> {
+  const { ledger } = post.engine;
+  const { ref, try: number } = receipt.body;
+  const reason = effect.reason && cleanText(post, effect.reason);
+  const clean = (text: string): string => post.redact(text).replace(/\p{Surrogate}/gu, '\ufffd');
+  const lostRead = effect.state === 'unknown' && subject.read;
+  const state = effect.state === 'stale' ? 'not_run' : lostRead ? 'failed' : effect.state;
+  if (effect.state === 'stale') ending = movedEnding({ retried: number > 1 }, reason ?? 'the target moved');
+
+  // The answer exists nowhere else, so a store that is briefly away is worth waiting for.
+  for (let retries = 0; ; retries++) {
+    try {
+      const { value, at } = await inlineOrStored(
+        ledger.content,
+        effect.result === undefined ? undefined : mapText(effect.result, clean),
+      );
+      const outcome = { state, by: 'engine', verified: true, at: iso(Date.now()), reason, result: value, resultAt: at };
+      const result: Result = { type: 'outcome', version: 1, ref, try: number, outcome, ending };
+      return await ledger.putResult(result);
+    } catch (error) {
+      if (retries >= STORE_RETRIES) throw error;
+      await sleep(limits.momentMs * 2 ** retries);
+    }
+  }
+}

@@ -1,0 +1,190 @@
+import {
+  refsIn,
+  type Admission,
+  type AdmittedCommand,
+  type Asked,
+  type Rejected,
+  type Signer,
+} from '../domain/admission.js';
+import { Command, signed, type Proposal, type Signed } from '../domain/commands.js';
+import type { Config } from '../domain/config.js';
+import { CountersignError, faultOf, type Fault } from '../domain/fault.js';
+import { canonical, hashOf } from '../domain/hash.js';
+import { checkJson, isObject } from '../domain/json.js';
+import { limits } from '../domain/limits.js';
+import { Id, JsonMap } from '../domain/names.js';
+import { roleNamed, type Policy } from '../domain/policy.js';
+import { parseRef } from '../domain/refs.js';
+import { checkRequestSize, normalizeRequest } from '../domain/request.js';
+import { tools } from '../domain/tools.js';
+import { clip, quote } from '../domain/text.js';
+import { suggest, validate } from '../domain/validate.js';
+import { readInstallation } from '../home/installation.js';
+import { findPrincipal, principalNames } from '../home/principals.js';
+import { signedBy } from '../home/signatures.js';
+import { inlineOrStored, requestOf } from '../store/requests.js';
+import { fitting, readSetup, type Engine, type Frame, type Setup } from './engine.js';
+
+/** Whatever arrived under a command's name: a payload, or why it could not even be read. */
+export interface Mail {
+  name: string;
+  payload?: unknown;
+  fault?: Fault;
+}
+
+/** A command wraps a request in this many levels. */
+const ENVELOPE_DEPTH = 4;
+const Envelope = signed(JsonMap);
+
+/** Verifies commands in order, and gathers what the chain needs to decide each. */
+export async function authenticate(engine: Engine, frame: Frame, { mail }: { mail: Mail[] }): Promise<Admission[]> {
+  const setup = readSetup(engine);
+  const installation = readInstallation(engine.home).id;
+  return fitting(await Promise.all(mail.map((item) => admit(engine, setup, { ...frame, installation }, item))));
+}
+
+/** The key that signed a command, if it is a standing key of the principal that the command names. */
+export function signerOf(home: string, policy: Policy, command: Signed<Pick<Command, 'by' | 'via'>>): Signer | string {
+  const { by, via } = command.body;
+  const principal = findPrincipal(home, by);
+  if (!principal) return `there is no principal "${by}"`;
+  const keys = via ? [{ key: readInstallation(home).gatewayKey, kind: via, revokedAt: undefined }] : principal.keys;
+  const used = signedBy(
+    command,
+    keys.map(({ key }) => key),
+  );
+  const key = keys.find((candidate) => candidate.key === used);
+  if (!key) return `the command is not signed by ${by}`;
+  if (principal.revokedAt ?? key.revokedAt) return `${principal.revokedAt ? by : `that key of ${by}`} has been revoked`;
+  const { can, scope } = roleNamed(policy, principal.role);
+  return { name: by, role: principal.role, can, scope, key: key.key, via: key.kind };
+}
+
+async function admit(
+  engine: Engine,
+  setup: Setup,
+  chain: Frame & { installation: string },
+  mail: Mail,
+): Promise<Admission> {
+  let envelope: Signed<Command>;
+  let command: Command;
+  try {
+    if (mail.fault) return rejection(mail, mail.fault);
+    checkJson(mail.payload, 'the command', limits.requestDepth + ENVELOPE_DEPTH);
+    envelope = validate(Envelope, mail.payload, 'not a signed command') as unknown as Signed<Command>;
+    command = validate(Command, envelope.body, 'the command');
+    checkAddress(command, mail.name, chain);
+  } catch (error) {
+    return rejection(mail, faultOf(error, 'invalid_input'));
+  }
+  const signer = signerOf(engine.home, setup.policy, envelope);
+  if (typeof signer === 'string') {
+    return rejection(
+      mail,
+      { code: 'forbidden', message: signer, help: 'Sign with the key of an active principal.' },
+      command,
+    );
+  }
+
+  const { ledger } = engine;
+  const [hash, admitted, archived] = await Promise.all([
+    ledger.content.put(envelope),
+    slim(engine, setup, command),
+    Promise.all(refsIn(command).map((ref) => ledger.archived(ref))),
+  ]);
+  const plans = ['requirement.open', 'task.add', 'task.revise'].includes(command.type);
+  return {
+    ...{ command: admitted, hash, signer },
+    archived: archived.filter((action) => action !== undefined),
+    types: plans ? setup.policy.resources : undefined,
+    fault: unknownName(engine.home, setup.config, command),
+  };
+}
+
+function checkAddress(
+  command: Command,
+  name: string,
+  { requirement, installation }: Frame & { installation: string },
+): void {
+  const elsewhere = refsIn(command).find((ref) => parseRef(ref).requirement !== requirement);
+  const misplaced =
+    (command.type !== name && `a ${command.type} command was sent as ${name}`) ||
+    (command.installation !== installation && 'the command is for another installation') ||
+    (command.requirement !== requirement && `the command is for ${command.requirement}, not ${requirement}`) ||
+    (elsewhere && `${elsewhere} is not an action of ${requirement}`);
+  if (misplaced) throw new CountersignError('invalid_input', misplaced, 'Send it where it was signed for.');
+}
+
+function rejection({ name, payload }: Mail, fault: Fault, command?: Command): Rejected {
+  const body = isObject(payload) && isObject(payload.body) ? payload.body : {};
+  const [id, claimedBy] = [body.id, body.by].map((value) => Id.safeParse(value).data);
+  const message = clip(fault.message, limits.messageChars);
+  return { rejected: { id, name, claimedBy, refs: command ? refsIn(command) : [], fault: { ...fault, message } } };
+}
+
+/** Leaves what may be large in the store. */
+async function slim(engine: Engine, setup: Setup, command: Command): Promise<AdmittedCommand> {
+  const { content } = engine.ledger;
+  switch (command.type) {
+    case 'act':
+      return {
+        ...command,
+        actions: await Promise.all(command.actions.map((proposal) => ask(engine, setup, proposal))),
+      };
+    case 'settle': {
+      const { value, at } = await inlineOrStored(content, command.observed);
+      return { ...command, observed: value, observedAt: at };
+    }
+    case 'finish': {
+      const { value, at } = await inlineOrStored(content, command.result);
+      return { ...command, result: value, resultAt: at ?? command.resultAt };
+    }
+    default:
+      return command;
+  }
+}
+
+async function ask({ ledger }: Engine, { policy }: Setup, proposal: Proposal): Promise<Asked> {
+  const { task, key, join } = proposal;
+  try {
+    const raw = await requestOf(ledger.content, proposal);
+    checkRequestSize(raw);
+    const request = normalizeRequest(raw, policy.resources);
+    const { tool, target } = request;
+    const runBy = proposal.runBy ?? 'engine';
+    if (runBy === 'engine' && tools[tool].resource === 'caller') {
+      throw new CountersignError('invalid_input', `${tool} is run by its caller, not by the engine`, 'Use guard.');
+    }
+    if (runBy === 'caller' && !['caller', 'files'].includes(tools[tool].resource)) {
+      throw new CountersignError('invalid_input', `${tool} is run by the engine, not by its caller`, 'Use act.');
+    }
+    const preview = clip(canonical(request.args), limits.previewChars);
+    return { task, key, join, tool, target, runBy, preview, request: hashOf(request) };
+  } catch (error) {
+    return { task, key, fault: faultOf(error, 'unavailable') };
+  }
+}
+
+/** A task for nobody, or a pool that does not exist, is a slip of the pen. */
+function unknownName(home: string, { pools }: Config, command: Command): Fault | undefined {
+  const terms: { assignee?: string; pool?: string }[] =
+    (command.type === 'requirement.open' && command.tasks) ||
+    (command.type === 'task.add' && [command.task]) ||
+    (command.type === 'task.revise' && [command.terms]) ||
+    (command.type === 'task.start' && [command]) ||
+    [];
+  for (const { assignee, pool } of terms) {
+    const principal = assignee === undefined ? undefined : findPrincipal(home, assignee);
+    if (assignee !== undefined && (!principal || principal.revokedAt)) {
+      const help = suggest(
+        assignee,
+        principalNames(home).filter((name) => name !== assignee),
+      );
+      return { code: 'not_found', message: `there is no active principal ${quote(assignee)}`, help };
+    }
+    if (pool !== undefined && !Object.hasOwn(pools, pool)) {
+      return { code: 'not_found', message: `there is no pool ${quote(pool)}`, help: suggest(pool, Object.keys(pools)) };
+    }
+  }
+  return undefined;
+}

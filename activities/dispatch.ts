@@ -1,0 +1,60 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Context } from '@temporalio/activity';
+import pLimit from 'p-limit';
+import { messageOf } from '../domain/fault.js';
+import { limits } from '../domain/limits.js';
+import { LOOK_SIGNAL, type Hint } from '../domain/protocol.js';
+import type { Ticket } from '../domain/records.js';
+import { workflowIdOf } from '../domain/refs.js';
+import { readInstallation } from '../home/installation.js';
+import { attempt, type Attempted, type Post } from './attempt.js';
+import { readSetup, type Engine, type Frame } from './engine.js';
+
+/**
+ * Runs released tries, each with its own claim and outcome. The chain reads the outcomes from the store; what is
+ * returned only tells it whether a claim's holder may still be at work.
+ */
+export async function dispatch(engine: Engine, frame: Frame, { tickets }: { tickets: Ticket[] }): Promise<Attempted[]> {
+  const { log, cancellationSignal } = Context.current();
+  const post: Post = { ...readSetup(engine), engine, frame, engineKeys: readInstallation(engine.home).engineKeys };
+  const began = Date.now();
+  const over: string[] = [];
+  const tell = async (): Promise<void> => {
+    if (over.length === 0) return;
+    const hint: Hint = { refs: over.splice(0) };
+    // Only a short cut: the chain also looks by itself.
+    await engine.temporal.workflow
+      .getHandle(workflowIdOf(frame.requirement))
+      .signal(LOOK_SIGNAL, hint)
+      .catch((error: unknown) => log.debug(`could not tell the chain of an outcome: ${messageOf(error)}`));
+  };
+
+  // Claims are taken a few at a time, so that a crash leaves few in doubt. A slow try gives its place up after a moment.
+  const limit = pLimit(limits.sendsAtOnce);
+  const run = async (ticket: Ticket): Promise<Attempted> => {
+    const attempted = await attempt(post, ticket).catch((error: unknown): Attempted => {
+      log.error(`could not finish ${ticket.origin.ref}: ${post.redact(messageOf(error))}`);
+      return 'unclaimed';
+    });
+    over.push(ticket.origin.ref);
+    return attempted;
+  };
+  const inTurn = (ticket: Ticket): Promise<Attempted> =>
+    new Promise((resolve) => {
+      void limit(() => {
+        const attempted = run(ticket);
+        resolve(attempted);
+        return Promise.race([attempted, sleep(limits.momentMs, undefined, { ref: false })]);
+      });
+    });
+
+  // While a slow try keeps this activity open, the others' results reach the chain by signal.
+  const teller = setInterval(() => limit.pendingCount === 0 && void tell(), limits.momentMs);
+  try {
+    return await Promise.all(tickets.map(tickets.length > limits.sendsAtOnce ? inTurn : run));
+  } finally {
+    clearInterval(teller);
+    const mayBeUnheard = cancellationSignal.aborted || Date.now() - began >= limits.heartbeatTimeoutMs;
+    if (mayBeUnheard) await tell();
+  }
+}

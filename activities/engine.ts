@@ -1,0 +1,93 @@
+import { createHmac } from 'node:crypto';
+import type { Client } from '@temporalio/client';
+import { policyOf, type Config } from '../domain/config.js';
+import { CountersignError } from '../domain/fault.js';
+import { hashOf } from '../domain/hash.js';
+import { jsonBytes } from '../domain/json.js';
+import { limits } from '../domain/limits.js';
+import type { Policy } from '../domain/policy.js';
+import type { Origin } from '../domain/records.js';
+import { redactor } from '../domain/redact.js';
+import { normalizeRequest, type Request } from '../domain/request.js';
+import type { ResourceType } from '../domain/resources.js';
+import { splitTarget } from '../domain/target.js';
+import { readConfig } from '../home/config.js';
+import { resolveResource, secretsOf } from '../home/settings.js';
+import type { Ledger } from '../store/ledger.js';
+import { storedRequest } from '../store/requests.js';
+import type { Call, Executor } from './executors/executor.js';
+
+export type Executors = { [R in ResourceType]?: Executor<R> };
+
+/** What a worker's activities work with. */
+export interface Engine {
+  home: string;
+  ledger: Ledger;
+  executors: Executors;
+  temporal: Client;
+  /** Names this worker on its claims. */
+  worker: string;
+}
+
+/** The chain on whose behalf a step runs, as that chain sees itself. */
+export interface Frame {
+  requirement: string;
+  run: string;
+  epoch: number;
+  store?: string;
+}
+
+/** The configuration at one moment, with what follows from it. */
+export interface Setup {
+  config: Config;
+  policy: Policy;
+  redact: (text: string) => string;
+}
+
+const setups = new WeakMap<Config, Setup>();
+
+export function readSetup({ home }: Engine): Setup {
+  const config = readConfig(home);
+  const setup = setups.get(config) ?? { config, policy: policyOf(config), redact: redactor(secretsOf(config)) };
+  setups.set(config, setup);
+  return setup;
+}
+
+/** The request of an action, as today's configuration reads it. */
+export async function requestFor({ ledger }: Engine, { policy }: Setup, origin: Origin): Promise<Request> {
+  const request = normalizeRequest((await storedRequest(ledger.content, origin)).request, policy.resources);
+  if (hashOf(request) === origin.request && request.tool === origin.tool) return request;
+  throw new CountersignError('invalid_input', 'the request no longer reads as it did', 'Ask again, with a new key.');
+}
+
+/** The executor of a request, and the call to hand it. */
+export async function callFor(
+  engine: Engine,
+  setup: Setup,
+  request: Request,
+): Promise<{ executor: Executor; call: Call }> {
+  const { home, ledger, executors } = engine;
+  const { resource: name, path } = splitTarget(request.target);
+  const resource = resolveResource(home, setup.config, name);
+  const executor = executors[resource.type] as Executor | undefined;
+  if (!executor) {
+    throw new CountersignError('unavailable', `this worker cannot run ${request.tool}`, 'Upgrade the worker.');
+  }
+  // Keyed by the store's id, which every worker shares and which no key rotation changes.
+  const salt = await ledger.id();
+  const call: Call = {
+    ...{ request, name, path, resource, home },
+    resourceNamed: (other) => resolveResource(home, setup.config, other),
+    resourceNames: Object.keys(setup.config.resources),
+    content: ledger.content,
+    redact: setup.redact,
+    fingerprint: (text) => createHmac('sha256', salt).update(text).digest('hex').slice(0, 32),
+  };
+  return { executor, call };
+}
+
+/** As many leading results as one step may record, and always the first. The chain asks again for the rest. */
+export function fitting<T>(results: T[]): T[] {
+  let room: number = limits.stepBytes;
+  return results.filter((result, index) => (room -= jsonBytes(result)) > 0 || index === 0);
+}

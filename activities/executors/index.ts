@@ -1,0 +1,11 @@
+import type { Executors } from '../engine.js';
+import { caller } from './caller.js';
+import { files } from './files.js';
+import { http } from './http.js';
+
+/** The executor of each type of resource. */
+export const executors: Executors = {
+  http,
+  files,
+  caller,
+};

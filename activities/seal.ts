@@ -1,0 +1,74 @@
+import pLimit from 'p-limit';
+import type { Signed } from '../domain/commands.js';
+import type { Event } from '../domain/events.js';
+import { link, type SegmentHead } from '../domain/journal.js';
+import { limits } from '../domain/limits.js';
+import type { Checkpoint, Seal } from '../domain/protocol.js';
+import type { Action } from '../domain/records.js';
+import { ownKey, readInstallation } from '../home/installation.js';
+import { sign, signedBy } from '../home/signatures.js';
+import type { Engine, Frame } from './engine.js';
+
+/** Links and signs the journal's latest events, and archives the actions that have finished. */
+export async function seal(
+  { home, ledger }: Engine,
+  { requirement, epoch }: Frame,
+  { sealed, events, finished }: { sealed: Seal; events: Event[]; finished: Action[] },
+): Promise<Seal> {
+  const limit = pLimit(limits.sendsAtOnce);
+  await Promise.all(finished.map((action) => limit(() => ledger.archive(action))));
+  const { entries, seq, head } = link(sealed, events);
+  const at = events.at(-1)?.at;
+  if (!head || !at) return sealed;
+  const installation = readInstallation(home).id;
+  const body: SegmentHead = {
+    type: 'segment',
+    version: 1,
+    installation,
+    requirement,
+    epoch,
+    seq,
+    head,
+    previous: sealed.segment,
+    at,
+  };
+  const segment = await ledger.putSegment({
+    type: 'entries',
+    version: 1,
+    seal: sign(body, ownKey(home, 'engine')),
+    entries,
+  });
+  return { seq, head, segment };
+}
+
+/** A character takes at most three bytes, or two once it is escaped. */
+const PAGE_CHARS = limits.stepBytes;
+
+/** Stores what one run hands to the next, in pages that each fit a step. */
+export async function checkpoint(
+  { home, ledger }: Engine,
+  { requirement, run }: Frame,
+  { text }: { text: string },
+): Promise<Signed<Checkpoint>> {
+  const pieces = text.match(new RegExp(`[^]{1,${PAGE_CHARS}}[\\udc00-\\udfff]?`, 'g')) ?? [];
+  const pages = await Promise.all(
+    pieces.map((piece) => ledger.content.put({ type: 'page', version: 1, items: [piece] })),
+  );
+  return sign(
+    { type: 'checkpoint', version: 1, requirement, run, store: await ledger.id(), pages },
+    ownKey(home, 'engine'),
+  );
+}
+
+export function verifyCheckpoint(
+  { home }: Engine,
+  { requirement }: Frame,
+  pointer: Signed<Checkpoint>,
+): Promise<boolean> {
+  const genuine = signedBy(pointer, readInstallation(home).engineKeys) !== undefined;
+  return Promise.resolve(genuine && pointer.body.type === 'checkpoint' && pointer.body.requirement === requirement);
+}
+
+export async function readPage({ ledger }: Engine, _: Frame, { page }: { page: string }): Promise<string[]> {
+  return (await ledger.content.get<{ items: string[] }>(page)).items;
+}

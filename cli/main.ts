@@ -1,0 +1,62 @@
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { codeOf, CountersignError } from '../domain/fault.js';
+import { printFault } from './output.js';
+
+/** Each group of commands with the words that it answers to. Only the group that is asked for is loaded. */
+const groups: [words: string[], load: () => Promise<{ register: (program: Command) => void }>][] = [
+  [['demo'], () => import('./demo.js')],
+  [['init', 'principal'], () => import('./home.js')],
+  [['up', 'worker'], () => import('./up.js')],
+  [['requirement'], () => import('./requirement.js')],
+  [['task'], () => import('./task.js')],
+  [['act', 'show', 'cancel', 'observe'], () => import('./action.js')],
+  [['inbox', 'approve', 'reject', 'settle', 'retry', 'pause', 'resume'], () => import('./decisions.js')],
+  [['grant'], () => import('./grant.js')],
+  [['namespace'], () => import('./namespace.js')],
+  [['gateway', 'mcp', 'principal'], () => import('./gateway.js')],
+  [['principal'], () => import('./enrolment.js')],
+  [['explain', 'evidence', 'key', 'action'], () => import('./evidence.js')],
+  [['policy'], () => import('./policy.js')],
+  [['hook', 'setup'], () => import('./claude-code.js')],
+  [['doctor'], () => import('./doctor.js')],
+];
+
+function newProgram(): Command {
+  const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
+    version: string;
+  };
+  return new Command('countersign')
+    .description('Rechecks, approves and records every side effect of an AI agent.')
+    .version(version)
+    .option('--json', 'print one JSON value on standard output')
+    .option('--as <name>', 'the local key that signs (also COUNTERSIGN_AS)')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: () => undefined })
+    .exitOverride();
+}
+
+function usageFault({ code, message }: CommanderError): CountersignError {
+  const [first = '', suggestion] = message.replace(/^error: /, '').split('\n');
+  const problem = code === 'commander.help' ? 'a command is missing' : first;
+  return new CountersignError(
+    'invalid_input',
+    problem,
+    suggestion?.replace(/^\(|\)$/g, '') ?? 'Add --help to see the usage.',
+  );
+}
+
+export async function main(argv: string[]): Promise<void> {
+  // A reader that has seen enough, such as `head`, is no error.
+  process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? undefined : 1));
+  const program = newProgram();
+  try {
+    const word = argv.find((arg, index) => !arg.startsWith('-') && argv[index - 1] !== '--as') ?? '';
+    const wanted = groups.filter(([words]) => words.includes(word));
+    for (const [, load] of wanted.length > 0 ? wanted : groups) (await load()).register(program);
+    await program.parseAsync(argv, { from: 'user' });
+  } catch (error) {
+    if (error instanceof CommanderError && error.exitCode === 0) return;
+    printFault(error instanceof CommanderError ? usageFault(error) : error, argv.includes('--json'));
+  }
+}

@@ -1,0 +1,38 @@
+import { CountersignError, errorOf, faultOf } from '../domain/fault.js';
+import { checkJson } from '../domain/json.js';
+import { limits } from '../domain/limits.js';
+import { validate } from '../domain/validate.js';
+import { direct } from './direct.js';
+import type { Session } from './session.js';
+import { verbs, type Checked, type Input, type Output, type VerbName } from './verbs.js';
+
+type Method<V extends VerbName> =
+  object extends Input<V> ? (input?: Input<V>) => Promise<Output<V>> : (input: Input<V>) => Promise<Output<V>>;
+
+/** One method for each verb. A refusal is thrown as a `CountersignError`. */
+export type Verbs = { [V in keyof typeof verbs]: Method<V> };
+
+/** Carries out a verb whose input is checked. */
+export type Transport = <V extends VerbName>(verb: V, input: Checked<V>) => Promise<Output<V>>;
+
+/** An input wraps a request in this many levels at most. */
+const INPUT_DEPTH = 5;
+
+/** Makes the verbs' methods, so that every way in checks input alike and throws nothing but `CountersignError`. */
+export function verbsOver(transport: Transport): Verbs {
+  const method =
+    (verb: VerbName) =>
+    async (input: unknown = {}) => {
+      try {
+        checkJson(input, 'the input', limits.requestDepth + INPUT_DEPTH);
+        return await transport(verb, validate(verbs[verb].input, input));
+      } catch (error) {
+        throw error instanceof CountersignError ? error : Object.assign(errorOf(faultOf(error)), { cause: error });
+      }
+    };
+  return Object.fromEntries((Object.keys(verbs) as VerbName[]).map((verb) => [verb, method(verb)])) as unknown as Verbs;
+}
+
+export function directTransport(session: Session): Transport {
+  return (verb, input) => direct[verb](session, input);
+}

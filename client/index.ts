@@ -1,0 +1,6 @@
+// The package's public API. All that is exported here is kept working in every later release.
+
+export { CountersignError, type Fault, type FaultCode } from '../domain/fault.js';
+export type { ActionView, Delivered, GrantView, RequirementView, SubjectView, TaskView } from '../domain/views.js';
+export { connect, type Client, type ConnectOptions } from './connect.js';
+export type { Input, Output, Refusal } from './verbs.js';

@@ -1,0 +1,118 @@
+import { Command, type Intent, type Signed } from '../domain/commands.js';
+import { CountersignError } from '../domain/fault.js';
+import { newId } from '../domain/ids.js';
+import { Ref } from '../domain/names.js';
+import type { Capability } from '../domain/policy.js';
+import { parseRef } from '../domain/refs.js';
+import { iso } from '../domain/time.js';
+import { validate } from '../domain/validate.js';
+import { readInstallation } from '../home/installation.js';
+import { listPrincipals, localKey, principalNamed } from '../home/principals.js';
+import { sign, type SigningKey } from '../home/signatures.js';
+
+/** Who signs, and with what. The gateway signs for a token's principal with its own key, and says so in `via`. */
+export interface Signatory {
+  name: string;
+  key: SigningKey;
+  via?: 'gateway';
+}
+
+/** Finds the signatory for a command that takes one of these capabilities. */
+export type Signer = (needs: Capability[]) => Promise<Signatory>;
+
+const WORK: Capability[] = ['act'];
+const OVERSIGHT: Capability[] = ['plan', 'approve'];
+
+/** Who could send each command. It serves only to pick a key; the chain decides. */
+export const needsOf: Record<Command['type'], Capability[]> = {
+  'requirement.open': ['plan'],
+  'requirement.close': OVERSIGHT,
+  'task.add': ['plan'],
+  'task.revise': OVERSIGHT,
+  'task.cancel': OVERSIGHT,
+  'task.start': WORK,
+  'task.report': WORK,
+  'task.accept': OVERSIGHT,
+  'task.rework': OVERSIGHT,
+  'task.ask': WORK,
+  'task.answer': OVERSIGHT,
+  'grant.give': ['approve'],
+  'grant.revoke': ['approve'],
+  act: WORK,
+  finish: WORK,
+  cancel: ['act', ...OVERSIGHT],
+  observe: [],
+  approve: ['approve'],
+  reject: ['approve'],
+  settle: ['settle'],
+  retry: ['retry'],
+};
+
+/** Signs with the home's key for `as`, or else with the only key there that could. With no needs, any key will do. */
+export function localSigner(home: string, as: string | undefined): Signer {
+  return async (needs) => {
+    readInstallation(home);
+    const name = as ?? (await onlyCandidate(home, needs));
+    const key = localKey(home, name);
+    if (key) return { name, key };
+    principalNamed(home, name);
+    throw new CountersignError('forbidden', `${home} holds no private key for ${name}`, 'Sign where that key is kept.');
+  };
+}
+
+async function onlyCandidate(home: string, needs: Capability[]): Promise<string> {
+  let candidates = listPrincipals(home).filter(({ name, revokedAt }) => !revokedAt && localKey(home, name));
+  if (candidates.length > 1 && needs.length > 0) {
+    const { roles } = (await import('../home/config.js')).readConfig(home);
+    candidates = candidates.filter(
+      ({ role }) => Object.hasOwn(roles, role) && roles[role]?.can.some((can) => needs.includes(can)),
+    );
+  }
+  const [first, second] = candidates;
+  if (first && (!second || needs.length === 0)) return first.name;
+  if (!first) {
+    const whose = needs.length > 0 ? ` of a principal who can ${needs.join(' or ')}` : '';
+    throw new CountersignError(
+      'forbidden',
+      `${home} holds no key${whose}`,
+      'Add one with: countersign principal add NAME --role ROLE',
+    );
+  }
+  const names = candidates.map(({ name }) => name).join(', ');
+  throw new CountersignError(
+    'invalid_input',
+    `several keys could sign this: ${names}`,
+    'Say which, with --as NAME or COUNTERSIGN_AS.',
+  );
+}
+
+export async function signCommand(
+  home: string,
+  signer: Signer,
+  requirement: string,
+  intent: Intent,
+): Promise<Signed<Command>> {
+  const { name: by, key, via } = await signer(needsOf[intent.type]);
+  const heading = {
+    version: 1,
+    id: newId(),
+    installation: readInstallation(home).id,
+    requirement,
+    by,
+    via,
+    at: iso(Date.now()),
+  } as const;
+  return sign({ ...intent, ...heading }, key);
+}
+
+/** Signs a command about one action, checked as the chain will check it, for someone else to deliver. */
+export async function signForRef(
+  home: string,
+  as: string | undefined,
+  ref: string,
+  intent: Intent,
+): Promise<Signed<Command>> {
+  const command = await signCommand(home, localSigner(home, as), parseRef(validate(Ref, ref)).requirement, intent);
+  validate(Command, command.body);
+  return command;
+}

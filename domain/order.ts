@@ -1,0 +1,33 @@
+import { runningTry } from './action.js';
+import type { Action } from './records.js';
+import type { State } from './state.js';
+import type { Subject } from './subject.js';
+
+// Actions run side by side, except that those on one file or git ref take turns.
+
+/** A caller's try holds no lock: nobody could tell that its caller has gone away. */
+export function locksOf(subject: Subject | undefined): string[] {
+  return subject?.runBy === 'engine' ? subject.locks : [];
+}
+
+export function heldLocks(state: State): Map<string, Action> {
+  const locks = new Map<string, Action>();
+  for (const action of state.actions.values()) {
+    if (runningTry(action)) for (const lock of locksOf(action.subject)) locks.set(lock, action);
+  }
+  return locks;
+}
+
+/** The actions on their way to a try, less those behind an earlier one on the same target. One that waits for a person holds nobody up. */
+export function inTurn(state: State): Action[] {
+  const taken = new Set<string>();
+  return [...state.actions.values()].filter((action) => {
+    const { tool, target, runBy } = action.origin;
+    const running = runningTry(action) !== undefined;
+    if (!running && !action.due) return false;
+    if (runBy === 'caller' || !/^(file|git)\./.test(tool)) return true;
+    const first = !taken.has(target);
+    taken.add(target);
+    return first || running;
+  });
+}

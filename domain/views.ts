@@ -1,0 +1,210 @@
+import { z } from 'zod';
+import { lastTry, resultOf, runningTry, stateOf, unknownTry } from './action.js';
+import { JsonMap, JsonValue, Time } from './names.js';
+import { requirementState } from './needs.js';
+import type { Answer, TaskStanding } from './protocol.js';
+import { ActionState, Block, Finding, Grant, Requirement, Task, Try, type Action } from './records.js';
+import { parseRef } from './refs.js';
+import { Details, Subject } from './subject.js';
+import { hasOpenQuestion } from './tasks.js';
+import { plural } from './text.js';
+
+// What users are shown. Fields may be added; none is ever taken away.
+
+export const ActionView = z.object({
+  kind: z.literal('action'),
+  ref: z.string(),
+  state: ActionState,
+  try: z.int().describe('The last try released; 0 before the first.'),
+  digest: z.string().nullable().describe('What an approver signs.'),
+  findings: z.array(Finding),
+  result: JsonValue.describe('What the receiver answered, or null.'),
+  reason: z.string().nullable().describe('Why it is not simply done.'),
+  next: z.string().nullable().describe('What to do now, if anything.'),
+  actor: z.string(),
+  tool: z.string(),
+  target: z.string(),
+  preview: z.string().describe('The beginning of its arguments.'),
+  requestedAt: Time,
+  updatedAt: Time,
+  expiresAt: Time.nullable(),
+  approvedBy: z.array(z.string()),
+  changed: z.array(z.string()).describe('What moved since the try before.'),
+  blocked: Block.optional().describe('Set when it waits for something other than an approval.'),
+  contradiction: z.boolean().describe('A late outcome overrode a settlement.'),
+  joined: z.boolean().optional().describe('From `act`: it already existed, and nothing new was started.'),
+  subject: Subject.optional(),
+  tries: z.array(Try),
+});
+/** An action as it stands. */
+export type ActionView = z.infer<typeof ActionView>;
+
+export const SubjectView = ActionView.extend({
+  args: JsonMap.describe('Its whole arguments, checked against the digest.'),
+  details: Details.optional(),
+});
+/** An action with all that an approver should read. */
+export type SubjectView = z.infer<typeof SubjectView>;
+
+export const Delivered = z.object({
+  kind: z.literal('delivered'),
+  ref: z.string(),
+  command: z.string(),
+  applied: z.literal(false),
+  next: z.string(),
+});
+/** A signal that Temporal holds, and that no worker has applied yet. */
+export type Delivered = z.infer<typeof Delivered> & { state?: undefined };
+
+export const TaskView = Task.extend({
+  kind: z.literal('task'),
+  ref: z.string(),
+  used: z.int().describe('How many actions it and its subtasks have released.'),
+  ready: z.boolean().describe('It is active, and all that it must come after is accepted.'),
+  actions: z.array(ActionView).describe('Its unresolved actions.'),
+  next: z.string().nullable(),
+});
+/** A task as it stands. */
+export type TaskView = z.infer<typeof TaskView>;
+
+export const GrantView = Grant.extend({
+  requirement: z.string(),
+  state: z.enum(['standing', 'spent', 'expired', 'revoked']),
+});
+/** A standing grant and how much of it is used. */
+export type GrantView = z.infer<typeof GrantView>;
+
+export const RequirementView = Requirement.extend({
+  state: z.enum(['open', 'done', 'closed']),
+  done: z.boolean().describe('Its tasks are accepted or cancelled, and no action is unresolved.'),
+  tasks: z.array(TaskView),
+  grants: z.array(GrantView),
+});
+/** A requirement with its tasks. */
+export type RequirementView = z.infer<typeof RequirementView>;
+
+/** The try whose result is the action's state. */
+export function decidingTry(action: Action): Try | undefined {
+  const state = stateOf(action);
+  return action.tries.findLast((attempt) => resultOf(action, attempt) === state);
+}
+
+export function actionView(action: Action): ActionView {
+  const { origin, subject, tries, findings, changed } = action;
+  const state = stateOf(action);
+  return {
+    kind: 'action',
+    ref: origin.ref,
+    state,
+    try: lastTry(action),
+    digest: action.digest ?? null,
+    findings,
+    result: decidingTry(action)?.outcome?.result ?? null,
+    reason: reasonOf(action, state) ?? null,
+    next: nextFor(action, state) ?? null,
+    actor: origin.actor,
+    tool: origin.tool,
+    target: subject?.targets[0] ?? origin.target,
+    preview: origin.preview,
+    requestedAt: origin.at,
+    updatedAt: action.updatedAt,
+    expiresAt: state === 'waiting' ? (action.expiresAt ?? null) : null,
+    approvedBy: action.approvals
+      .filter(({ digest }) => digest === action.digest || state !== 'waiting')
+      .map(({ by }) => by),
+    changed,
+    blocked: action.block,
+    contradiction: tries.some(({ contradiction }) => contradiction),
+    subject,
+    tries,
+  };
+}
+
+function reasonOf(action: Action, state: ActionState): string | undefined {
+  if (action.ending?.state === state) return action.ending.reason;
+  if (state === 'waiting')
+    return action.block?.message ?? action.findings.find(({ rule }) => rule === action.holds[0]?.rule)?.message;
+  const { outcome, settlement, contradiction, lostAt } = decidingTry(action) ?? {};
+  if (contradiction) return `a late outcome contradicts the settlement of ${settlement?.by} (${settlement?.outcome})`;
+  if (settlement && (!outcome || outcome.state === 'unknown')) return `settled by ${settlement.by}: ${settlement.note}`;
+  const own = outcome ? outcome.reason : lostAt && 'the try was claimed, and its answer was lost';
+  const late = action.lateWithdrawal;
+  const withdrawn =
+    late && late.state !== 'waiting' && `it was ${late.state} after its release, too late to stop it (${late.reason})`;
+  return [own, withdrawn].filter(Boolean).join('; ') || undefined;
+}
+
+function nextFor(action: Action, state: ActionState): string | undefined {
+  const { ref } = action.origin;
+  switch (state) {
+    case 'waiting':
+      return whileWaiting(action);
+    case 'running':
+      return runningTry(action)?.taker
+        ? 'its caller runs it and reports'
+        : `wait for it with: countersign show ${ref} --wait 30s`;
+    case 'unknown':
+      return `do not send it again; someone checks the receiver and runs: countersign settle ${ref} --try ${unknownTry(action)?.try} --outcome ok|failed|not_run --note TEXT`;
+    case 'not_run':
+      return `nothing was sent; a manager can run: countersign retry ${ref} --try ${lastTry(action) + 1}`;
+    case 'stale':
+      return 'nothing was changed; look at the target again, and ask with a new key if it is still wanted';
+    case 'expired':
+      return 'nothing was sent; ask with a new key if it is still wanted';
+    case 'denied':
+    case 'rejected':
+      return "nothing was sent; do not ask again unchanged: take it up with the task's owner";
+    default:
+      return undefined;
+  }
+}
+
+function whileWaiting({ origin: { ref }, block, holds }: Action): string {
+  if (block?.kind === 'paused') return 'it runs after: countersign resume';
+  if (block?.kind === 'trouble') return 'it goes on by itself once that is mended';
+  if (block) return 'it is approved; its caller asks again, with the same key, to run it';
+  const count = Math.max(...holds.map((hold) => hold.count));
+  const role = holds.find((hold) => hold.role)?.role;
+  const one = holds.every((hold) => hold.class === 'review') ? "the task's owner or a manager" : 'a manager';
+  const who = role
+    ? `${plural(count, 'approver')} with the role ${role}`
+    : count > 1
+      ? `${count} different approvers`
+      : one;
+  return `${who} can run: countersign approve ${ref}`;
+}
+
+export function taskView(requirement: string, task: TaskStanding, actions: Action[]): TaskView {
+  const ref = `${requirement}/${task.id}`;
+  const own = actions.filter(({ origin }) => parseRef(origin.ref).task === task.id);
+  return { kind: 'task', ref, ...task, actions: own.map(actionView), next: nextForTask(ref, task) ?? null };
+}
+
+function nextForTask(ref: string, task: TaskStanding): string | undefined {
+  if (task.state === 'reported') {
+    return `${task.owner} or a manager can run: countersign task accept ${ref} --report ${task.report?.number}`;
+  }
+  if (task.state !== 'active') return undefined;
+  if (hasOpenQuestion(task)) return `${task.owner} can run: countersign task answer ${ref} --answer TEXT`;
+  if (task.seat?.state === 'queued') return `it is in the queue of pool ${task.seat.pool}`;
+  return task.ready ? `${task.assignee} can run: countersign act ${ref} TOOL TARGET` : 'it is not ready yet';
+}
+
+export function grantView(requirement: string, grant: Grant, now: string): GrantView {
+  const ended =
+    (grant.revokedBy && 'revoked') || (grant.used >= grant.count && 'spent') || (grant.until <= now && 'expired');
+  return { ...grant, requirement, state: ended || 'standing' };
+}
+
+export function requirementView(
+  { grants, ...requirement }: NonNullable<Answer['requirement']>,
+  { tasks, actions }: Answer,
+  now: string,
+): RequirementView {
+  return {
+    ...requirement,
+    state: requirementState(!requirement.closedAt, requirement.done),
+    tasks: tasks.map((task) => taskView(requirement.id, task, actions)),
+    grants: grants.map((grant) => grantView(requirement.id, grant, now)),
+  };
+}

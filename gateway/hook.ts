@@ -1,0 +1,3 @@
+import type { Mount } from './gateway.js';
+
+export const mountHook: Mount = () => undefined;

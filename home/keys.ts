@@ -1,0 +1,29 @@
+import crypto from 'node:crypto';
+import { z } from 'zod';
+import { CountersignError } from '../domain/fault.js';
+import { validate } from '../domain/validate.js';
+import { freshReader, parseJson, writeJson } from './files.js';
+import { publicJwk, type SigningKey } from './signatures.js';
+
+export const PublicKey = z.string().regex(/^[\w-]{43}$/, 'is not an Ed25519 public key');
+
+const KeyFile = z.object({ type: z.literal('private-key'), version: z.literal(1), x: PublicKey, d: PublicKey });
+
+export const readKey = freshReader((text, path): SigningKey => {
+  try {
+    const { x, d } = validate(KeyFile, parseJson(text, path));
+    return { publicKey: x, privateKey: crypto.createPrivateKey({ key: { ...publicJwk(x), d }, format: 'jwk' }) };
+  } catch {
+    // The parser's own message could quote the key.
+    throw new CountersignError('invalid_input', `${path} is not a private key`, 'Restore it from a backup.');
+  }
+});
+
+/** Returns the key in this file, which is made if there is none. */
+export function ensureKey(path: string): SigningKey {
+  const existing = readKey(path);
+  if (existing) return existing;
+  const { x, d } = crypto.generateKeyPairSync('ed25519').privateKey.export({ format: 'jwk' });
+  writeJson(path, { type: 'private-key', version: 1, x, d }, { keep: true });
+  return ensureKey(path);
+}

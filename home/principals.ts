@@ -1,0 +1,88 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { CountersignError } from '../domain/fault.js';
+import { Id, Time } from '../domain/names.js';
+import { iso } from '../domain/time.js';
+import { suggest, validate } from '../domain/validate.js';
+import { freshReader, parseJson, writeJson } from './files.js';
+import { ensureKey, PublicKey, readKey } from './keys.js';
+import type { SigningKey } from './signatures.js';
+
+const Principal = z.object({
+  type: z.literal('principal'),
+  version: z.literal(1),
+  name: Id,
+  role: Id,
+  addedAt: Time,
+  revokedAt: Time.optional(),
+  keys: z.array(
+    z.object({
+      key: PublicKey,
+      kind: z.enum(['key', 'browser']),
+      label: z.string().optional(),
+      addedAt: Time,
+      revokedAt: Time.optional(),
+    }),
+  ),
+});
+export type Principal = z.infer<typeof Principal>;
+
+const fileOf = (home: string, name: string): string => join(home, 'principals', `${name}.json`);
+const keyFileOf = (home: string, name: string): string => join(home, 'keys', 'principals', `${name}.json`);
+const read = freshReader((text, path) => validate(Principal, parseJson(text, path), path));
+
+export function findPrincipal(home: string, name: string): Principal | undefined {
+  const principal = Id.safeParse(name).success ? read(fileOf(home, name)) : undefined;
+  // Some file systems ignore case.
+  return principal?.name === name ? principal : undefined;
+}
+
+export function principalNames(home: string): string[] {
+  const folder = join(home, 'principals');
+  const files = existsSync(folder) ? readdirSync(folder) : [];
+  return files.flatMap((file) => /^(.+)\.json$/.exec(file)?.[1] ?? []).sort();
+}
+
+export function principalNamed(home: string, name: string): Principal {
+  const principal = findPrincipal(home, name);
+  if (principal) return principal;
+  const help = `${suggest(name, principalNames(home))} Add one with: countersign principal add NAME --role ROLE`;
+  throw new CountersignError('not_found', `there is no principal ${JSON.stringify(name)}`, help);
+}
+
+export function listPrincipals(home: string): Principal[] {
+  return principalNames(home).flatMap((name) => findPrincipal(home, name) ?? []);
+}
+
+export function savePrincipal(home: string, principal: Principal): Principal {
+  writeJson(fileOf(home, principal.name), principal, { mode: 0o644 });
+  return principal;
+}
+
+/** Adds a principal, with a private key in this home unless `withKey` is false. Adding the same one again is harmless. */
+export function addPrincipal(home: string, name: string, role: string, withKey = true): Principal {
+  validate(Id, name, 'the name');
+  if (name === 'engine')
+    throw new CountersignError('invalid_input', 'the name "engine" is reserved', 'Choose another.');
+  if (!existsSync(fileOf(home, name))) {
+    const addedAt = iso(Date.now());
+    const keys = withKey ? [{ key: ensureKey(keyFileOf(home, name)).publicKey, kind: 'key' as const, addedAt }] : [];
+    const principal: Principal = { type: 'principal', version: 1, name, role, addedAt, keys };
+    writeJson(fileOf(home, name), principal, { mode: 0o644, keep: true });
+  }
+  const found = findPrincipal(home, name);
+  if (found?.role === role && !found.revokedAt) return found;
+  const as = found?.revokedAt ? 'was revoked, and a name is never used twice' : `already exists (role ${found?.role})`;
+  throw new CountersignError('key_conflict', `${name} ${as}`, 'Choose another name.');
+}
+
+/** The record stays, so that past signatures can still be read. */
+export function revokePrincipal(home: string, name: string): Principal {
+  const principal = principalNamed(home, name);
+  return savePrincipal(home, { ...principal, revokedAt: principal.revokedAt ?? iso(Date.now()) });
+}
+
+export function localKey(home: string, name: string): SigningKey | undefined {
+  return Id.safeParse(name).success ? readKey(keyFileOf(home, name)) : undefined;
+}

@@ -1,0 +1,65 @@
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import type { Config } from '../domain/config.js';
+import { CountersignError } from '../domain/fault.js';
+import type { Json } from '../domain/json.js';
+import { mapText } from '../domain/redact.js';
+import type { Resource } from '../domain/resources.js';
+import { suggest } from '../domain/validate.js';
+
+// The configuration's `${VARIABLES}`: filled in only by the process that needs them, and never written down.
+
+const VARIABLE = /\$\{([A-Za-z_]\w*)\}/g;
+const ORDINARY_VARIABLE = /^(PATH|HOME|USER|LOGNAME|SHELL|PWD|TERM|TMPDIR|TZ|LANG|LC_\w+|SSH_AUTH_SOCK|NODE_ENV)$/;
+const SECRET_NAME = /auth(?!or_|_sock)|token|secret|pass(?:word|phrase)|credential|cookie|key$/i;
+const PLACES = ['root', 'path', 'cwd'] as const;
+
+export function fillIn<T>(settings: T, what: string): T {
+  return mapText(settings as Json, (text) =>
+    text.replace(VARIABLE, (_, name: string) => {
+      const value = process.env[name];
+      if (value !== undefined) return value;
+      const help = `Set ${name} in the worker's environment, and start the worker again.`;
+      throw new CountersignError('unavailable', `${what} needs the variable ${name}, which is not set`, help);
+    }),
+  ) as T;
+}
+
+/** A resource's settings ready for use. Relative paths start at the home. */
+export function resolveResource(home: string, config: Config, name: string): Resource {
+  const settings = Object.hasOwn(config.resources, name) ? config.resources[name] : undefined;
+  if (!settings) {
+    throw new CountersignError(
+      'invalid_input',
+      `unknown resource "${name}"`,
+      suggest(name, Object.keys(config.resources)),
+    );
+  }
+  const resource = fillIn(settings, `the resource "${name}"`);
+  const places: Partial<Record<(typeof PLACES)[number], string>> & { type: string } = resource;
+  for (const key of PLACES) {
+    const place = places[key];
+    if (place !== undefined) places[key] = resolve(home, place.replace(/^~(?=$|\/)/, homedir()));
+  }
+  return resource;
+}
+
+/** The values that must never be shown: those of variables, and literal ones under a name that says so. */
+export function secretsOf({ resources, notices }: Config): string[] {
+  const secrets: string[] = [];
+  for (const settings of [...Object.values(resources), ...notices]) {
+    const rest = Object.entries(settings).filter(([key]) => !PLACES.some((place) => place === key));
+    for (const [, name = ''] of JSON.stringify(rest).matchAll(VARIABLE)) {
+      if (!ORDINARY_VARIABLE.test(name)) secrets.push(process.env[name] ?? '');
+    }
+    const named = { ...('headers' in settings && settings.headers), ...('env' in settings && settings.env) };
+    for (const [name, value] of Object.entries(named)) {
+      if (SECRET_NAME.test(name)) secrets.push(value.replace(/^(Bearer|Basic|Token) +/i, ''));
+    }
+    if ('remote' in settings) secrets.push(/\/\/[^/:@]*:([^/@]+)@/.exec(settings.remote)?.[1] ?? '');
+    if ('secret' in settings) secrets.push(settings.secret);
+    if (settings.type === 'slack') secrets.push(settings.url);
+  }
+  // A receiver may echo only the credential of a variable that holds a whole "Bearer …".
+  return secrets.flatMap((secret) => [secret, secret.replace(/^\w+ +/, '')]).filter((secret) => !secret.includes('${'));
+}

@@ -1,0 +1,51 @@
+import crypto, { type KeyObject } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import type { Signed } from '../domain/commands.js';
+import { canonical } from '../domain/hash.js';
+import { isObject } from '../domain/json.js';
+
+// Detached Ed25519 JWS (RFC 7515, appendix F) over the RFC 8785 form of a body. It calls node:crypto directly, since
+// WebCrypto would queue each signature in the thread pool behind the store's flushes.
+
+/** A public key is named by its 32 bytes in base64url: the `x` of its JWK, and the `kid` of its signatures. */
+export interface SigningKey {
+  publicKey: string;
+  privateKey: KeyObject;
+}
+
+const encode = (text: string): string => Buffer.from(text).toString('base64url');
+
+export function publicJwk(publicKey: string): { kty: 'OKP'; crv: 'Ed25519'; x: string } {
+  return { kty: 'OKP', crv: 'Ed25519', x: publicKey };
+}
+
+export function sign<T>(body: T, { publicKey, privateKey }: SigningKey): Signed<T> {
+  const header = encode(JSON.stringify({ alg: 'EdDSA', kid: publicKey }));
+  const signature = crypto.sign(null, Buffer.from(`${header}.${encode(canonical(body))}`), privateKey);
+  return { body, signature: `${header}..${signature.toString('base64url')}` };
+}
+
+/** The same signature with its payload put back, as any JOSE library reads it. */
+export function compact({ body, signature }: Signed<unknown>): string {
+  return signature.replace('..', `.${encode(canonical(body))}.`);
+}
+
+const keyObjects = new LRUCache<string, KeyObject>({
+  max: 1000,
+  memoMethod: (publicKey) => crypto.createPublicKey({ key: publicJwk(publicKey), format: 'jwk' }),
+});
+
+/** Which of `publicKeys` signed this, if any did. */
+export function signedBy({ body, signature }: Signed<unknown>, publicKeys: readonly string[]): string | undefined {
+  const [, header, bytes] = /^([\w-]+)\.\.([\w-]{86})$/.exec(signature) ?? [];
+  if (!header || !bytes) return undefined;
+  try {
+    const claimed: unknown = JSON.parse(Buffer.from(header, 'base64url').toString());
+    const key =
+      isObject(claimed) && claimed.alg === 'EdDSA' ? publicKeys.find((known) => known === claimed.kid) : undefined;
+    const input = Buffer.from(`${header}.${encode(canonical(body))}`);
+    return key && crypto.verify(null, input, keyObjects.memo(key), Buffer.from(bytes, 'base64url')) ? key : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,164 @@
+import { traceOf, type Claim, type Result, type Trace } from '../domain/claims.js';
+import { hashOf } from '../domain/hash.js';
+import { newId } from '../domain/ids.js';
+import type { Segment } from '../domain/journal.js';
+import type { Action } from '../domain/records.js';
+import { parseRef } from '../domain/refs.js';
+import { Content } from './content.js';
+import type { Store } from './store.js';
+
+/** Who has paused what. Each change is a new record with the whole picture. */
+export interface Pause {
+  type: 'pause';
+  version: 1;
+  all: boolean;
+  principals: string[];
+  by: string;
+  at: string;
+}
+
+interface Archived {
+  type: 'action';
+  version: 1;
+  action: Action;
+}
+
+/** An entry of the list of a requirement's sealed segments, on every branch that resets have made. */
+export interface SegmentNote {
+  type: 'segment-note';
+  version: 1;
+  segment: string;
+  epoch: number;
+  seq: number;
+}
+
+const decoder = new TextDecoder();
+const decode = <T>(bytes: Uint8Array): T => JSON.parse(decoder.decode(bytes)) as T;
+const tryName = (ref: string, number: number): string => `${ref}#${number}`;
+const of = (kind: string, ref: string): string => `${kind}/${parseRef(ref).requirement}`;
+
+/** The records in a store, by their kind. */
+export class Ledger {
+  readonly content: Content;
+  private storeId?: string;
+  private pauses: { count: number; latest?: Pause } = { count: 0 };
+
+  constructor(readonly store: Store) {
+    this.content = new Content(store);
+  }
+
+  put(collection: string, name: string, record: { type: string; version: number }): Promise<boolean> {
+    return this.store.putIfAbsent(collection, name, Buffer.from(JSON.stringify(record)));
+  }
+
+  async get<T>(collection: string, name: string): Promise<T | undefined> {
+    const bytes = await this.store.get(collection, name);
+    return bytes && decode<T>(bytes);
+  }
+
+  async *list<T>(collection: string): AsyncIterable<T> {
+    for await (const bytes of this.store.list(collection)) yield decode<T>(bytes);
+  }
+
+  /** The store's random id. It is read every time: a store that was emptied under a worker must not pass for the old one. */
+  async id(): Promise<string> {
+    const found = await this.get<{ id: string }>('meta', 'id');
+    if (found) return (this.storeId = found.id);
+    if (this.storeId) return 'none';
+    const record = { type: 'store', version: 1, id: newId() };
+    await this.put('meta', 'id', record);
+    return this.id();
+  }
+
+  claim(claim: Claim): Promise<boolean> {
+    const { ref, try: number } = claim.ticket.receipt.body;
+    return this.put(of('claims', ref), tryName(ref, number), claim);
+  }
+
+  claimOf(ref: string, number: number): Promise<Claim | undefined> {
+    return this.get(of('claims', ref), tryName(ref, number));
+  }
+
+  claims(requirement: string): AsyncIterable<Claim> {
+    return this.list(`claims/${requirement}`);
+  }
+
+  async putResult(result: Result): Promise<void> {
+    await this.put(of('outcomes', result.ref), tryName(result.ref, result.try), result);
+  }
+
+  /** Every claimed try of an action from `from` on, with its outcome if there is one. */
+  async traces(ref: string, from: number): Promise<Trace[]> {
+    const claim = await this.claimOf(ref, from);
+    if (!claim) return [];
+    const result = await this.get<Result>(of('outcomes', ref), tryName(ref, from));
+    return [traceOf(claim, result), ...(await this.traces(ref, from + 1))];
+  }
+
+  /** Gives a run the next epoch of its requirement, which ends the one before. Asking again gives the same number. */
+  async beginEpoch(requirement: string, run: string, after: number): Promise<number> {
+    const record = { type: 'epoch', version: 1, run };
+    for (let epoch = after + 1; ; epoch++) {
+      await this.put(`epochs/${requirement}`, String(epoch), record);
+      if ((await this.get<typeof record>(`epochs/${requirement}`, String(epoch)))?.run === run) return epoch;
+    }
+  }
+
+  async hasEpoch(requirement: string, epoch: number): Promise<boolean> {
+    return (await this.store.get(`epochs/${requirement}`, String(epoch))) !== undefined;
+  }
+
+  /** Keeps a finished action. After a reset it can finish again, so each version has its own number. */
+  async archive(action: Action): Promise<void> {
+    const { ref } = action.origin;
+    const record: Archived = { type: 'action', version: 1, action };
+    for (let version = 1; !(await this.put(of('actions', ref), tryName(ref, version), record)); version++) {
+      const kept = await this.get<Archived>(of('actions', ref), tryName(ref, version));
+      const isLast = !(await this.store.get(of('actions', ref), tryName(ref, version + 1)));
+      if (isLast && hashOf(kept) === hashOf(record)) return;
+    }
+  }
+
+  async archived(ref: string): Promise<Action | undefined> {
+    return (await this.latest<Archived>(of('actions', ref), `${ref}#`, 0)).latest?.action;
+  }
+
+  async putSegment(segment: Segment): Promise<string> {
+    const { requirement, epoch, seq } = segment.seal.body;
+    const hash = await this.content.put(segment);
+    const note: SegmentNote = { type: 'segment-note', version: 1, segment: hash, epoch, seq };
+    await this.put(`segments/${requirement}`, hash, note);
+    return hash;
+  }
+
+  /** The segments that end in `hash`, the last one first. */
+  async *segmentsBack(hash: string | null): AsyncIterable<Segment> {
+    while (hash) {
+      const segment: Segment = await this.content.get<Segment>(hash);
+      yield segment;
+      hash = segment.seal.body.previous;
+    }
+  }
+
+  async pause(): Promise<Pause | undefined> {
+    const found = await this.latest<Pause>('pauses', '', this.pauses.count);
+    if (found.count > this.pauses.count) this.pauses = found;
+    return this.pauses.latest;
+  }
+
+  async changePause(change: (before: Pause | undefined) => Pause): Promise<Pause> {
+    for (;;) {
+      await this.pause();
+      const { count, latest } = this.pauses;
+      const next = change(latest);
+      if (await this.put('pauses', String(count + 1), next)) return next;
+    }
+  }
+
+  /** The last of the records that are numbered on from `count`. */
+  private async latest<T>(collection: string, prefix: string, count: number): Promise<{ count: number; latest?: T }> {
+    let latest: T | undefined;
+    for (let next; (next = await this.get<T>(collection, `${prefix}${count + 1}`)); count++) latest = next;
+    return { count, latest };
+  }
+}

@@ -1,0 +1,33 @@
+// A real worker whose store can stop the whole process at one exact point: node worker.js HOME [SIGNAL POINT]
+// POINT is before-claim, after-claim or before-outcome. It strikes once, at the first try whose ref holds TRAP_REF.
+import { openStore } from '../../dist/store/open.js';
+import { startWorker } from '../../dist/worker/worker.js';
+
+const [home, signal, point] = process.argv.slice(2);
+const real = await openStore(home);
+let armed = Boolean(signal);
+
+function strike(here, name) {
+  if (!armed || here !== point || !name.includes(process.env.TRAP_REF ?? '')) return;
+  armed = false;
+  process.stdout.write('struck\n');
+  process.kill(process.pid, signal);
+}
+
+const store = {
+  get: (...args) => real.get(...args),
+  list: (...args) => real.list(...args),
+  close: () => real.close(),
+  async putIfAbsent(collection, name, value) {
+    if (collection.startsWith('claims/')) strike('before-claim', name);
+    if (collection.startsWith('outcomes/')) strike('before-outcome', name);
+    const won = await real.putIfAbsent(collection, name, value);
+    if (collection.startsWith('claims/')) strike('after-claim', name);
+    return won;
+  },
+};
+
+const worker = await startWorker({ home, store });
+process.on('SIGTERM', () => void worker.stop().then(() => process.exit()));
+process.stdin.on('end', () => process.exit()).resume();
+console.log('ready');

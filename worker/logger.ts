@@ -1,0 +1,34 @@
+import { makeTelemetryFilterString, Runtime, type Logger, type LogLevel, type LogMetadata } from '@temporalio/worker';
+import { destination, levels, pino } from 'pino';
+
+let installed = false;
+
+/** Sends the worker's logs, and Temporal's, to standard error as JSON lines. `COUNTERSIGN_LOG` sets the level. */
+export function installLogger(): void {
+  if (installed) return;
+  installed = true;
+  const wanted = process.env.COUNTERSIGN_LOG ?? '';
+  const target = pino(
+    { level: wanted in levels.values ? wanted : 'warn', base: undefined },
+    destination({ fd: 2, sync: true }),
+  );
+  const log = (level: LogLevel, message: string, { taskToken, error, ...meta }: LogMetadata = {}): void =>
+    target[level.toLowerCase() as Lowercase<LogLevel>]({ ...meta, err: error as unknown }, message);
+  const at = (level: LogLevel) => (message: string, meta?: LogMetadata) => log(level, message, meta);
+  const logger: Logger = {
+    log,
+    trace: at('TRACE'),
+    debug: at('DEBUG'),
+    info: at('INFO'),
+    warn: at('WARN'),
+    error: at('ERROR'),
+  };
+  Runtime.install({
+    logger,
+    // The command line decides what a signal means.
+    shutdownSignals: [],
+    telemetryOptions: {
+      logging: { filter: makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' }), forward: {} },
+    },
+  });
+}

@@ -1,0 +1,89 @@
+import { readFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { Client } from '@temporalio/client';
+import { NativeConnection, Worker } from '@temporalio/worker';
+import type { Engine, Executors } from '../activities/engine.js';
+import { executors as shipped } from '../activities/executors/index.js';
+import { createActivities } from '../activities/index.js';
+import { CountersignError, messageOf } from '../domain/fault.js';
+import { limits } from '../domain/limits.js';
+import { readConfig } from '../home/config.js';
+import { ownKey, readInstallation } from '../home/installation.js';
+import { Ledger } from '../store/ledger.js';
+import { openStore } from '../store/open.js';
+import type { Store } from '../store/store.js';
+import { temporalSettings } from '../temporal-config/connection.js';
+import { installLogger } from './logger.js';
+
+export interface WorkerOptions {
+  home: string;
+  /** Serve only the resources that name this task queue, and no chains. */
+  taskQueue?: string;
+  store?: Store;
+  executors?: Executors;
+}
+
+export interface RunningWorker {
+  /** Settles when the worker has stopped, for whatever reason. */
+  stopped: Promise<void>;
+  /** Takes no new work, lets running tries end, and stops. */
+  stop(): Promise<void>;
+}
+
+/** A chain that is not in memory costs a replay, not an error. */
+const CACHED_CHAINS = 300;
+/** Running tries are never cut short by us: each ends within its resource's own time-out. */
+const DRAIN_MS = 24 * 3_600_000;
+
+export function workflowBundle(): { code: string } {
+  return { code: readFileSync(new URL('../workflow-bundle.js', import.meta.url), 'utf8') };
+}
+
+export async function startWorker({
+  home,
+  taskQueue,
+  executors = shipped,
+  ...given
+}: WorkerOptions): Promise<RunningWorker> {
+  readInstallation(home);
+  readConfig(home);
+  ownKey(home, 'engine');
+  installLogger();
+  const settings = await temporalSettings(home);
+  const { namespace } = settings;
+  const store = given.store ?? (await openStore(home));
+  const ledger = new Ledger(store);
+  await ledger.id();
+  const connection = await NativeConnection.connect(settings.connection).catch(async (error: unknown) => {
+    await store.close();
+    const help = settings.outside ? `Check TEMPORAL_ADDRESS. (${messageOf(error)})` : 'Run: countersign up';
+    throw new CountersignError('unavailable', `cannot reach Temporal at ${settings.connection.address}`, help);
+  });
+
+  const identity = `${process.pid}@${hostname()}`;
+  const engine: Engine = { home, ledger, executors, temporal: new Client({ connection, namespace }), worker: identity };
+  const { steps, errands } = createActivities(engine);
+  const worker = await Worker.create({
+    ...{ connection, namespace, identity },
+    taskQueue: taskQueue ?? settings.taskQueue,
+    ...(taskQueue
+      ? { activities: errands }
+      : { activities: { ...steps, ...errands }, workflowBundle: workflowBundle() }),
+    // After a worker's death its chains would otherwise wait ten seconds for it.
+    stickyQueueScheduleToStartTimeout: '1s',
+    maxCachedWorkflows: CACHED_CHAINS,
+    maxHeartbeatThrottleInterval: limits.heartbeatMs,
+    maxConcurrentActivityTaskExecutions: limits.unfinishedActions,
+    shutdownGraceTime: DRAIN_MS,
+  });
+
+  const stopped = worker.run().finally(async () => {
+    await Promise.allSettled(Object.values(executors).map(async (executor) => executor.close?.()));
+    await Promise.allSettled([connection.close(), store.close()]);
+  });
+  const stop = (): Promise<void> => {
+    if (worker.getState() === 'RUNNING') worker.shutdown();
+    return stopped;
+  };
+  return { stopped, stop };
+}

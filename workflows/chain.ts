@@ -1,0 +1,54 @@
+import {
+  ApplicationFailure,
+  CancellationScope,
+  defineQuery,
+  defineSignal,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { answer, emptyAnswer } from '../domain/answer.js';
+import type { Signed } from '../domain/commands.js';
+import { isObject } from '../domain/json.js';
+import { LOOK_SIGNAL, READ_QUERY, type Answer, type Checkpoint, type Hint, type Question } from '../domain/protocol.js';
+import { requirementOf } from '../domain/refs.js';
+import { Core } from './core.js';
+import { Loop } from './loop.js';
+import { Mailbox } from './mailbox.js';
+import { Succession } from './succession.js';
+
+/** One requirement, with its tasks and actions. Its input is a `ChainInput`, but anyone can start a workflow. */
+export async function chain(input: unknown): Promise<void> {
+  const id = requirementOf(workflowInfo().workflowId);
+  if (!id || !isObject(input))
+    throw ApplicationFailure.nonRetryable('start a chain with: countersign requirement open', 'invalid_input');
+
+  const core = new Core(id);
+  const mailbox = new Mailbox(core, isObject(input.resume) ? undefined : { payload: input.open });
+  const succession = new Succession(core, mailbox);
+  const loop = new Loop(core, mailbox, succession);
+
+  setHandler(defineSignal<[unknown]>(LOOK_SIGNAL), (hint) => loop.hint(readHint(hint)));
+  setHandler(defineQuery<Answer, [Question]>(READ_QUERY), (question) => {
+    const { state, sealed, unsealed } = core;
+    // A query is not replayed, so it may read the true run id.
+    const unnoticedReset = workflowInfo().runId !== core.run;
+    if (unnoticedReset || loop.wasReset || state.epoch === 0 || state.adopting.length > 0) {
+      return { ...emptyAnswer(), again: unnoticedReset ? 'reset' : 'loading', trouble: loop.trouble };
+    }
+    const journal = question.journal ? { sealed, events: unsealed } : undefined;
+    return { ...answer(state, question), journal, trouble: loop.trouble };
+  });
+
+  // Cancelling the workflow closes the requirement in good order; it must not abort what is under way.
+  CancellationScope.current().cancelRequested.catch(() => loop.cancel());
+  await CancellationScope.nonCancellable(async () => {
+    if (isObject(input.resume)) await succession.inherit(input.resume as unknown as Signed<Checkpoint>);
+    await loop.run();
+  });
+}
+
+function readHint(hint: unknown): Hint {
+  if (!isObject(hint)) return {};
+  const refs = Array.isArray(hint.refs) ? hint.refs.filter((ref) => typeof ref === 'string') : undefined;
+  return { refs, survey: hint.survey === true };
+}

@@ -1,0 +1,121 @@
+import {
+  ActivityCancellationType,
+  condition,
+  scheduleActivity,
+  scheduleLocalActivity,
+  workflowInfo,
+  type ActivityOptions,
+} from '@temporalio/workflow';
+import type { Frame } from '../activities/engine.js';
+import type { Errands, Stepped, Steps } from '../activities/index.js';
+import type { Decision, Event, Happening } from '../domain/events.js';
+import { evolve } from '../domain/evolve.js';
+import type { Fault } from '../domain/fault.js';
+import { EMPTY_SEAL } from '../domain/journal.js';
+import { jsonBytes } from '../domain/json.js';
+import { limits } from '../domain/limits.js';
+import type { Seal } from '../domain/protocol.js';
+import { initialState, type State } from '../domain/state.js';
+import { iso } from '../domain/time.js';
+import { Alarm } from './alarm.js';
+
+type Output<N extends keyof Steps> = Extract<Awaited<ReturnType<Steps[N]>>, { value: unknown }>['value'];
+
+/** The chain was reset, and is really in this run. */
+export class Reset extends Error {
+  constructor(readonly run: string) {
+    super('the chain was reset');
+  }
+}
+
+/** A step cannot be done for now: the configuration is invalid, say, or the store is away. */
+export class Trouble extends Error {
+  constructor(readonly fault: Fault) {
+    super(fault.message);
+  }
+}
+
+/** A chain's state and journal, and its only ways to the outside. */
+export class Core {
+  state: State;
+  sealed: Seal = EMPTY_SEAL;
+  unsealed: Event[] = [];
+  unsealedBytes = 0;
+  /**
+   * The run that the chain believes it is in. `workflowInfo().runId` changes under a reset while the history does not,
+   * so only a step's recorded result may say that it has.
+   */
+  run = workflowInfo().originalExecutionRunId;
+  readonly alarm = new Alarm();
+  private readonly listeners: ((event: Event) => void)[] = [];
+  private task = { historyLength: 0, bytes: 0 };
+
+  constructor(id: string) {
+    this.state = initialState(id);
+  }
+
+  get now(): string {
+    return iso(Date.now());
+  }
+
+  private get frame(): Frame {
+    const { id, epoch, store } = this.state;
+    return { requirement: id, run: this.run, epoch, store };
+  }
+
+  onEvent(listener: (event: Event) => void): void {
+    this.listeners.push(listener);
+  }
+
+  apply(decision: Decision | Happening[]): void {
+    for (const happening of decision) {
+      const event = { ...happening, at: this.now };
+      evolve(this.state, event);
+      this.unsealed.push(event);
+      for (const listener of this.listeners) listener(event);
+      this.alarm.ring();
+    }
+  }
+
+  /** Runs a local activity. The loop awaits each, so the state does not change meanwhile; only mail arrives. */
+  async step<N extends keyof Steps>(
+    name: N,
+    input: Parameters<Steps[N]>[1],
+    frame: Partial<Frame> = {},
+  ): Promise<Output<N>> {
+    await this.makeRoom();
+    const result = await scheduleLocalActivity<Stepped<Output<N>>>(name, [{ ...this.frame, ...frame }, input], {
+      startToCloseTimeout: '2 minutes',
+      cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    });
+    const bytes = jsonBytes(result);
+    this.task.bytes += bytes;
+    this.unsealedBytes += bytes;
+    if ('run' in result) throw new Reset(result.run);
+    if ('trouble' in result) throw new Trouble(result.trouble);
+    return result.value;
+  }
+
+  /** Starts a regular activity, and rings when it has ended in any way. Its result is a hint at most. */
+  errand<N extends keyof Errands>(
+    name: N,
+    input: Parameters<Errands[N]>[1],
+    options: ActivityOptions,
+    ended: (result: { value: unknown } | undefined) => void,
+  ): void {
+    const all = { heartbeatTimeout: limits.heartbeatTimeoutMs, ...options };
+    void scheduleActivity<unknown>(name, [this.frame, input], all)
+      .then(
+        (value) => ended({ value }),
+        () => ended(undefined),
+      )
+      .then(() => this.alarm.ring());
+  }
+
+  /** All that one workflow task records travels in one message of at most 4 MiB, so a full task is let go first. */
+  private async makeRoom(): Promise<void> {
+    const isNewTask = (): boolean => workflowInfo().historyLength !== this.task.historyLength;
+    if (!isNewTask() && this.task.bytes > limits.workflowTaskBytes) await condition(isNewTask, 1);
+    if (isNewTask()) this.task = { historyLength: workflowInfo().historyLength, bytes: 0 };
+  }
+}

@@ -1,0 +1,43 @@
+import { defineSearchAttributeKey, type SearchAttributeUpdatePair } from '@temporalio/common';
+import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
+import { answer } from '../domain/answer.js';
+import { jsonBytes, sameJson } from '../domain/json.js';
+import { limits } from '../domain/limits.js';
+import { searchValues } from '../domain/needs.js';
+import { currentDetails } from '../domain/operator-view.js';
+import type { Memo } from '../domain/protocol.js';
+import type { State } from '../domain/state.js';
+import { clip } from '../domain/text.js';
+
+/** Keeps what a chain shows in lists and in the Web UI up to date, writing to the history only what has changed. */
+export class Listing {
+  private seq = -1;
+  private values: Record<string, unknown> = {};
+  private memo?: string;
+
+  update(state: State): void {
+    if (state.seq === this.seq || !state.requirement) return;
+    this.seq = state.seq;
+
+    const values = searchValues(state);
+    const changed = Object.entries(values).filter(([name, value]) => !sameJson(this.values[name], value));
+    if (changed.length > 0) upsertSearchAttributes(changed.map(([name, value]) => pairOf(name, value)));
+    this.values = values;
+
+    const { tasks, actions, more } = answer(state, { tasks: 'inbox', actions: 'inbox' }, limits.memoBytes);
+    const fits = !more && jsonBytes([tasks, actions]) <= limits.memoBytes;
+    const memo: Memo = {
+      goal: clip(state.requirement.goal, limits.previewChars),
+      inbox: fits ? { tasks, actions } : null,
+    };
+    if (JSON.stringify(memo) !== this.memo) upsertMemo({ countersign: memo });
+    this.memo = JSON.stringify(memo);
+
+    setCurrentDetails(currentDetails(state));
+  }
+}
+
+function pairOf(name: string, value: string | string[]): SearchAttributeUpdatePair {
+  if (typeof value === 'string') return { key: defineSearchAttributeKey(name, 'KEYWORD'), value };
+  return { key: defineSearchAttributeKey(name, 'KEYWORD_LIST'), value: value.length > 0 ? value : null };
+}

@@ -1,0 +1,216 @@
+import { allHandlersFinished, ApplicationFailure, condition } from '@temporalio/workflow';
+import { refsIn, type Admission } from '../domain/admission.js';
+import { decide } from '../domain/decide/index.js';
+import { close } from '../domain/decide/plan.js';
+import type { Fault } from '../domain/fault.js';
+import { UNKNOWN_OPERATOR } from '../domain/journal.js';
+import { inBatches } from '../domain/json.js';
+import { limits } from '../domain/limits.js';
+import { tryLabel } from '../domain/operator-view.js';
+import { nextTry } from '../domain/decide/judgement.js';
+import type { Hint } from '../domain/protocol.js';
+import { isOpen } from '../domain/state.js';
+import { unresolvedActions } from '../domain/tasks.js';
+import type { Appointment } from './alarm.js';
+import { Backoff } from './backoff.js';
+import { Reset, Trouble, type Core } from './core.js';
+import { Listing } from './listing.js';
+import { Looks } from './looks.js';
+import type { Mailbox } from './mailbox.js';
+import { Notices } from './notices.js';
+import { Observations } from './observations.js';
+import { Releases } from './releases.js';
+import { seal, type Succession } from './succession.js';
+import { Watches } from './watch.js';
+
+/** The one place where a chain's state changes, so that everything in it has one order. */
+export class Loop {
+  /** Why commands are not being applied, while they are not. */
+  trouble?: Fault;
+  /** A reset was noticed, and its epoch has not begun. */
+  wasReset = false;
+  private cancelled = false;
+  private hints: Hint[] = [];
+  private readonly watches = new Watches();
+  private readonly listing = new Listing();
+  private readonly looks: Looks;
+  private readonly releases: Releases;
+  private readonly observations: Observations;
+  private readonly notices: Notices;
+  /** Mail and the rest back off apart: outcomes are still recorded while the configuration is invalid. */
+  private readonly retries = { mail: new Backoff(), rest: new Backoff() };
+
+  constructor(
+    private readonly core: Core,
+    private readonly mailbox: Mailbox,
+    private readonly succession: Succession,
+  ) {
+    this.looks = new Looks(core, this.watches);
+    this.releases = new Releases(core, mailbox, this.watches, this.looks);
+    this.observations = new Observations(core, this.watches);
+    this.notices = new Notices(core, this.watches);
+  }
+
+  hint(hint: Hint): void {
+    this.hints.push(hint);
+    this.core.alarm.ring();
+  }
+
+  cancel(): void {
+    this.cancelled = true;
+    this.core.alarm.ring();
+  }
+
+  async run(): Promise<void> {
+    for (;;) {
+      try {
+        await this.turn();
+        if (await this.finish()) return;
+        if (this.succession.due) await this.succession.handOver();
+        this.retries.rest.reset();
+      } catch (error) {
+        if (error instanceof Reset) {
+          this.core.run = error.run;
+          this.wasReset = true;
+          continue;
+        }
+        this.noteTrouble(error, this.retries.rest);
+      }
+      await this.core.alarm.wait(this.appointments());
+    }
+  }
+
+  private async turn(): Promise<void> {
+    const { core, mailbox } = this;
+    if (this.wasReset) await this.begin(true);
+    await this.takeHints();
+    const [page] = core.state.adopting;
+    if (page) await this.looks.adopt(page);
+    else {
+      await this.readMail().catch((error: unknown) => this.noteTrouble(error, this.retries.mail));
+      if (this.cancelled && mailbox.letters.length === 0)
+        core.apply(close(core.state, UNKNOWN_OPERATOR, 'its workflow was cancelled'));
+      await this.looks.run();
+      await this.releases.run();
+      // An approval that is received, and only not yet applied, may have come in time.
+      if (mailbox.letters.length === 0) await this.looks.expire();
+      await this.observations.run();
+      this.notices.run();
+    }
+    this.listing.update(core.state);
+    if (this.sealAt() <= Date.now() && !this.looks.pending) await seal(core);
+  }
+
+  private noteTrouble(error: unknown, retry: Backoff): void {
+    if (!(error instanceof Trouble)) throw error;
+    this.refuseToStart(error.fault);
+    this.trouble = error.fault;
+    this.mailbox.turnAway({ trouble: error.fault });
+    if (retry.due) retry.putOff(limits.blockedBackoffMaxMs);
+  }
+
+  /** A chain that could not be opened fails, which leaves its id free. */
+  private refuseToStart(fault: Fault): void {
+    if (this.core.state.epoch === 0 && !this.wasReset)
+      throw ApplicationFailure.nonRetryable(fault.message, fault.code, fault);
+  }
+
+  private async begin(reset: boolean): Promise<void> {
+    const { core } = this;
+    core.apply([{ type: 'chain.begun', ...(await core.step('begin', { sealed: core.sealed, reset })) }]);
+    this.wasReset = false;
+    for (const action of unresolvedActions(core.state)) {
+      this.watches.of(action).hinted = true;
+      if (action.holds.length > 0)
+        core.apply([{ type: 'action.due', ref: action.origin.ref, why: 'the chain was reset' }]);
+    }
+  }
+
+  private async takeHints(): Promise<void> {
+    const { core } = this;
+    const hints = this.hints.splice(0);
+    if (hints.length === 0 || core.state.epoch === 0) return;
+    for (const { refs } of hints) {
+      for (const action of refs
+        ? refs.flatMap((ref) => core.state.actions.get(ref) ?? [])
+        : unresolvedActions(core.state)) {
+        this.watches.of(action).hinted = true;
+        this.watches.of(action).recheck.reset();
+      }
+    }
+    this.retries.mail.reset();
+    if (hints.some(({ survey }) => survey)) {
+      core.apply([{ type: 'chain.surveyed', pages: await core.step('survey', { sealed: core.sealed }) }]);
+    } else if (hints.some(({ refs }) => !refs)) {
+      // Even with nothing to look at, a step is what reveals a reset.
+      await core.step('look', { looks: [] });
+    }
+  }
+
+  private async readMail(): Promise<void> {
+    const { core, mailbox } = this;
+    const awaited = mailbox.letters.some(({ settle }) => settle);
+    if (!awaited && !this.retries.mail.due) return;
+    const [mail] = inBatches(
+      mailbox.letters.slice(0, limits.batchActions).map((letter) => letter.mail),
+      limits.batchActions,
+      limits.stepBytes,
+    );
+    for (const admission of mail ? await core.step('authenticate', { mail }) : []) {
+      await this.lookBefore(admission);
+      core.apply(decide(core.state, admission, core.now));
+      const letter = mailbox.letters.shift();
+      const opening = core.state.epoch === 0;
+      const verdict = 'rejected' in admission ? admission.rejected : core.state.verdicts.get(admission.command.id);
+      if (opening && verdict?.fault) this.refuseToStart(verdict.fault);
+      letter?.settle?.(admission);
+      if (opening) await this.begin(false);
+      if (core.state.adopting.length > 0) break;
+    }
+    this.trouble = undefined;
+    this.retries.mail.reset();
+  }
+
+  /** A settlement or a retry must not be decided while the true outcome lies in the store. */
+  private async lookBefore(admission: Admission): Promise<void> {
+    if (!('command' in admission) || !['settle', 'retry'].includes(admission.command.type)) return;
+    await this.looks.at(refsIn(admission.command).flatMap((ref) => this.core.state.actions.get(ref) ?? []));
+  }
+
+  private sealAt(): number {
+    const { unsealed, unsealedBytes, state } = this.core;
+    if (!unsealed[0] || state.epoch === 0) return Infinity;
+    const full = unsealed.length >= limits.unsealedEvents || unsealedBytes >= limits.unsealedBytes;
+    return full ? 0 : Date.parse(unsealed[0].at) + limits.sealAfterMs;
+  }
+
+  private appointments(): Appointment[] {
+    const { core, mailbox, retries } = this;
+    if (!retries.rest.due) return [{ at: retries.rest.at, label: 'try again' }];
+    const hasMail = mailbox.letters.length > 0;
+    const expiries = hasMail ? [] : [...core.state.actions.values()].filter(({ due, expiresAt }) => expiresAt && !due);
+    return [
+      ...(hasMail ? [{ at: retries.mail.at, label: 'read commands again' }] : []),
+      ...(core.state.adopting.length > 0 ? [{ at: 0, label: 'adopt' }] : []),
+      ...(core.unsealed.length > 0 ? [{ at: this.sealAt(), label: 'seal the journal' }] : []),
+      ...expiries.map((action) => ({
+        at: Date.parse(action.expiresAt ?? ''),
+        label: `expiry of ${tryLabel(action.origin, nextTry(action))}`,
+      })),
+      ...[this.looks, this.releases, this.observations, this.notices].flatMap((part) => part.appointments()),
+    ];
+  }
+
+  /** A closed requirement keeps its workflow until nothing is running or unknown. */
+  private async finish(): Promise<boolean> {
+    const { core, mailbox } = this;
+    const over = (): boolean =>
+      (core.state.requirement ? !isOpen(core.state) : this.cancelled) &&
+      mailbox.letters.length + core.state.adopting.length + unresolvedActions(core.state).length === 0 &&
+      !this.looks.pending;
+    if (!over()) return false;
+    await seal(core);
+    await condition(() => allHandlersFinished() || mailbox.letters.length > 0);
+    return over();
+  }
+}

@@ -1,0 +1,73 @@
+import { uuid4 } from '@temporalio/workflow';
+import { unknownTry } from '../domain/action.js';
+import { recordObservation } from '../domain/decide/outcomes.js';
+import { limits } from '../domain/limits.js';
+import { tryLabel } from '../domain/operator-view.js';
+import type { Action, Try } from '../domain/records.js';
+import type { Appointment } from './alarm.js';
+import type { Core } from './core.js';
+import type { Watches } from './watch.js';
+
+/** Has the receiver of each unknown try looked at: a few times unasked, and again whenever someone asks. */
+export class Observations {
+  constructor(
+    private readonly core: Core,
+    private readonly watches: Watches,
+  ) {}
+
+  private wanted(): { action: Action; attempt: Try; at: number }[] {
+    return [...this.core.state.actions.values()].flatMap((action) => {
+      const attempt = unknownTry(action);
+      if (!attempt) return [];
+      const watch = this.watches.of(action);
+      const { observations } = attempt;
+      const curious =
+        action.route?.observes &&
+        observations.length < limits.automaticObservations &&
+        !observations.some(({ found }) => found === 'present');
+      if (watch.observing || !(action.observe ?? curious)) return [];
+      return { action, attempt, at: action.observe ? 0 : watch.observe.at };
+    });
+  }
+
+  appointments(): Appointment[] {
+    return this.wanted().map(({ action, attempt, at }) => ({
+      at,
+      label: `observe ${tryLabel(action.origin, attempt.try)}`,
+    }));
+  }
+
+  async run(): Promise<void> {
+    const { core } = this;
+    for (const action of [...core.state.actions.values()]) {
+      const watch = this.watches.of(action);
+      if (typeof watch.observing !== 'object') continue;
+      const number = unknownTry(action)?.try;
+      const detail = 'no worker could look at the receiver';
+      const blind = { found: 'unclear', detail, by: 'engine', verified: true, at: core.now } as const;
+      const sighted =
+        (await core.step('sighted', watch.observing)) ??
+        (number && { try: number, observation: blind, settles: false });
+      if (sighted) core.apply(recordObservation(action, sighted));
+      watch.observing = undefined;
+      watch.observe.putOff(limits.lookBackoffMaxMs);
+    }
+    for (const { action, attempt } of this.wanted().filter(({ at }) => at <= Date.now())) this.start(action, attempt);
+  }
+
+  private start(action: Action, attempt: Try): void {
+    const { origin, route } = action;
+    const watch = this.watches.of(action);
+    const slot = uuid4();
+    watch.observing = 'out';
+    const options = {
+      taskQueue: route?.taskQueue,
+      scheduleToCloseTimeout: (route?.timeoutMs ?? 0) + limits.dispatchMarginMs,
+      retry: { maximumAttempts: 3 },
+      summary: tryLabel(origin, attempt.try),
+    };
+    this.core.errand('observe', { origin, try: attempt.try, slot }, options, () => {
+      watch.observing = { slot };
+    });
+  }
+}

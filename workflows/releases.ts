@@ -1,0 +1,150 @@
+import { uuid4 } from '@temporalio/workflow';
+import type { Checked } from '../activities/recheck.js';
+import { runningTry } from '../domain/action.js';
+import { applyJudgement, nextTry, type Judgement } from '../domain/decide/judgement.js';
+import { factsFor } from '../domain/facts.js';
+import { inBatches, sameJson } from '../domain/json.js';
+import { limits } from '../domain/limits.js';
+import { tryLabel } from '../domain/operator-view.js';
+import { heldLocks, inTurn, locksOf } from '../domain/order.js';
+import type { Action, Ticket } from '../domain/records.js';
+import type { Appointment } from './alarm.js';
+import { Trouble, type Core } from './core.js';
+import type { Looks } from './looks.js';
+import type { Mailbox } from './mailbox.js';
+import type { Watches } from './watch.js';
+
+/** Takes actions through prepare and recheck, and hands the released ones to dispatch. */
+export class Releases {
+  constructor(
+    private readonly core: Core,
+    private readonly mailbox: Mailbox,
+    private readonly watches: Watches,
+    private readonly looks: Looks,
+  ) {
+    // What was prepared while another try held its target shows the target as it was before that try.
+    core.onEvent((event) => {
+      const ended = (event.type === 'try.answered' || event.type === 'try.lost') && core.state.actions.get(event.ref);
+      const locks = ended ? locksOf(ended.subject) : [];
+      if (locks.length === 0) return;
+      for (const action of core.state.actions.values()) watches.of(action).prepared?.freed.push(...locks);
+    });
+  }
+
+  /** The actions that want a recheck and whose turn it is, each with the time from which it may have one. */
+  private queue(): { action: Action; at: number }[] {
+    const locks = heldLocks(this.core.state);
+    return inTurn(this.core.state).flatMap((action) => {
+      const watch = this.watches.of(action);
+      const again = runningTry(action) && watch.unclaimed && !action.withdrawal;
+      if (!(runningTry(action) ? again : action.due) || watch.preparing || locks.has(watch.awaitsLock ?? '')) return [];
+      return { action, at: (again || action.block) && !watch.prepared ? watch.recheck.at : 0 };
+    });
+  }
+
+  appointments(): Appointment[] {
+    if (this.mailbox.mayStop) return [];
+    return this.queue().map(({ action, at }) => ({
+      at,
+      label: at ? `recheck ${tryLabel(action.origin, nextTry(action))}` : '',
+    }));
+  }
+
+  async run(): Promise<void> {
+    const { core } = this;
+    const due = this.mailbox.mayStop ? [] : this.queue().filter(({ at }) => at <= Date.now());
+    const checks = due.slice(0, limits.batchActions).map(({ action }) => ({
+      action,
+      facts: factsFor(core.state, action),
+      slot: this.watches.of(action).prepared?.slot,
+    }));
+    if (checks.length === 0) return;
+
+    const results = await core.step('recheck', { checks }).catch((error: unknown): Checked[] => {
+      if (!(error instanceof Trouble)) throw error;
+      const block = { kind: 'trouble', message: `${error.fault.message}. ${error.fault.help}` } as const;
+      return checks.map(() => ({ kind: 'blocked', block }));
+    });
+    core.alarm.ring();
+    // No try is released while a command that could stop it is received but unapplied.
+    if (this.mailbox.mayStop) return;
+
+    const locks = heldLocks(core.state);
+    const tickets: Ticket[] = [];
+    for (const [index, { action, facts }] of checks.entries()) {
+      const result = results[index];
+      // An earlier action of this very step may have taken the last of a limit or a grant.
+      if (!result || !sameJson(facts, factsFor(core.state, action))) continue;
+      if (result.kind === 'prepare') this.prepare(action, result.taskQueue);
+      else if (result.kind === 'found') this.looks.take(action, result.traces, false);
+      else if (this.judge(action, result, locks) && action.ticket) tickets.push(action.ticket);
+    }
+    this.dispatch(tickets);
+  }
+
+  /** Applies a judgement, unless another try has its target. Says whether a try was released. */
+  private judge(action: Action, judgement: Judgement, locks: Map<string, Action>): boolean {
+    const watch = this.watches.of(action);
+    const wanted = 'subject' in judgement && judgement.kind !== 'deny' ? locksOf(judgement.subject) : [];
+    const outdated = wanted.some((lock) => watch.prepared?.freed.includes(lock));
+    watch.prepared = undefined;
+    watch.awaitsLock = wanted.find((lock) => (locks.get(lock) ?? action) !== action);
+    if (outdated || watch.awaitsLock) return false;
+
+    const again = runningTry(action) !== undefined;
+    this.core.apply(applyJudgement(action, judgement, this.core.now));
+    if (again || judgement.kind === 'blocked') watch.recheck.putOff(limits.blockedBackoffMaxMs);
+    else watch.recheck.reset();
+    if (judgement.kind !== 'release') return false;
+    for (const lock of wanted) locks.set(lock, action);
+    return true;
+  }
+
+  private prepare(action: Action, taskQueue: string | undefined): void {
+    const watch = this.watches.of(action);
+    const slot = uuid4();
+    Object.assign(watch, { preparing: true, prepared: { slot, freed: [] } });
+    const options = {
+      taskQueue,
+      startToCloseTimeout: limits.prepareMs,
+      retry: { maximumAttempts: 5 },
+      summary: tryLabel(action.origin, nextTry(action)),
+    };
+    this.core.errand('prepare', { origin: action.origin, earlier: action.subject, slot }, options, () => {
+      watch.preparing = false;
+    });
+  }
+
+  /** Tries released together share an activity, which is what makes a batch quick. */
+  private dispatch(tickets: Ticket[]): void {
+    for (const taskQueue of new Set(tickets.map(({ route }) => route.taskQueue))) {
+      const routed = tickets.filter(({ route }) => route.taskQueue === taskQueue);
+      for (const batch of inBatches(routed, limits.batchActions, limits.stepBytes)) this.send(batch, taskQueue);
+    }
+  }
+
+  private send(tickets: Ticket[], taskQueue: string | undefined): void {
+    const watched = tickets.flatMap(({ origin, receipt }, index) => {
+      const action = this.core.state.actions.get(origin.ref);
+      return action ? { watch: this.watches.of(action), number: receipt.body.try, origin, index } : [];
+    });
+    for (const { watch, number } of watched) Object.assign(watch, { dispatching: number, unclaimed: false });
+    const [first] = watched;
+    const others = watched.length > 1 ? ` and ${watched.length - 1} more` : '';
+    const options = {
+      taskQueue,
+      retry: { maximumAttempts: 1 },
+      scheduleToStartTimeout: limits.receiptMs,
+      // Once for the last look at the target, and once for the effect.
+      startToCloseTimeout: 2 * Math.max(...tickets.map(({ route }) => route.timeoutMs)) + limits.dispatchMarginMs,
+      summary: first && `${tryLabel(first.origin, first.number)}${others}`,
+    };
+    this.core.errand('dispatch', { tickets }, options, (result) => {
+      for (const { watch, index } of watched.filter(({ watch, number }) => watch.dispatching === number)) {
+        watch.dispatching = undefined;
+        watch.patient = Array.isArray(result?.value) && result.value[index] === 'taken';
+        watch.look.reset();
+      }
+    });
+  }
+}

@@ -1,0 +1,33 @@
+import type { Action } from '../domain/records.js';
+import { Backoff } from './backoff.js';
+
+/** What one run is doing about an action. None of it is a fact: the next run starts afresh, and looks in the store. */
+export class Watch {
+  /** The try that a dispatch activity of this run is out with. */
+  dispatching?: number;
+  /** Whoever holds the claim of its running try may still be at work. */
+  patient = true;
+  /** Its running try has no claim and no dispatch, so it is rechecked and released again. */
+  unclaimed = false;
+  /** There is reason to look in the store now. */
+  hinted = false;
+  readonly look = new Backoff();
+  readonly recheck = new Backoff();
+  preparing = false;
+  /** Where its preparation is waiting, and the locks that were let go since that began. */
+  prepared?: { slot: string; freed: string[] };
+  awaitsLock?: string;
+  observing?: 'out' | { slot: string };
+  readonly observe = new Backoff();
+  readonly noticing = new Set<string>();
+}
+
+export class Watches {
+  private readonly byAction = new WeakMap<Action, Watch>();
+
+  of(action: Action): Watch {
+    const watch = this.byAction.get(action) ?? new Watch();
+    this.byAction.set(action, watch);
+    return watch;
+  }
+}
