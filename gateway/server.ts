@@ -7,6 +7,7 @@ import { Backend } from '../client/session.js';
 import { mountHook } from './hook.js';
 import { mountInbox } from './inbox/routes.js';
 import { mountMcp } from './mcp/http.js';
+import { problemResponse } from './problem.js';
 
 export interface GatewayOptions {
   home: string;
@@ -28,7 +29,7 @@ export async function startGateway({
   port = 7780,
   env,
 }: GatewayOptions): Promise<RunningGateway> {
-  const app = new Hono();
+  const app = new Hono().onError(problemResponse);
   const backend = new Backend(home, env);
   const url = (): string => `http://${host}:${(server.address() as AddressInfo).port}`;
   const closers = [mountMcp, mountInbox, mountHook].map((mount) => mount(app, { home, backend, url }));

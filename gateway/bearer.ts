@@ -1,0 +1,81 @@
+import { directTransport, verbsOver, type Transport, type Verbs } from '../client/client.js';
+import type { Session } from '../client/session.js';
+import { verbs } from '../client/verbs.js';
+import { missingScopes, scopesFor } from '../domain/scopes.js';
+import { ownKey } from '../home/installation.js';
+import { recognizeToken, stateOfToken, type Token } from '../home/tokens.js';
+import type { Gateway } from './gateway.js';
+import { Problem } from './problem.js';
+
+export const METADATA_PATH = '/.well-known/oauth-protected-resource';
+
+/** Whoever holds a token, for the length of one request. */
+export interface Caller {
+  name: string;
+  /** Absent when the token may do all that its principal may. */
+  scopes: string[] | undefined;
+  /** Signs as the principal, and checks neither scopes nor what may be read. */
+  session: Session;
+  /** The verbs, held to the token's scopes and to what its principal may read. */
+  client: Verbs;
+  /** Where the protected-resource metadata of the endpoint that was called is. */
+  metadataUrl: string;
+}
+
+function challenge(parameters: Record<string, string | undefined>): Record<string, string> {
+  const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
+  return { 'www-authenticate': `Bearer ${given.map(([name, value]) => `${name}="${value}"`).join(', ')}` };
+}
+
+function tokenOf(home: string, request: Request, metadataUrl: string): Token {
+  const given = /^Bearer +(\S+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
+  const refusal = (message: string): Problem =>
+    new Problem(
+      401,
+      {
+        code: 'forbidden',
+        message,
+        help: 'Send "Authorization: Bearer TOKEN". An operator issues one with: countersign principal token NAME',
+      },
+      challenge({ error: given && 'invalid_token', resource_metadata: metadataUrl }),
+    );
+  if (!given) throw refusal('this needs a bearer token');
+  const token = recognizeToken(home, given);
+  if (!token) throw refusal('the token is not one of this installation');
+  const state = stateOfToken(home, token);
+  if (state === 'active') return token;
+  throw refusal(state === 'expired' ? `the token expired at ${token.expiresAt}` : 'the token has been revoked');
+}
+
+/** Finds who is calling, or throws the 401 challenge. */
+export function authenticate({ home, backend, url }: Gateway, request: Request): Caller {
+  const endpoint = /^[^/]+\/\/[^/]+(\/mcp\/[\w.-]+\/[\w.-]+)/.exec(request.url)?.[1] ?? '';
+  const metadataUrl = `${url()}${METADATA_PATH}${endpoint}`;
+  const { name, scopes } = tokenOf(home, request, metadataUrl);
+  const session: Session = {
+    backend,
+    signer: () => Promise.resolve({ name, key: ownKey(home, 'gateway'), via: 'gateway' }),
+    signal: request.signal,
+  };
+  const direct = directTransport(session);
+  const scoped: Transport = (verb, input) => {
+    if (scopes) requireScopes({ scopes, metadataUrl }, scopesFor(verb, input, verbs[verb].method));
+    return direct(verb, input);
+  };
+  return { name, scopes, session, client: verbsOver(scoped), metadataUrl };
+}
+
+/** Throws the 403 challenge, which names all that the call needs: a client asks for its next token with that list. */
+export function requireScopes({ scopes, metadataUrl }: Pick<Caller, 'scopes' | 'metadataUrl'>, needed: string[]): void {
+  const missing = missingScopes(scopes, needed);
+  if (missing.length === 0) return;
+  throw new Problem(
+    403,
+    {
+      code: 'forbidden',
+      message: `the token lacks the scope ${missing.join(' and ')}`,
+      help: `Ask for a token from: countersign principal token NAME --scope ${needed.join(' ')}`,
+    },
+    challenge({ error: 'insufficient_scope', scope: needed.join(' '), resource_metadata: metadataUrl }),
+  );
+}
