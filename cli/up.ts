@@ -1,36 +1,54 @@
 import type { Command } from 'commander';
+import { CountersignError } from '../domain/fault.js';
+import { quote } from '../domain/text.js';
 import { invocationOf, wholeNumber } from './invocation.js';
+import { fields, line, lines, paint } from './output.js';
+import type { Ready, UpOptions } from './services.js';
 
-function stopSignal(): Promise<void> {
-  return new Promise((resolve) => ['SIGINT', 'SIGTERM'].forEach((signal) => process.once(signal, () => resolve())));
+function portNumber(text: string): number {
+  const port = wholeNumber(text);
+  if (port <= 65_535) return port;
+  throw new CountersignError('invalid_input', `${quote(text)} is not a port`, 'Give 1 to 65535, or 0 for a free one.');
+}
+
+function readyText({ temporal, ui, gateway }: Ready, home: string, worker: boolean): string {
+  return lines(
+    `Countersign is ${paint('green', 'up')}. Ctrl-C stops it.`,
+    fields([
+      ['home', line(home)],
+      ['gateway', gateway],
+      ['inbox', `${gateway}/inbox`],
+      ['Temporal', temporal],
+      ['Web UI', ui],
+      ['next', !worker && 'nothing runs until you start: countersign worker'],
+      ['next', worker && 'in another terminal: countersign requirement open ID --goal TEXT'],
+    ]),
+  );
 }
 
 export function register(program: Command): void {
   program
     .command('up')
     .description('run the embedded Temporal server with its Web UI, a worker and the gateway')
-    .option('--port <n>', '0 picks free ports', wholeNumber)
+    .option('--host <host>', 'where the gateway listens (default: 127.0.0.1); Temporal stays on loopback')
+    .option('--port <n>', "the gateway's port (default: 7780); 0 picks free ports for everything", portNumber)
+    .option('--temporal-port <n>', "the embedded server's port (default: 7233)", portNumber)
+    .option('--ui-port <n>', "the Web UI's port (default: 8233)", portNumber)
     .option('--no-worker', 'run no worker')
-    .action(async ({ port, worker }: { port?: number; worker: boolean }, command: Command) => {
+    .action(async (options: UpOptions, command: Command) => {
       const { home, print } = invocationOf(command);
-      const { startServer } = await import('../temporal-config/server.js');
-      const { writeAddresses } = await import('../home/addresses.js');
-      const server = await startServer({ home, port, uiPort: port === 0 ? 0 : undefined });
-      writeAddresses(home, { pid: process.pid, temporal: server.address, ui: server.ui });
-      const running = worker ? await (await import('../worker/worker.js')).startWorker({ home }) : undefined;
-      print({ ready: true, temporal: server.address, ui: server.ui }, ({ ui }) => `Ready. Web UI: ${ui}`);
-      await stopSignal();
-      await running?.stop();
-      await server.stop();
+      const { runUp } = await import('./services.js');
+      await runUp(home, options, (ready) => print(ready, () => readyText(ready, home, options.worker)));
     });
   program
     .command('worker')
     .description('run one more worker')
-    .action(async (_, command: Command) => {
+    .option('--task-queue <name>', 'serve only the resources that name this task queue')
+    .action(async ({ taskQueue }: { taskQueue?: string }, command: Command) => {
       const { home, print } = invocationOf(command);
-      const running = await (await import('../worker/worker.js')).startWorker({ home });
-      print({ ready: true }, () => 'Ready.');
-      await Promise.race([stopSignal(), running.stopped]);
-      await running.stop();
+      const { runWorker } = await import('./services.js');
+      const serving = taskQueue ? ` for the task queue ${taskQueue}` : '';
+      const text = `The worker is ${paint('green', 'ready')}${serving}. Ctrl-C stops it once its running tries end.`;
+      await runWorker(home, taskQueue, () => print({ ready: true }, () => text));
     });
 }

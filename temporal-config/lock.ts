@@ -1,5 +1,5 @@
-import { readdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { CountersignError } from '../domain/fault.js';
@@ -25,6 +25,13 @@ export interface DatabaseLock {
   last: Pick<Holder, 'port' | 'uiPort'>;
   record(change: Holder): void;
   release(): void;
+}
+
+/** Where a home keeps the embedded server's database, log and lock. */
+export function serverFolder(home: string): string {
+  const folder = resolve(home, 'temporal');
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return folder;
 }
 
 /**

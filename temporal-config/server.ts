@@ -1,13 +1,13 @@
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import { connect } from 'node:net';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CountersignError, messageOf } from '../domain/fault.js';
 import { searchAttributes } from '../domain/needs.js';
 import { clip } from '../domain/text.js';
 import { EMBEDDED_NAMESPACE, embeddedConnection } from './connection.js';
-import { type DatabaseLock, lockDatabase } from './lock.js';
+import { type DatabaseLock, lockDatabase, serverFolder } from './lock.js';
 import { FULL_RETENTION_MS, prepareNamespace } from './namespace.js';
 import { choosePort, LOOPBACK } from './ports.js';
 import { markOf, tieToThisProcess } from './processes.js';
@@ -55,8 +55,7 @@ interface Ports {
 export async function startServer(options: ServerOptions): Promise<Server> {
   const { home, port = 7233, uiPort = port === 0 ? 0 : 8233, ui = true, progress } = options;
   const program = await findProgram({ progress });
-  const folder = resolve(home, 'temporal');
-  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const folder = serverFolder(home);
   for (let race = 1; ; race++) {
     const lock = await lockDatabase(folder);
     let server: Server | undefined;

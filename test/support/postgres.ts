@@ -1,7 +1,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
-import { tmpdir } from 'node:os';
+import { tmpdir, userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe } from '@jest/globals';
@@ -28,6 +28,7 @@ function findPrograms() {
 
 function runs(folder) {
   try {
+    userInfo(); // `initdb` needs a user who has a name, which a container's may not.
     execFileSync(join(folder, 'postgres'), ['--version'], { ...user, cwd: tmpdir(), stdio: 'ignore' });
     return true;
   } catch {
