@@ -1,5 +1,7 @@
+import { listActions } from './action-list.js';
 import { act, actAll, cancel, inspect, observe, show } from './actions.js';
 import { finish, take } from './caller.js';
+import { explain } from './explain.js';
 import { giveGrant, listGrants, revokeGrant } from './grants.js';
 import { inbox, listRequirements, readyTasks } from './lists.js';
 import { pause, resume } from './pause.js';
@@ -15,5 +17,6 @@ export const direct: { [V in VerbName]: (session: Session, input: Checked<V>) =>
   ...{ act, actAll, show, inspect, cancel, observe, take, finish },
   ...{ approve, approveAll, reject, settle, retry, submit },
   ...{ giveGrant, revokeGrant, listGrants },
+  ...{ explain, listActions },
   ...{ pause, resume },
 };

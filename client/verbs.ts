@@ -1,8 +1,11 @@
 import { z } from 'zod';
 import { GrantTerms, SettledAs, signed } from '../domain/commands.js';
 import { FaultRecord } from '../domain/events.js';
+import { Explanation } from '../domain/explain.js';
 import { limits } from '../domain/limits.js';
 import { Count, Id, JsonMap, JsonValue, listOf, Ref, TaskRef, Text, Time } from '../domain/names.js';
+import { Glob } from '../domain/policy.js';
+import { ActionState } from '../domain/records.js';
 import { ActionView, Delivered, GrantView, RequirementView, SubjectView, TaskView } from '../domain/views.js';
 import { criteria, parent, PlannedTask, Request, Terms, wait, waiting, When } from './inputs.js';
 
@@ -147,6 +150,28 @@ export const verbs = {
   show: verb('GET /actions/{ref}', 'Show an action.', { ref, ...waiting('0') }, ActionView),
   /** An action with its whole arguments and diff, read from the store and checked against its digest. */
   inspect: verb('GET /actions/{ref}/subject', 'Show all that an approver should read.', { ref }, SubjectView),
+  /** An action's story: each fact in a row of its own, with who supplied it and whether it was verified. */
+  explain: verb('GET /actions/{ref}/explanation', "Tell an action's story.", { ref }, Explanation),
+  /** Newest first, across the requirements that Temporal lists, or of one that it may have deleted. */
+  listActions: verb(
+    'GET /actions',
+    'List actions across requirements.',
+    {
+      requirement: Id.optional(),
+      actor: Id.optional(),
+      state: ActionState.optional(),
+      tool: Glob.optional(),
+      since: When.optional().describe('Requested since this long ago (2h), or since a time with its zone.'),
+      until: When.optional().describe('Requested before this long ago, or before a time with its zone.'),
+      limit,
+    },
+    z.array(
+      ActionView.pick({
+        ...({ ref: true, state: true, try: true, actor: true, tool: true, target: true, preview: true } as const),
+        ...({ approvedBy: true, reason: true, requestedAt: true, updatedAt: true } as const),
+      }),
+    ),
+  ),
   /** All that needs a person, across requirements. It can lag a moment behind the chains. */
   inbox: verb('GET /inbox', 'List all that needs a person.', { limit }, z.array(z.union([ActionView, TaskView]))),
   /** Ends an action that was not sent. Throws `wrong_state` if it comes too late. */

@@ -1,12 +1,15 @@
+import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { Succession } from '../domain/evidence-keys.js';
 import { CountersignError } from '../domain/fault.js';
 import { newId } from '../domain/ids.js';
 import { Id } from '../domain/names.js';
+import { iso } from '../domain/time.js';
 import { validate } from '../domain/validate.js';
 import { freshReader, parseJson, writeJson } from './files.js';
 import { ensureKey, PublicKey, readKey } from './keys.js';
-import type { SigningKey } from './signatures.js';
+import { sign, type SigningKey } from './signatures.js';
 
 const Installation = z.object({
   type: z.literal('installation'),
@@ -14,6 +17,7 @@ const Installation = z.object({
   id: Id,
   /** Every key that the engine has had, the present one last. */
   engineKeys: z.array(PublicKey).min(1),
+  rotations: z.array(Succession).optional(),
   gatewayKey: PublicKey,
 });
 export type Installation = z.infer<typeof Installation>;
@@ -45,4 +49,30 @@ export function ownKey(home: string, holder: 'engine' | 'gateway'): SigningKey {
   const key = readKey(path);
   if (key) return key;
   throw new CountersignError('unavailable', `the ${holder}'s key is missing: ${path}`, 'Copy it from the first home.');
+}
+
+/**
+ * Gives the engine a new key, and destroys the old one. The new key is announced before it signs anything, so a running
+ * worker never meets a signature that it cannot place. Running this again finishes a rotation that a crash interrupted.
+ */
+export function rotateEngineKey(home: string): Installation {
+  const installation = readInstallation(home);
+  const { id, engineKeys, rotations = [] } = installation;
+  const old = ownKey(home, 'engine');
+  const nextFile = join(home, 'keys', 'engine.next.json');
+  const announced = readKey(nextFile)?.publicKey === engineKeys.at(-1);
+  if (!announced) {
+    if (old.publicKey !== engineKeys.at(-1)) {
+      const help = 'Copy keys/engine.json from the home where the key was last rotated.';
+      throw new CountersignError('wrong_state', `${keyFile(home, 'engine')} is not the engine's present key`, help);
+    }
+    const next = ensureKey(nextFile);
+    const [from, to] = [old.publicKey, next.publicKey];
+    const body = { type: 'key-rotation', version: 1, installation: id, from, to, at: iso(Date.now()) } as const;
+    const rotation = { body, signatures: { from: sign(body, old).signature, to: sign(body, next).signature } };
+    const rotated = { ...installation, engineKeys: [...engineKeys, to], rotations: [...rotations, rotation] };
+    writeJson(fileIn(home), rotated, { mode: 0o644 });
+  }
+  renameSync(nextFile, keyFile(home, 'engine'));
+  return readInstallation(home);
 }
