@@ -6,7 +6,7 @@ import { checkApproval, checkGrant, checkTicket, same, type Exhibit } from './ev
 import { ensure } from './evidence.js';
 import { evolve } from './evolve.js';
 import { factsFor } from './facts.js';
-import type { Action, Try } from './records.js';
+import type { Action, Grounds, Try } from './records.js';
 import { flattenState, initialState, isOpen, restoreState, type State } from './state.js';
 
 /** Follows a journal as its chain did, and checks each event against those before. It keeps only what the chain kept. */
@@ -61,6 +61,8 @@ export class Audit {
       case 'action.requested':
         this.exhibit.content.requestOf(event.origin);
         return ensure(this.current?.hash === event.origin.command, `no command asked for ${event.ref}`);
+      case 'action.held':
+        return this.checkGrounds(this.state.actions.get(event.ref), event.grounds);
       case 'action.approved':
         return checkApproval(command, event.ref, event.approval);
       case 'grant.given':
@@ -110,16 +112,21 @@ export class Audit {
     const state = stateOf(action);
     const wanted = runningTry(action) !== undefined || (action.due && (state === 'running' || state === 'waiting'));
     ensure(wanted && event.try === nextTry(action), `try ${event.try} of ${ref} is released while it is ${state}`);
-    const { grounds } = ticket;
+    this.checkGrounds(action, ticket.grounds);
+  }
+
+  private checkGrounds(action: Action | undefined, grounds: Grounds): void {
+    ensure(action, 'nobody asked for this action, or it had ended');
+    const { ref } = action.origin;
     const facts = factsFor(this.state, action);
     ensure(
       same([grounds.requirementOpen, grounds.lineage], [facts.requirementOpen, facts.lineage]),
-      `the receipt for ${ref} rests on task facts that the journal contradicts`,
+      `the decision on ${ref} rests on task facts that the journal contradicts`,
     );
     const standing = [...facts.approvals, ...facts.grants];
     for (const given of [...grounds.approvals, ...grounds.grants]) {
       const stands = standing.some((other) => same(other, given));
-      ensure(stands, `the receipt for ${ref} rests on an approval or grant of ${given.by} that does not stand`);
+      ensure(stands, `the decision on ${ref} rests on an approval or grant of ${given.by} that does not stand`);
     }
   }
 

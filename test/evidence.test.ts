@@ -21,6 +21,7 @@ const rules = [
 let stack;
 /** One closed requirement in which nearly everything has happened. */
 let task, story, trust;
+let deleted;
 const refund = (amount) => ({ args: { method: 'POST', json: { amount } } });
 const approve = ({ ref, digest }, name = 'manager') => stack.as(name).approve({ ref, digest, wait: '60s' });
 const handleOf = async (ref) => (await stack.temporal()).workflow.getHandle(`countersign/${ref.split('/')[0]}`);
@@ -69,6 +70,11 @@ beforeAll(async () => {
   await close(task);
   story = await audit(stack, task);
   trust = trustOfHome(stack.home);
+
+  // Temporal takes up to half a minute to delete a workflow, so that begins now.
+  deleted = (await stack.post(await stack.task(), '/ok')).ref;
+  await close(deleted);
+  await stack.temporalCli(['workflow', 'delete', '-w', 'countersign/r2']);
 });
 afterAll(() => stack.stop());
 
@@ -101,18 +107,6 @@ describe('a true journal verifies', () => {
         incomplete: ['the requirement was still open', '1 action still waiting'],
       },
     });
-  });
-
-  test('from the store alone, once Temporal has deleted the workflow', async () => {
-    const own = await stack.task();
-    const { ref } = await stack.post(own, '/ok');
-    await close(own);
-    await stack.temporalCli(['workflow', 'delete', '-w', `countersign/${own.split('/')[0]}`]);
-    const handle = await handleOf(own);
-    await eventually(() => handle.describe().then(() => false, Boolean));
-    expect(await audit(stack, own)).toMatchObject({ source: 'deleted', report: { problems: [], complete: true } });
-    expect((await stack.as('lead').explain({ ref })).state).toBe('succeeded');
-    expect(await stack.as('lead').listActions({ requirement: own.split('/')[0] })).toMatchObject([{ ref }]);
   });
 
   test('after a termination, with the outcome that only the store has', async () => {
@@ -236,7 +230,12 @@ describe("a contradiction is reported even under the engine's own signature", ()
     ['a try that is dispatched twice', twice('try.dispatched', 'small'), /try.dispatched: .* after it was spent/],
     ['an answer with no dispatch', without('try.dispatched', 'small'), /try.answered: .* never dispatched/],
     ['two outcomes', twice('try.answered', 'small'), /try.answered: .* two outcomes/],
-    ['a receipt whose approval the journal lacks', without('action.approved', 'pair'), /try.released: .* not stand/],
+    ['a hold that counts an approval that the journal lacks', without('action.approved', 'pair'), /held: .* not stand/],
+    [
+      'a receipt on a grant that was never given',
+      (all) => all.filter(({ event }) => event?.type !== 'grant.given'),
+      /try.released: .* not stand/,
+    ],
     ['a retry of a try that nobody settled', without('try.settled', 'retried'), /try.released: .* it is unknown/],
     ['a second try that nobody asked for', without('action.retried', 'retried'), /try.released: .* it is not_run/],
     ['a receipt with one approval of two', regrounded('pair', (g) => g.approvals.pop()), /short of approvals \(pair\)/],
@@ -406,4 +405,19 @@ test('a journal verifies with a try that was released twice, and one that the en
   expect(report.problems).toEqual([]);
   expect(events.filter(({ type, ref }) => type === 'try.released' && ref === again.ref)).toHaveLength(2);
   expect(events.find(({ type, ref }) => type === 'try.answered' && ref === fenced.ref).outcome.state).toBe('not_run');
+});
+
+test('evidence comes from the store alone once Temporal has deleted the workflow', async () => {
+  const handle = await handleOf(deleted);
+  await eventually(() => handle.describe().then(() => false, Boolean));
+  expect(await audit(stack, deleted)).toMatchObject({ source: 'deleted', report: { problems: [], complete: true } });
+  expect((await stack.as('lead').explain({ ref: deleted })).state).toBe('succeeded');
+  expect(await stack.as('lead').listActions({ requirement: 'r2' })).toMatchObject([{ ref: deleted }]);
+});
+
+test('with Temporal down, an export is what the store holds, and says so', async () => {
+  await stack.killWorkers();
+  await stack.server.stop();
+  expect(await audit(stack, task)).toMatchObject({ source: 'unreachable', report: { problems: [], complete: true } });
+  expect((await audit(stack, 'r3')).report.incomplete).toContainEqual(expect.stringContaining('did not answer'));
 });
