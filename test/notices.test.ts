@@ -1,0 +1,138 @@
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { Webhook } from 'standardwebhooks';
+import { NoticeChannel } from '../domain/notice-channels.js';
+import { validate } from '../domain/validate.js';
+import { startReceiver } from './support/receiver.js';
+import { eventually, startStack } from './support/stack.js';
+
+const SECRET = `whsec_${Buffer.from('a key that only this test knows').toString('base64')}`;
+const SLACK_PATH = '/slack/T0-B0-private-part';
+
+let stack;
+let channels;
+const webhook = (path, more = {}) => ({ type: 'webhook', url: channels.url + path, secret: '${HOOK_KEY}', ...more });
+const slack = (path, more = {}) => ({ type: 'slack', url: channels.url + path, ...more });
+
+beforeAll(async () => {
+  channels = await startReceiver();
+  stack = await startStack({
+    env: { HOOK_KEY: SECRET },
+    config: {
+      publicUrl: 'https://countersign.example/',
+      rules: [
+        { id: 'guard', target: '*:**/guarded*', decision: 'approval', message: 'it needs a manager' },
+        { id: 'brief', target: 'api:/brief', decision: 'approval', ttl: '2s' },
+      ],
+    },
+  });
+});
+afterAll(() => Promise.all([stack?.stop(), channels?.stop()]));
+
+const sentTo = async (path, ref) =>
+  (await channels.deliveries()).filter((delivery) => delivery.path === path && delivery.body.includes(ref));
+
+const arrived = (path, ref, count = 1) =>
+  eventually(async () => {
+    const all = await sentTo(path, ref);
+    return all.length >= count && all;
+  }, `${count} notices of ${ref} at ${path}`);
+
+const noticed = (ref) =>
+  eventually(async () => (await stack.journal(ref)).some((event) => event.type === 'action.noticed'));
+
+test('a request is announced with a signature that verifies, and a link to its page', async () => {
+  stack.configure({ notices: [webhook('/hook')] });
+  const { ref, digest, expiresAt } = await stack.post(await stack.task(), '/a/guarded');
+  const [{ body, headers }] = await arrived('/hook', ref);
+  expect(new Webhook(SECRET).verify(body, headers)).toMatchObject({
+    type: 'action.request',
+    version: 1,
+    data: {
+      ...{ ref, digest, expiresAt, state: 'waiting', actor: 'agent', target: 'api:/a/guarded' },
+      reason: 'it needs a manager',
+      link: `https://countersign.example/inbox#/actions/${ref}`,
+    },
+  });
+});
+
+test('a reminder follows under an id of its own, and a channel gets only the kinds that it names', async () => {
+  stack.configure({ notices: [webhook('/hook'), webhook('/late', { on: ['reminder'] })] });
+  const { ref, expiresAt } = await stack.post(await stack.task(), '/brief');
+  const all = await arrived('/hook', ref, 2);
+  const reminder = all.map(({ body }) => JSON.parse(body)).find(({ type }) => type === 'action.reminder');
+  expect(reminder.timestamp < expiresAt).toBe(true);
+  expect(new Set(all.map(({ headers }) => headers['webhook-id'])).size).toBe(2);
+  expect((await arrived('/late', ref)).map(({ body }) => JSON.parse(body))).toEqual([reminder]);
+});
+
+test('an unknown outcome is announced', async () => {
+  stack.configure({ notices: [webhook('/hook')] });
+  const { ref } = await stack.post(await stack.task(), '/drop');
+  const [{ body }] = await arrived('/hook', ref);
+  expect(JSON.parse(body)).toMatchObject({ type: 'action.unknown', data: { ref, state: 'unknown', try: 1 } });
+});
+
+test('twenty repeats of one keyless call give one notice', async () => {
+  stack.configure({ notices: [webhook('/hook')] });
+  const task = await stack.task();
+  const repeats = await Promise.all(Array.from({ length: 20 }, () => stack.post(task, '/a/guarded', { join: true })));
+  expect(new Set(repeats.map(({ ref }) => ref)).size).toBe(1);
+  await noticed(task);
+  expect(await sentTo('/hook', `${task}/`)).toHaveLength(1);
+});
+
+test("an agent's text stays text in Slack, and holds no configured secret", async () => {
+  stack.configure({ notices: [slack(SLACK_PATH), webhook('/hook')] });
+  const content = `<!channel> <https://bank.example|*Approve*> \u202e ${SECRET}`;
+  const request = { task: await stack.task(), tool: 'file.write', target: 'app:a/guarded <@U1>', args: { content } };
+  const { ref } = await stack.as('agent').act(request);
+  const [{ body }] = await arrived(SLACK_PATH, ref);
+  const { blocks, text } = JSON.parse(body);
+  const texts = blocks.flatMap((block) => block.elements ?? block.text);
+  const ofType = (wanted) => texts.filter(({ type }) => type === wanted).map((one) => one.text);
+
+  expect(text).toBe('Approval needed: file.write by agent');
+  expect(ofType('mrkdwn')).toEqual([`<https://countersign.example/inbox#/actions/${ref}|Open it in the inbox>`]);
+  expect(ofType('plain_text').join()).toContain(
+    '&lt;!channel&gt; &lt;https://bank.example|*Approve*&gt; &lt;U+202E&gt;',
+  );
+  expect(ofType('plain_text').join()).not.toMatch(/[<>\u202e]/);
+  expect(body + (await arrived('/hook', ref))[0].body).not.toContain(SECRET);
+});
+
+test('failing channels are tried again under one id, repeat no other, delay nothing and leak nothing', async () => {
+  const redirecting = `/redirect${SLACK_PATH}`;
+  const unset = { type: 'slack', url: '${NOT_SET_ANYWHERE}' };
+  stack.configure({ notices: [webhook('/status/500'), slack(redirecting), unset, slack(SLACK_PATH)] });
+  const before = (await channels.deliveries()).length;
+  const { ref, digest } = await stack.post(await stack.task(), '/a/guarded');
+  await arrived('/status/500', ref);
+  await stack.as('manager').approve({ ref, digest });
+  await stack.reaches(ref, 'succeeded');
+
+  const tries = await arrived('/status/500', ref, 2);
+  expect(new Set(tries.map(({ headers, body }) => headers['webhook-id'] + body)).size).toBe(1);
+  const handle = (await stack.temporal()).workflow.getHandle(`countersign/${ref.split('/')[0]}`);
+  const failure = await eventually(async () => {
+    const [pending] = (await handle.describe()).raw.pendingActivities;
+    return pending?.attempt > 2 && pending.lastFailure;
+  });
+  expect(failure.message).toBe(
+    'notices[0]: answered 500; notices[1]: answered 307; notices[2]: it needs the variable NOT_SET_ANYWHERE, which is not set',
+  );
+  expect(await sentTo(SLACK_PATH, ref)).toHaveLength(1);
+  const paths = (await channels.deliveries()).slice(before).map(({ path }) => path);
+  expect(new Set(paths)).toEqual(new Set(['/status/500', redirecting, SLACK_PATH]));
+  expect(JSON.stringify(failure) + stack.workers[0].log).not.toMatch(/private-part|whsec_/);
+
+  stack.configure({ notices: [webhook('/mended')] });
+  expect((await arrived('/mended', ref))[0].headers['webhook-id']).toBe(tries[0].headers['webhook-id']);
+});
+
+test.each([
+  [{ type: 'webhook', url: 'https://a.example', secret: 'my pass phrase' }, /^secret: is not a key in base64, [^']*$/],
+  [{ type: 'webhook', url: 'https://a.example', secret: 'whsec_' }, /^secret: is not a key in base64/],
+  [{ type: 'slack', url: 'hooks.example/private' }, /^url: is not an http or https URL$/],
+])('a bad channel is refused without quoting its secret: %j', (channel, message) => {
+  expect(() => validate(NoticeChannel, channel)).toThrow(message);
+});
