@@ -15,6 +15,7 @@ const groups: [words: string[], load: () => Promise<{ register: (program: Comman
   [['grant'], () => import('./grant.js')],
   [['namespace'], () => import('./namespace.js')],
   [['gateway', 'principal'], () => import('./gateway.js')],
+  [['mcp'], () => import('./mcp.js')],
   [['principal'], () => import('./enrolment.js')],
   [['explain', 'evidence', 'key', 'action'], () => import('./evidence.js')],
   [['policy'], () => import('./policy.js')],

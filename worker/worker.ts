@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { Client } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
+import { catalogActivities } from '../activities/catalog.js';
 import type { Engine, Executors } from '../activities/engine.js';
 import { executors as shipped } from '../activities/executors/index.js';
 import { createActivities } from '../activities/index.js';
@@ -62,7 +63,8 @@ export async function startWorker({
 
   const identity = `${process.pid}@${hostname()}`;
   const engine: Engine = { home, ledger, executors, temporal: new Client({ connection, namespace }), worker: identity };
-  const { steps, errands } = createActivities(engine);
+  const { steps, errands: ofChains } = createActivities(engine);
+  const errands = { ...ofChains, ...catalogActivities(engine) };
   const worker = await Worker.create({
     ...{ connection, namespace, identity },
     taskQueue: taskQueue ?? settings.taskQueue,

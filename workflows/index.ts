@@ -1,1 +1,2 @@
 export { chain } from './chain.js';
+export { catalog } from './catalog.js';

@@ -1,0 +1,28 @@
+import type { Fault } from './fault.js';
+import { matchesGlob } from './pattern.js';
+import type { ResourceOf } from './resources.js';
+
+// What workers and the gateway agree on about MCP servers.
+
+/** Whether a tool changes nothing. A server's own word counts only where the configuration says to trust it. */
+export function isReadTool(
+  { reads, trustAnnotations }: ResourceOf<'mcp'>,
+  { name, annotations }: { name: string; annotations?: { readOnlyHint?: boolean } },
+): boolean {
+  return reads.some((glob) => matchesGlob(glob, name)) || (trustAnnotations && annotations?.readOnlyHint === true);
+}
+
+/** Set in the `_meta` of a result that was cut short, to the names of the fields that lost something. */
+export const TRUNCATED = 'countersign/truncated';
+
+export const CATALOG_WORKFLOW = 'catalog';
+
+/** The tools of one server, as the store holds them. */
+export interface Catalog<Tool> {
+  type: 'catalog';
+  version: 1;
+  tools: Tool[];
+}
+
+/** The hash of a stored catalog, or why there is none. */
+export type Catalogued = { at: string } | { fault: Fault };

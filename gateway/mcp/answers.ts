@@ -1,0 +1,148 @@
+import type { CallToolResult } from '@modelcontextprotocol/server';
+import type { Fault } from '../../domain/fault.js';
+import { isObject } from '../../domain/json.js';
+import { limits } from '../../domain/limits.js';
+import { TRUNCATED } from '../../domain/mcp.js';
+import { builtInRules } from '../../domain/policy.js';
+import type { ActionState } from '../../domain/records.js';
+import type { ActionView } from '../../domain/views.js';
+import { nameOf } from './own-tools.js';
+
+// What a model reads. An answer that is not the tool's own result is marked as an error and has no structured content:
+// nothing else passes every client's check against the tool's output schema.
+
+const text = (words: string): { type: 'text'; text: string } => ({ type: 'text', text: words });
+
+export function faultAnswer(fault: Fault): CallToolResult {
+  const { code, message, help } = fault;
+  return {
+    content: [text(`Error (${code}): ${message}. ${help}`)],
+    isError: true,
+    _meta: { 'countersign/error': fault },
+  };
+}
+
+/** Receipts and subjects are evidence for people, and would only fill a model's context. */
+function brief(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(brief);
+  if (!isObject(value)) return value;
+  if (value.kind === 'action') {
+    const { subject, tries, ...rest } = value;
+    return rest;
+  }
+  return Object.fromEntries(Object.entries(value).map(([name, part]) => [name, brief(part)]));
+}
+
+export function verbAnswer(output: unknown): CallToolResult {
+  const shown = brief(output);
+  return { content: [text(JSON.stringify(shown))], structuredContent: Array.isArray(shown) ? { items: shown } : shown };
+}
+
+const toWait = (ref: string): string =>
+  `For the result, call show_action with ref "${ref}". Making the same call again only joins this action.`;
+const NO_DETOUR = 'Do not try to get the same effect another way.';
+
+const wording: Record<ActionState, (action: ActionView, again: string) => [heading: string, advice: string]> = {
+  succeeded: () => ['Succeeded', ''],
+  waiting: ({ ref, blocked, findings, next }) => {
+    const held = blocked ?? findings.some((finding) => finding.class === 'approval' || finding.class === 'review');
+    const who = held ? `Tell the user: ${next}. It then runs by itself.` : 'It is still being checked.';
+    return ['Waiting, not run', `${who} ${toWait(ref)} Meanwhile, do other work. ${NO_DETOUR}`];
+  },
+  running: ({ ref }) => ['Running, no result yet', `Do not start it a second time. ${toWait(ref)}`],
+  failed: ({ subject }, again) => [
+    'Failed',
+    subject?.read
+      ? 'It changed nothing, and you may call again.'
+      : `Correct the call, or if the error will pass, ${again}.`,
+  ],
+  unknown: ({ ref }) => [
+    'Outcome unknown',
+    'It may or may not have taken effect. Do not send it again, with any key or tool, and do not report it as done or ' +
+      `as failed. Tell the user that someone must check the receiver and settle ${ref}. show_action shows when they have.`,
+  ],
+  not_run: ({ ref, try: last }) => [
+    'Not run',
+    `It had no effect. Do not send it again yourself. Tell the user that a manager can run: countersign retry ${ref} --try ${last + 1}`,
+  ],
+  denied: (_, again) => [
+    'Denied, not run',
+    `${NO_DETOUR} If the task needs it, use ask_owner or tell the user. Only once the cause is removed, ${again}.`,
+  ],
+  rejected: () => [
+    'Rejected by a person, not run',
+    `Do not ask for the same again. ${NO_DETOUR} Change your plan to meet their reason, or use ask_owner.`,
+  ],
+  stale: () => [
+    'Stale, not run',
+    'Look at the target again. If the call is still right, make it again, with no key or a new one.',
+  ],
+  expired: (_, again) => ['Expired, not run', `Nobody answered in time. If it is still wanted, ${again}.`],
+  cancelled: (_, again) => ['Cancelled, not run', `Only if you know that it is still wanted, ${again}.`],
+};
+
+function howToRepeat({ tool, target }: ActionView): string {
+  return tool === 'mcp.call'
+    ? `call ${nameOf(tool)} with target "${target}", the arguments in args, and a new key`
+    : `call ${nameOf(tool)} with a new key`;
+}
+
+function statusOf(action: ActionView): string {
+  const { ref, state, findings, reason, approvedBy } = action;
+  const [heading, advice] = wording[state](action, howToRepeat(action));
+  const denials = findings
+    .filter((finding) => finding.class === 'deny')
+    .map(({ rule, message }) => `${message} [${rule}]`);
+  const why = state === 'denied' && denials.length > 0 ? denials.join('; ') : reason;
+  const approved = state === 'succeeded' && approvedBy.length > 0 ? `, approved by ${approvedBy.join(' and ')}` : '';
+  return `${heading}: ${ref}${approved}${why ? ` (${why})` : ''}. ${advice}`.trim();
+}
+
+/** What a model should know besides the state and the result. */
+function notesOn(action: ActionView): string[] {
+  const { ref, state, joined, findings } = action;
+  const ran = state === 'succeeded' || state === 'failed';
+  const repeat = ['unknown', 'not_run', 'rejected'].includes(state)
+    ? ''
+    : ` To really repeat it, ${howToRepeat(action)}.`;
+  const warnings = findings.filter(
+    ({ rule, class: kind, would }) => kind === 'warn' && !would && !builtInRules.some((name) => name === rule),
+  );
+  return [
+    ...(joined ? [`This call joined ${ref}, which asked for the same; nothing new was started.${repeat}`] : []),
+    ...(ran ? warnings.map(({ rule, message }) => `Warning [${rule}]: ${message}`) : []),
+  ];
+}
+
+export function actionAnswer(action: ActionView): CallToolResult {
+  const { ref, state, try: number, joined = false, tool, result } = action;
+  const _meta = {
+    'countersign/ref': ref,
+    'countersign/state': state,
+    'countersign/try': number,
+    'countersign/joined': joined,
+  };
+  const notes = notesOn(action).map(text);
+  const answered = state === 'succeeded' || state === 'failed';
+  if (tool === 'mcp.call' && answered && isObject(result) && Array.isArray(result.content)) {
+    const own = result as CallToolResult;
+    const lost = own._meta?.[TRUNCATED];
+    if (Array.isArray(lost)) {
+      notes.push(text(`${statusOf(action)} Its result was cut at ${limits.responseBytes} bytes.`));
+    }
+    const incomplete = Array.isArray(lost) && lost.includes('structuredContent');
+    return {
+      ...own,
+      content: [...own.content, ...notes],
+      ...(incomplete && { isError: true }),
+      _meta: { ...own._meta, ..._meta },
+    };
+  }
+  const content = [text(statusOf(action)), ...(result === null ? [] : [text(JSON.stringify(result))]), ...notes];
+  if (tool !== 'mcp.call') {
+    return { content, structuredContent: brief(action), isError: state !== 'succeeded', _meta };
+  }
+  if (state === 'succeeded')
+    content.push(text("It took effect, but the tool's own result was lost. Do not repeat it."));
+  return { content, isError: true, _meta };
+}

@@ -1,0 +1,141 @@
+import type { Tool } from '@modelcontextprotocol/server';
+import { z } from 'zod';
+import { verbs, type VerbName } from '../../client/verbs.js';
+import type { JsonObject } from '../../domain/json.js';
+import { Id } from '../../domain/names.js';
+import { parseRef } from '../../domain/refs.js';
+import type { ResourceType } from '../../domain/resources.js';
+import { toolNames, tools, type ToolName } from '../../domain/tools.js';
+import { validate } from '../../domain/validate.js';
+import type { Standing } from './standing.js';
+
+/** What a call of a tool comes to. The verb checks its own input. */
+export interface Order {
+  verb: VerbName;
+  input: JsonObject;
+}
+
+interface OwnTool {
+  /** Gives nothing for a caller who can never use it. */
+  describe(standing: Standing): Omit<Tool, 'name'> | undefined;
+  order(args: JsonObject, task: string): Order;
+}
+
+function schemaOf(shape: z.ZodRawShape): Tool['inputSchema'] {
+  // Naming no dialect suits clients that know only an older one; nothing here differs between them.
+  const { $schema, ...schema } = z.toJSONSchema(z.strictObject(shape), { io: 'input', unrepresentable: 'any' });
+  return schema as Tool['inputSchema'];
+}
+
+const TARGETS: Partial<Record<ResourceType, string>> = {
+  http: 'RESOURCE:/PATH, with no query.',
+  files: "RESOURCE:PATH, from the resource's root.",
+  git: 'RESOURCE:BRANCH, or another ref of the remote.',
+  command: 'RESOURCE:PROGRAM.',
+  mcp: 'RESOURCE:TOOL.',
+};
+
+const key = Id.optional().describe(
+  'Names the action: the same key never runs twice. Leave it out, unless you mean to repeat an identical call.',
+);
+
+/** A tool that asks for a side effect. Its arguments stand beside `target`, but for an MCP tool's, which could clash. */
+function effectTool(tool: ToolName): OwnTool {
+  const { summary, resource, args } = tools[tool];
+  const nested = tool === 'mcp.call';
+  const own = { target: z.string().describe(TARGETS[resource] ?? ''), key };
+  const shape = {
+    target: own.target,
+    ...(args instanceof z.ZodObject ? args.shape : { args: args.optional().describe("The tool's own arguments.") }),
+    key,
+  };
+  return {
+    describe(standing) {
+      const patterns = standing.resourcesFor(tool).flatMap((name) => standing.patternsFor(name));
+      if (patterns.length === 0) return undefined;
+      const hint = nested ? ' Use it to give a key; otherwise call RESOURCE__TOOL itself.' : '';
+      return {
+        description: `${summary}${hint} Your task's targets: ${patterns.join(', ')}`,
+        inputSchema: schemaOf(shape),
+      };
+    },
+    order(given, task) {
+      const { target, key: named, ...rest } = given;
+      const head = nested ? validate(z.strictObject(shape), given) : validate(z.object(own), { target, key: named });
+      return { verb: 'act', input: { task, tool, ...(head as JsonObject), ...(!nested && { args: rest }) } };
+    },
+  };
+}
+
+interface VerbTool {
+  verb: VerbName;
+  for?: (standing: Standing) => boolean;
+  /** The input that may be left out, and is then the endpoint's own task or requirement. */
+  own?: 'task' | 'parent' | 'id';
+  more?: string;
+}
+
+const works = ({ works }: Standing): boolean => works;
+const oversees = ({ oversees }: Standing): boolean => oversees;
+const either = (standing: Standing): boolean => standing.works || standing.oversees;
+const plans = (standing: Standing): boolean => standing.can('plan');
+
+/** Approving, rejecting, settling and retrying are for people, and are no tools. */
+const verbTools: Record<string, VerbTool> = {
+  show_action: { verb: 'show', more: 'While it waits or runs, this waits a little for its result.' },
+  cancel_action: { verb: 'cancel', for: either },
+  show_task: { verb: 'showTask', own: 'task', more: 'It holds the goal, the scope and the criteria.' },
+  report_task: { verb: 'reportTask', own: 'task', for: works, more: 'After that the task takes no more actions.' },
+  ask_owner: { verb: 'askOwner', own: 'task', for: works, more: 'Ask the same again, with wait, for the answer.' },
+  start_task: { verb: 'startTask', own: 'task', for: (to) => to.works && Object.keys(to.config.pools).length > 0 },
+  ready_tasks: { verb: 'readyTasks', for: (standing) => standing.can('act') },
+  add_subtask: { verb: 'addTask', own: 'parent', for: either, more: 'A subtask can only narrow its parent.' },
+  add_task: { verb: 'addTask', for: plans },
+  revise_task: { verb: 'reviseTask', own: 'task', for: oversees },
+  cancel_task: { verb: 'cancelTask', for: oversees },
+  accept_task: { verb: 'acceptTask', own: 'task', for: oversees, more: 'Read it first, with show_task.' },
+  rework_task: { verb: 'reworkTask', own: 'task', for: oversees },
+  answer_question: { verb: 'answerQuestion', own: 'task', for: oversees },
+  show_requirement: { verb: 'showRequirement', own: 'id' },
+  open_requirement: { verb: 'openRequirement', own: 'id', for: plans },
+  close_requirement: { verb: 'closeRequirement', own: 'id', for: ({ closes }) => closes },
+};
+
+function verbTool({ verb, own, more, for: isFor = () => true }: VerbTool): OwnTool {
+  const { summary, method, input } = verbs[verb];
+  const { until, ...shape } = input.shape as Record<string, z.ZodType>;
+  if (shape.task) shape.task = z.string().describe('TASK, or REQUIREMENT/TASK.');
+  if (verb === 'show') shape.wait = z.string().optional().describe('How long to wait at most; 0 answers at once.');
+  if (own)
+    shape[own] = z
+      .string()
+      .optional()
+      .describe(`Default: this ${own === 'id' ? 'requirement' : 'task'}.`);
+  return {
+    describe: (standing) =>
+      isFor(standing)
+        ? {
+            description: more ? `${summary} ${more}` : summary,
+            inputSchema: schemaOf(shape),
+            ...(method === 'GET' && { annotations: { readOnlyHint: true } }),
+          }
+        : undefined,
+    order(given, task) {
+      const { requirement } = parseRef(task);
+      const input = { ...given, ...(own && { [own]: given[own] ?? (own === 'id' ? requirement : task) }) };
+      if (typeof input.task === 'string' && !input.task.includes('/')) input.task = `${requirement}/${input.task}`;
+      return { verb, input };
+    },
+  };
+}
+
+/** Several clients refuse a dot in a tool's name. */
+export const nameOf = (tool: string): string => tool.replace('.', '_');
+
+/** Countersign's own tools. No name holds the `__` that marks a tool of another server. */
+export const ownTools = new Map<string, OwnTool>([
+  ...toolNames
+    .filter((tool) => tools[tool].resource in TARGETS)
+    .map((tool) => [nameOf(tool), effectTool(tool)] as const),
+  ...Object.entries(verbTools).map(([name, tool]) => [name, verbTool(tool)] as const),
+]);

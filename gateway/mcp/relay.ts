@@ -1,0 +1,74 @@
+import {
+  Client,
+  InsufficientScopeError,
+  ProtocolError,
+  type SdkHttpError,
+  StreamableHTTPClientTransport,
+} from '@modelcontextprotocol/client';
+import { ProtocolError as ServedError, type CallToolResult, type Tool } from '@modelcontextprotocol/server';
+import { z } from 'zod';
+import { CountersignError, faultCodes, faultOf } from '../../domain/fault.js';
+import { product } from '../../home/product.js';
+import { faultAnswer } from './answers.js';
+import type { ToolCall, ToolSource } from './server.js';
+
+const ProblemBody = z.object({ code: z.enum(faultCodes), detail: z.string(), help: z.string() });
+
+/** The tools of a gateway's MCP endpoint, for a machine that has a token and no home. */
+export class Relay implements ToolSource {
+  private client?: Promise<Client>;
+
+  constructor(
+    private readonly endpoint: URL,
+    private readonly token: string,
+  ) {}
+
+  async list(): Promise<Tool[]> {
+    return (await this.ask((client) => client.request({ method: 'tools/list' }))).tools;
+  }
+
+  call({ name, arguments: args, _meta }: ToolCall, signal: AbortSignal): Promise<CallToolResult> {
+    const params = { name, arguments: args, _meta: { 'countersign/key': _meta?.['countersign/key'] } };
+    return this.ask((client) => client.request({ method: 'tools/call', params }, { signal })).catch(
+      (error: unknown) => {
+        if (error instanceof ServedError) throw error;
+        return faultAnswer(faultOf(error));
+      },
+    );
+  }
+
+  private async ask<T>(request: (client: Client) => Promise<T>): Promise<T> {
+    try {
+      return await request(await (this.client ??= this.connect()));
+    } catch (error) {
+      throw this.worded(error);
+    }
+  }
+
+  /** The gateway keeps no session, so one handshake outlasts its restarts. */
+  private async connect(): Promise<Client> {
+    const client = new Client(product());
+    const requestInit = { headers: { authorization: `Bearer ${this.token}` } };
+    await client.connect(new StreamableHTTPClientTransport(this.endpoint, { requestInit })).catch((error: unknown) => {
+      this.client = undefined;
+      throw error;
+    });
+    return client;
+  }
+
+  private worded(error: unknown): Error {
+    if (error instanceof ProtocolError) return new ServedError(error.code, error.message, error.data);
+    if (error instanceof InsufficientScopeError) {
+      const help = `Ask for a token from: countersign principal token NAME --scope ${error.requiredScope}`;
+      return new CountersignError('forbidden', `this call needs a token with the scope ${error.requiredScope}`, help);
+    }
+    try {
+      const { code, detail, help } = ProblemBody.parse(JSON.parse(String((error as SdkHttpError).data.text)));
+      return new CountersignError(code, detail, help);
+    } catch {
+      const help =
+        'Check COUNTERSIGN_URL. A call may still take place: make it again unchanged, and it joins this one.';
+      return new CountersignError('unavailable', `no answer came from a gateway at ${this.endpoint.origin}`, help);
+    }
+  }
+}

@@ -1,0 +1,39 @@
+import { once } from 'node:events';
+import type { Server } from '@modelcontextprotocol/server';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { serverFor, type ToolSource } from './server.js';
+
+/** Each look at the list costs a workflow for each upstream server, so a busy agent gets one only this often. */
+const RELIST_MS = 30_000;
+
+/** Serves the tools on standard input and output, until the client hangs up. */
+export async function serveOverStdio(task: string, source: ToolSource): Promise<void> {
+  let server: Server | undefined;
+  let listed: string | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  let relistAt = 0;
+
+  const relist = async (): Promise<void> => {
+    [timer, relistAt] = [undefined, Date.now() + RELIST_MS];
+    const now = JSON.stringify(await source.list());
+    if (now !== listed) await server?.sendToolListChanged();
+    listed = now;
+  };
+  const watched: ToolSource = {
+    async list() {
+      const tools = await source.list();
+      listed = JSON.stringify(tools);
+      return tools;
+    },
+    async call(call, signal) {
+      const answer = await source.call(call, signal);
+      if (listed) timer ??= setTimeout(() => void relist().catch(() => undefined), Math.max(0, relistAt - Date.now()));
+      return answer;
+    },
+  };
+
+  const handle = serveStdio(() => (server = serverFor(task, watched, { listChanged: true })));
+  await Promise.race([once(process.stdin, 'end'), once(process.stdin, 'close')]);
+  clearTimeout(timer);
+  await handle.close();
+}

@@ -1,0 +1,165 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ProtocolError, ProtocolErrorCode, type CallToolResult, type Tool } from '@modelcontextprotocol/server';
+import { directTransport, verbsOver, type Verbs } from '../../client/client.js';
+import type { Session } from '../../client/session.js';
+import { verbs, type Input } from '../../client/verbs.js';
+import { durationMs, DurationText } from '../../domain/duration.js';
+import { CountersignError, faultOf } from '../../domain/fault.js';
+import type { JsonObject } from '../../domain/json.js';
+import { isReadTool } from '../../domain/mcp.js';
+import { parseRef } from '../../domain/refs.js';
+import type { ResourceOf } from '../../domain/resources.js';
+import { splitTarget } from '../../domain/target.js';
+import { quote } from '../../domain/text.js';
+import { suggest, validate } from '../../domain/validate.js';
+import type { ActionView } from '../../domain/views.js';
+import { readConfig } from '../../home/config.js';
+import { listPrincipals } from '../../home/principals.js';
+import { actionAnswer, faultAnswer, verbAnswer } from './answers.js';
+import { ownTools, type Order } from './own-tools.js';
+import type { ToolCall, ToolSource } from './server.js';
+import { Standing } from './standing.js';
+import { targetNamed, upstreamName, type Upstreams } from './upstreams.js';
+
+/** The longest that a call waits for anything, and when it is answered whatever has happened. Both are within 20 s. */
+const WAIT_MS = 15_000;
+const ANSWER_MS = 19_000;
+/** For what only refines an answer: the task behind a list, or the annotations behind a call. */
+const GLANCE_MS = 8000;
+
+/** How long a call that needs a person is held open for them, from a user's setting. */
+export function holdOf(wait: string | undefined): number {
+  return wait === undefined ? WAIT_MS : Math.min(durationMs(validate(DurationText, wait, 'wait')) ?? 0, WAIT_MS);
+}
+
+export interface Access {
+  name: string;
+  task: string;
+  session: Session;
+  /** The verbs as this caller may use them. Default: all that the session can do. */
+  client?: Verbs;
+  upstreams: Upstreams;
+  holdMs: number;
+}
+
+/** Gives nothing once `ms` have passed. The work goes on. */
+async function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  const done = new AbortController();
+  try {
+    return await Promise.race([work, sleep(ms, undefined, { signal: done.signal })]);
+  } finally {
+    done.abort();
+  }
+}
+
+const until = (deadline: number): string => `${Math.max(0, deadline - Date.now())}ms`;
+
+/** The tools of one principal under one task. */
+export class Toolbox implements ToolSource {
+  private readonly home: string;
+
+  constructor(private readonly access: Access) {
+    this.home = access.session.backend.home;
+  }
+
+  async list(): Promise<Tool[]> {
+    const standing = await this.standing();
+    const own = [...ownTools].flatMap(([name, tool]) => {
+      const described = tool.describe(standing);
+      return described ? { name, ...described } : [];
+    });
+    const foreign = standing.resourcesFor('mcp.call').map(async (resource) => {
+      const settings = standing.config.resources[resource] as ResourceOf<'mcp'>;
+      const tools = await this.access.upstreams.tools(resource, settings).catch(() => []);
+      return tools.flatMap((tool) => {
+        const [name, target] = [upstreamName(resource, tool.name), `${resource}:${tool.name}`];
+        return standing.reaches(target) && targetNamed(standing.config, name) === target ? { ...tool, name } : [];
+      });
+    });
+    return [...own, ...(await Promise.all(foreign)).flat()];
+  }
+
+  /** What a call asks for. A tool that the list hides is judged like any other. */
+  orderOf({ name, arguments: args = {}, _meta }: ToolCall): Order {
+    const { task } = this.access;
+    const order = ownTools.get(name)?.order(args as JsonObject, task) ?? {
+      verb: 'act',
+      input: { task, tool: 'mcp.call', target: this.targetOf(name), args: args as JsonObject },
+    };
+    const key = _meta?.['countersign/key'] as string | undefined;
+    if (order.verb === 'act' && key !== undefined) order.input.key ??= key;
+    return order;
+  }
+
+  async call(call: ToolCall, signal: AbortSignal): Promise<CallToolResult> {
+    try {
+      const answer = await within(ANSWER_MS, this.carryOut(this.orderOf(call), signal));
+      if (answer) return answer;
+      const help =
+        'The call may still take place. Make the same call again, unchanged and before any other: it joins this one.';
+      throw new CountersignError('unavailable', 'no worker answered in time', help);
+    } catch (error) {
+      if (error instanceof ProtocolError) throw error;
+      return faultAnswer(faultOf(error));
+    }
+  }
+
+  private targetOf(name: string): string {
+    const target = targetNamed(readConfig(this.home), name);
+    if (target) return target;
+    const message = `there is no tool ${quote(name)}. ${suggest(name, [...ownTools.keys()])}`;
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
+  }
+
+  private async carryOut({ verb, input }: Order, signal: AbortSignal): Promise<CallToolResult> {
+    const began = Date.now();
+    const own = verbsOver(directTransport({ ...this.access.session, signal }));
+    const { client = own, holdMs } = this.access;
+    const hold = (action: ActionView, ms: number): Promise<ActionView> | ActionView =>
+      action.state === 'waiting' && Date.now() < began + ms
+        ? own.show({ ref: action.ref, wait: until(began + ms), until: 'ended' }).catch(() => action)
+        : action;
+
+    if (verb === 'act') {
+      const request = input as unknown as Input<'act'>;
+      const join = request.key === undefined && !(await this.isRead(request));
+      const action = await client.act({ ...request, join, wait: until(began + WAIT_MS) });
+      this.access.upstreams.expire(splitTarget(action.target).resource);
+      // Whoever asks again has already been told to wait, and hears at once that nothing has changed.
+      return actionAnswer(action.joined ? action : await hold(action, holdMs));
+    }
+    const takesWait = 'wait' in verbs[verb].input.shape;
+    if (verb === 'show') {
+      const ms = input.wait === undefined ? undefined : holdOf(input.wait as string);
+      const action = await client.show({ ...(input as Input<'show'>), wait: `${ms ?? WAIT_MS}ms` });
+      return actionAnswer(await hold(action, ms ?? holdMs));
+    }
+    const { wait } = takesWait ? (validate(verbs[verb].input, input) as { wait: string }) : {};
+    const method = client[verb] as (input: object) => Promise<unknown>;
+    return verbAnswer(await method({ ...input, ...(wait && { wait: `${holdOf(wait)}ms` }) }));
+  }
+
+  private async isRead({ tool, target, args }: Input<'act'>): Promise<boolean> {
+    if (tool === 'http.request') return typeof args?.method === 'string' && /^(GET|HEAD)$/i.test(args.method);
+    const { resource: name, path } = splitTarget(target);
+    const resource = readConfig(this.home).resources[name];
+    if (resource?.type !== 'mcp') return false;
+    const { upstreams } = this.access;
+    if (resource.trustAnnotations && !upstreams.known(name, resource, path)) {
+      await within(GLANCE_MS, upstreams.tools(name, resource)).catch(() => undefined);
+    }
+    return isReadTool(resource, upstreams.known(name, resource, path) ?? { name: path });
+  }
+
+  private async standing(): Promise<Standing> {
+    const { name, task, session } = this.access;
+    const { requirement: id, task: own } = parseRef(task);
+    const roles = new Map(listPrincipals(this.home).map((person) => [person.name, person.role]));
+    // Many clients list once, when they start. An outage or a task that is yet to be added must not cost them their tools.
+    const requirement = await within(GLANCE_MS, verbsOver(directTransport(session)).showRequirement({ id })).catch(
+      () => undefined,
+    );
+    const known = requirement?.tasks.some((other) => other.id === own);
+    return new Standing(readConfig(this.home), roles, name, own, known ? requirement : undefined);
+  }
+}

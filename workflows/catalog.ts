@@ -1,0 +1,12 @@
+import { proxyActivities } from '@temporalio/workflow';
+import type { catalogActivities } from '../activities/catalog.js';
+import type { Catalogued } from '../domain/mcp.js';
+
+/** Has a worker that holds an MCP server's credentials list its tools, for a gateway, which holds none. */
+export function catalog(resource: string, taskQueue?: string): Promise<Catalogued> {
+  return proxyActivities<ReturnType<typeof catalogActivities>>({
+    taskQueue: taskQueue ?? undefined,
+    scheduleToCloseTimeout: '1m',
+    retry: { maximumAttempts: 1 },
+  }).listTools(resource);
+}
