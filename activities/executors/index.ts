@@ -1,6 +1,8 @@
 import type { Executors } from '../engine.js';
 import { caller } from './caller.js';
+import { command } from './command.js';
 import { files } from './files.js';
+import { git } from './git.js';
 import { http } from './http.js';
 import { mcp } from './mcp.js';
 
@@ -9,5 +11,7 @@ export const executors: Executors = {
   http,
   mcp,
   files,
+  git,
+  command,
   caller,
 };

@@ -1,0 +1,175 @@
+import { messageOf } from '../../domain/fault.js';
+import { canonical } from '../../domain/hash.js';
+import type { JsonObject } from '../../domain/json.js';
+import type { Details, Preparation } from '../../domain/subject.js';
+import { quote } from '../../domain/text.js';
+import type { ArgsOf } from '../../domain/tools.js';
+import type { Effect, Executor, Sighting } from './executor.js';
+import { Mirror } from './git-mirror.js';
+import { commitPatch, findPatch, patchTree } from './git-patch.js';
+import { refuseGit, type GitCall } from './git-process.js';
+import { findRemote, listRefs, resolveRef, type Listing, type Remote } from './git-remote.js';
+import { reviewPatch, reviewPush } from './git-review.js';
+import { WorkingRepository } from './git-working.js';
+
+/** A push pins its commit, and a patch its tree. */
+type Pinned = { commit: string } | { tree: string };
+type Resolution = { remote: string; fingerprint: string; ref: string } & Pinned;
+type Observed = { head: string | null; blob?: string };
+
+interface Situation {
+  call: GitCall;
+  remote: Remote;
+  listing: Listing;
+  ref: string;
+  head: string | null;
+}
+
+interface Plan {
+  pinned: Pinned;
+  observed: Observed;
+  review: () => Promise<Details>;
+}
+
+/** The one that `prepare` made: the engine hands it back unchanged. */
+const unpack = ({ resolution, observed }: Preparation) => ({
+  ...(resolution as Resolution),
+  ...(observed as Observed),
+});
+
+async function planPush(at: Situation, args: ArgsOf<'git.push'>, earlier?: Preparation): Promise<Plan> {
+  const { call, remote, listing, ref, head } = at;
+  const isTag = ref.startsWith('refs/tags/');
+  const known = earlier && unpack(earlier);
+  const commit =
+    known && 'commit' in known ? known.commit : await (await WorkingRepository.open(call)).resolve(args.commit, isTag);
+  const branches = [...listing.ids].filter(([name]) => name.startsWith('refs/heads/')).map(([, id]) => id);
+  const tips = head ? [head] : branches;
+  const mirror = await Mirror.open(call, remote, commit);
+  // Other branches matter too: a shallow or partial clone may lack what only they hold.
+  await mirror.take(commit, [...tips, ...branches]);
+  if (head) await mirror.fetch([head]);
+  const forces = head !== null && head !== commit && (isTag || !(await mirror.reaches(commit, head)));
+  if (forces && !args.force) {
+    const message = `${quote(ref)} is at ${head} on the remote, and ${commit} is not a fast-forward of it`;
+    refuseGit(message, 'Fetch, then rebase or merge. To discard what is there, set "force": true.');
+  }
+  const review = async (): Promise<Details> => {
+    await mirror.fetch(tips);
+    return reviewPush(mirror, { ref, head, commit, forces, tips });
+  };
+  return { pinned: { commit }, observed: { head }, review };
+}
+
+async function planPatch({ call, remote, ref, head }: Situation, args: ArgsOf<'git.patch'>): Promise<Plan> {
+  if (!head || !ref.startsWith('refs/heads/')) {
+    refuseGit(`${quote(ref)} is not a branch of the remote`, 'Name one that is, or create it with git.push.');
+  }
+  const mirror = await Mirror.open(call, remote, head);
+  await mirror.fetch([head]);
+  const { tree, blobBefore } = await patchTree(mirror, head, args);
+  return { pinned: { tree }, observed: { head, blob: blobBefore }, review: () => reviewPatch(mirror, ref, head, tree) };
+}
+
+async function prepare(call: GitCall, earlier?: Preparation): Promise<Preparation> {
+  const { request } = call;
+  const remote = await findRemote(call);
+  const listing = await listRefs(call, remote);
+  const ref = resolveRef(call, listing);
+  const at = { call, remote, listing, ref, head: listing.ids.get(ref) ?? null };
+  const { pinned, observed, review } =
+    request.tool === 'git.push' ? await planPush(at, request.args, earlier) : await planPatch(at, request.args);
+  const fingerprint = call.fingerprint(remote.address);
+  const resolution: Resolution = { remote: call.redact(remote.address), fingerprint, ref, ...pinned };
+  // What a new branch adds is measured against the other branches, whose moving must not make it stale.
+  const same = earlier && canonical([earlier.resolution, earlier.observed]) === canonical([resolution, observed]);
+  return {
+    targets: [`${call.name}:${ref}`],
+    resolution,
+    observed,
+    commit: { [request.tool === 'git.push' ? 'commit' : 'content']: 'immutable', ref: 'conditional' },
+    read: false,
+    locks: [`git:${fingerprint}:${ref}`],
+    details: (same && earlier.details) || (await call.content.put(await review())),
+  };
+}
+
+async function reopen(call: GitCall, prepared: Preparation): Promise<Mirror> {
+  const known = unpack(prepared);
+  const remote = await findRemote(call);
+  if (call.fingerprint(remote.address) !== known.fingerprint) {
+    throw new Error(`"${call.name}" no longer points at ${known.remote}`);
+  }
+  return Mirror.open(call, remote, 'commit' in known ? known.commit : known.tree);
+}
+
+/** The commit to push, and what to report once it has landed. */
+async function stage(mirror: Mirror, prepared: Preparation): Promise<{ commit: string; result: JsonObject }> {
+  const { request } = mirror.call;
+  const { ref, head, ...pinned } = unpack(prepared);
+  if ('commit' in pinned) return { commit: pinned.commit, result: { ref, before: head, after: pinned.commit } };
+  if (request.tool !== 'git.patch' || !head) throw new Error('the preparation is not that of a patch');
+  const { tree, ...file } = await patchTree(mirror, head, request.args);
+  if (tree !== pinned.tree) throw new Error('the edits no longer give the approved tree');
+  const commit = await commitPatch(mirror, head, tree, request.args.message);
+  return { commit, result: { ref, before: head, after: commit, ...file } };
+}
+
+/** The lease makes the push depend on the very head that was approved, so that a rewind fails it like an advance. */
+async function push(mirror: Mirror, prepared: Preparation, commit: string, flags: string[]): Promise<Effect> {
+  const { ref, head } = unpack(prepared);
+  const only = ['--no-follow-tags', '--recurse-submodules=no', `--force-with-lease=${ref}:${head ?? ''}`];
+  const argv = ['push', '--porcelain', ...flags, ...only, '--', mirror.remote.url, `${commit}:${ref}`];
+  const ending = await mirror.run(argv, { online: true });
+  const lines = ending.stdout.bytes().toString().split('\n');
+  const [flag, , verdict = ''] =
+    lines.map((line) => line.split('\t')).find(([, spec]) => spec?.endsWith(`:${ref}`)) ?? [];
+  if (flag !== undefined && /^[ +*=]$/.test(flag)) return { state: 'succeeded' };
+  if (verdict === '[rejected] (stale info)') return { state: 'stale', reason: `${ref} moved after the last check` };
+  const said = `${verdict} ${mirror.complaint(ending)}`.trim();
+  if (/^\[(remote )?rejected\]/.test(verdict)) return { state: 'failed', reason: `the push was rejected: ${said}` };
+  return { state: 'unknown', reason: said };
+}
+
+async function send(call: GitCall, prepared: Preparation): Promise<Effect> {
+  let mirror, staged;
+  try {
+    mirror = await reopen(call, prepared);
+    staged = await stage(mirror, prepared);
+  } catch (error) {
+    return { state: 'not_run', reason: messageOf(error) };
+  }
+  // A broken push does not say how far it got. A dry run sends nothing, so a remote that is down, or that refuses the
+  // credentials, is proved not to have been changed.
+  const trial = await push(mirror, prepared, staged.commit, ['--dry-run']);
+  if (trial.state === 'unknown') return { state: 'not_run', reason: `nothing was pushed: ${trial.reason}` };
+  if (trial.state !== 'succeeded') return trial;
+  const effect = await push(mirror, prepared, staged.commit, []);
+  return effect.state === 'succeeded' ? { ...effect, result: staged.result } : effect;
+}
+
+async function look(call: GitCall, prepared: Preparation): Promise<Sighting> {
+  const { ref, head, ...pinned } = unpack(prepared);
+  const mirror = await reopen(call, prepared);
+  const tip = (await listRefs(call, mirror.remote)).ids.get(ref) ?? null;
+  const where = tip ? `${ref} is at ${tip}` : `${ref} does not exist`;
+  if ('commit' in pinned && tip === pinned.commit) return { found: 'present', detail: `${where}, the approved commit` };
+  if (tip === head || tip === null) return { found: 'absent', detail: where };
+  await mirror.fetch([tip]);
+  let landed: string | undefined;
+  if ('tree' in pinned) landed = head ? await findPatch(mirror, tip, head, pinned.tree) : undefined;
+  else if (ref.startsWith('refs/heads/') && (await mirror.reaches(tip, pinned.commit))) {
+    // A rewind goes to a commit that the branch held all along, so finding it there shows nothing.
+    if (head && (await mirror.reaches(head, pinned.commit))) return { found: 'unclear', detail: where };
+    landed = pinned.commit;
+  }
+  if (landed) return { found: 'present', detail: `${where}, and holds the approved commit ${landed}` };
+  return { found: 'absent', detail: `${where}, without the approved commit` };
+}
+
+export const git: Executor<'git'> = {
+  prepare,
+  send,
+  observe: (call, prepared) =>
+    look(call, prepared).catch((error: unknown) => ({ found: 'unclear', detail: messageOf(error) })),
+};
