@@ -37,10 +37,10 @@ const ENVELOPE_DEPTH = 4;
 const Envelope = signed(JsonMap);
 
 /** Verifies commands in order, and gathers what the chain needs to decide each. */
-export async function authenticate(engine: Engine, frame: Frame, { mail }: { mail: Mail[] }): Promise<Admission[]> {
+export async function authenticate(engine: Engine, frame: Frame, mail: Mail[]): Promise<Admission[]> {
   const setup = readSetup(engine);
   const installation = readInstallation(engine.home).id;
-  return fitting(await Promise.all(mail.map((item) => admit(engine, setup, { ...frame, installation }, item))));
+  return fitting(await Promise.all(mail.map((item) => verify(engine, setup, { ...frame, installation }, item))));
 }
 
 /** The key that signed a command, if it is a standing key of the principal that the command names. */
@@ -60,7 +60,7 @@ export function signerOf(home: string, policy: Policy, command: Signed<Pick<Comm
   return { name: by, role: principal.role, can, scope, key: key.key, via: key.kind };
 }
 
-async function admit(
+async function verify(
   engine: Engine,
   setup: Setup,
   chain: Frame & { installation: string },

@@ -4,7 +4,7 @@ import { CountersignError, faultOf, type Fault } from '../domain/fault.js';
 import { limits } from '../domain/limits.js';
 import { CHAIN_WORKFLOW } from '../domain/protocol.js';
 import { workflowIdOf } from '../domain/refs.js';
-import { authenticate } from './authenticate.js';
+import { admit } from './admit.js';
 import { dispatch } from './dispatch.js';
 import type { Engine, Frame } from './engine.js';
 import { begin, survey } from './epochs.js';
@@ -76,7 +76,7 @@ export function createActivities(engine: Engine) {
     steps: {
       begin: step(begin),
       survey: step(survey),
-      authenticate: step(authenticate),
+      admit: step(admit),
       recheck: step(recheck),
       look: step(look),
       sighted: step((_, __, { slot }: { slot: string }) => collect<Sighted>(engine, slot)),

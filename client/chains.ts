@@ -65,7 +65,7 @@ export class Chains {
 
   private constructor(
     private readonly connection: Connection,
-    private readonly settings: TemporalSettings,
+    readonly settings: TemporalSettings,
   ) {
     const { namespace } = settings;
     this.client = new Client({ connection, namespace });
@@ -97,7 +97,9 @@ export class Chains {
     const once = async (): Promise<Answer | undefined> => {
       const answer = await (type === 'requirement.open'
         ? this.start(command)
-        : this.handle(requirement).executeUpdate<Answer, [unknown, Patience]>(type, { args: [command, patience] }));
+        : this.handle(requirement)
+            .executeUpdate<Answer, [unknown, Patience]>(type, { args: [command, patience] })
+            .catch((error: unknown) => this.unlessRunning(requirement, error)));
       if (answer.trouble) throw errorOf(answer.trouble);
       if (answer.again) throw new Again();
       return answer;
@@ -144,7 +146,10 @@ export class Chains {
     const once = (): Promise<boolean> =>
       this.handle(requirement)
         .signal(name, payload)
-        .then(() => true);
+        .then(
+          () => true,
+          (error: unknown) => this.unlessRunning(requirement, error),
+        );
     return (await this.ifFound(once, limits.answerMs)) ?? false;
   }
 
@@ -171,7 +176,10 @@ export class Chains {
 
   private async query(requirement: string, question: Question): Promise<Reading | undefined> {
     const ask = (client: Client): Promise<Answer> =>
-      client.workflow.getHandle(workflowIdOf(requirement)).query(READ_QUERY, question);
+      client.workflow
+        .getHandle(workflowIdOf(requirement))
+        .query<Answer, [Question]>(READ_QUERY, question)
+        .catch((error: unknown) => this.unlessRunning(requirement, error));
     let answer: Answer;
     try {
       answer = await ask(this.ofOpen);
@@ -211,6 +219,12 @@ export class Chains {
 
   private handle(requirement: string): WorkflowHandle {
     return this.client.workflow.getHandle(workflowIdOf(requirement));
+  }
+
+  /** A call whose run is reset under it hears "not found", although the chain goes on. */
+  private async unlessRunning(requirement: string, error: unknown): Promise<never> {
+    const lost = error instanceof WorkflowNotFoundError;
+    throw lost && (await this.handle(requirement).describe()).status.name === 'RUNNING' ? new Again() : error;
   }
 
   private ifFound<T>(call: () => Promise<T>, withinMs: number): Promise<T | undefined> {

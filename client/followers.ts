@@ -1,4 +1,4 @@
-import { EventEmitter, once } from 'node:events';
+import { addAbortListener, EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { workflowIdOf } from '../domain/refs.js';
@@ -23,11 +23,15 @@ class Follower extends EventEmitter {
     const { signal } = this.stop;
     let nextPageToken: Uint8Array | undefined;
     while (!signal.aborted) {
+      // The SDK never removes its listener, so each call gets a signal of its own.
+      const call = new AbortController();
+      const listening = addAbortListener(signal, () => call.abort());
       const page = await client
-        .withAbortSignal(signal, () =>
+        .withAbortSignal(call.signal, () =>
           client.workflowService.getWorkflowExecutionHistory({ ...request, nextPageToken }),
         )
         .catch(() => undefined);
+      listening[Symbol.dispose]();
       // With no token the run has ended, and the next request finds the run after it.
       nextPageToken = page?.nextPageToken?.length ? page.nextPageToken : undefined;
       if (page?.history?.events?.length) this.emit('grown', ++this.version);

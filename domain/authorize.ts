@@ -67,9 +67,9 @@ export function authorize(input: Case): Ruling {
 
   const answers = holds.map((hold) => answersTo(hold, input, parts));
   return {
-    decision: answers.every(({ enough }) => enough) ? 'release' : 'hold',
+    decision: answers.every(({ missing }) => missing === 0) ? 'release' : 'hold',
     findings,
-    holds,
+    holds: holds.map((hold, index) => ({ ...hold, missing: answers[index]?.missing })),
     digest,
     approvals: [...new Set(answers.flatMap(({ approvals }) => approvals))],
     grants: [...new Set(answers.flatMap(({ grants }) => grants))],
@@ -176,5 +176,5 @@ function answersTo(hold: Hold, { policy, subject, grounds, now }: Case, parts: P
       grants.push(id);
     }
   }
-  return { enough: people.size >= hold.count, approvals, grants };
+  return { missing: Math.max(0, hold.count - people.size), approvals, grants };
 }

@@ -36,6 +36,7 @@ export const Hold = z.object({
   key: z.string().describe('Changes whenever the rule changes in a way that matters to an approver.'),
   role: z.string().optional(),
   count: z.int(),
+  missing: z.int().optional().describe('How many more people it needed at the last recheck.'),
   ttlMs: z.int(),
   grantable: z.boolean(),
 });

@@ -89,7 +89,11 @@ export const tools = {
   'shell.run': {
     resource: 'caller',
     summary: "Run a line in the agent's own shell.",
-    args: z.strictObject({ command: z.string(), cwd: Word.min(1) }),
+    args: z.strictObject({
+      command: z.string(),
+      cwd: Word.min(1),
+      call: Word.optional().describe('Tells one run of a line from the next.'),
+    }),
   },
 } as const satisfies Record<string, Tool>;
 

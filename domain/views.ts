@@ -3,7 +3,7 @@ import { lastTry, resultOf, runningTry, stateOf, unknownTry } from './action.js'
 import { JsonMap, JsonValue, Time } from './names.js';
 import { requirementState } from './needs.js';
 import type { Answer, TaskStanding } from './protocol.js';
-import { ActionState, Block, Finding, Grant, Requirement, Task, Try, type Action } from './records.js';
+import { ActionState, Block, Finding, Grant, Hold, Requirement, Task, Try, type Action } from './records.js';
 import { parseRef } from './refs.js';
 import { Details, Subject } from './subject.js';
 import { hasOpenQuestion } from './tasks.js';
@@ -18,6 +18,7 @@ export const ActionView = z.object({
   try: z.int().describe('The last try released; 0 before the first.'),
   digest: z.string().nullable().describe('What an approver signs.'),
   findings: z.array(Finding),
+  holds: z.array(Hold).describe('The findings that need people; the digest covers their keys.'),
   result: JsonValue.describe('What the receiver answered, or null.'),
   reason: z.string().nullable().describe('Why it is not simply done.'),
   next: z.string().nullable().describe('What to do now, if anything.'),
@@ -99,6 +100,7 @@ export function actionView(action: Action): ActionView {
     try: lastTry(action),
     digest: action.digest ?? null,
     findings,
+    holds: action.holds,
     result: decidingTry(action)?.outcome?.result ?? null,
     reason: reasonOf(action, state) ?? null,
     next: nextFor(action, state) ?? null,
@@ -163,14 +165,12 @@ function whileWaiting({ origin: { ref }, block, holds }: Action): string {
   if (block?.kind === 'paused') return 'it runs after: countersign resume';
   if (block?.kind === 'trouble') return 'it goes on by itself once that is mended';
   if (block) return 'it is approved; its caller asks again, with the same key, to run it';
-  const count = Math.max(...holds.map((hold) => hold.count));
-  const role = holds.find((hold) => hold.role)?.role;
-  const one = holds.every((hold) => hold.class === 'review') ? "the task's owner or a manager" : 'a manager';
-  const who = role
-    ? `${plural(count, 'approver')} with the role ${role}`
-    : count > 1
-      ? `${count} different approvers`
-      : one;
+  const open = holds.filter(({ missing }) => missing !== 0);
+  const count = Math.max(1, ...open.map((hold) => hold.missing ?? hold.count));
+  const role = open.find((hold) => hold.role)?.role;
+  const one = open.every((hold) => hold.class === 'review') ? "the task's owner or a manager" : 'a manager';
+  const several = role !== undefined || open.some((hold) => hold.count > 1);
+  const who = several ? `${plural(count, 'more approver')}${role ? ` with the role ${role}` : ''}` : one;
   return `${who} can run: countersign approve ${ref}`;
 }
 

@@ -5,6 +5,7 @@ import { CountersignError } from '../domain/fault.js';
 import { Id, Time } from '../domain/names.js';
 import { iso } from '../domain/time.js';
 import { suggest, validate } from '../domain/validate.js';
+import { exclusively } from './file-lock.js';
 import { freshReader, parseJson, writeJson } from './files.js';
 import { ensureKey, PublicKey, readKey } from './keys.js';
 import type { SigningKey } from './signatures.js';
@@ -79,8 +80,11 @@ export function addPrincipal(home: string, name: string, role: string, withKey =
 
 /** The record stays, so that past signatures can still be read. */
 export function revokePrincipal(home: string, name: string): Principal {
-  const principal = principalNamed(home, name);
-  return savePrincipal(home, { ...principal, revokedAt: principal.revokedAt ?? iso(Date.now()) });
+  principalNamed(home, name);
+  return exclusively(join(home, 'principals'), () => {
+    const principal = principalNamed(home, name);
+    return savePrincipal(home, { ...principal, revokedAt: principal.revokedAt ?? iso(Date.now()) });
+  });
 }
 
 export function localKey(home: string, name: string): SigningKey | undefined {

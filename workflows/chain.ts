@@ -14,10 +14,12 @@ import { requirementOf } from '../domain/refs.js';
 import { Core } from './core.js';
 import { Loop } from './loop.js';
 import { Mailbox } from './mailbox.js';
+import { skipPromiseStacks } from './stackless.js';
 import { Succession } from './succession.js';
 
 /** One requirement, with its tasks and actions. Its input is a `ChainInput`, but anyone can start a workflow. */
 export async function chain(input: unknown): Promise<void> {
+  skipPromiseStacks();
   const id = requirementOf(workflowInfo().workflowId);
   if (!id || !isObject(input))
     throw ApplicationFailure.nonRetryable('start a chain with: countersign requirement open', 'invalid_input');

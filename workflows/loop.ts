@@ -2,6 +2,7 @@ import { allHandlersFinished, ApplicationFailure, condition } from '@temporalio/
 import { refsIn, type Admission } from '../domain/admission.js';
 import { decide } from '../domain/decide/index.js';
 import { close } from '../domain/decide/plan.js';
+import { excerptFor } from '../domain/excerpt.js';
 import type { Fault } from '../domain/fault.js';
 import { UNKNOWN_OPERATOR } from '../domain/journal.js';
 import { inBatches } from '../domain/json.js';
@@ -9,7 +10,7 @@ import { limits } from '../domain/limits.js';
 import { tryLabel } from '../domain/operator-view.js';
 import { nextTry } from '../domain/decide/judgement.js';
 import type { Hint } from '../domain/protocol.js';
-import { isOpen } from '../domain/state.js';
+import { flattenState, isOpen } from '../domain/state.js';
 import { unresolvedActions } from '../domain/tasks.js';
 import type { Appointment } from './alarm.js';
 import { Backoff } from './backoff.js';
@@ -150,13 +151,24 @@ export class Loop {
   private async readMail(): Promise<void> {
     const { core, mailbox } = this;
     const awaited = mailbox.letters.some(({ settle }) => settle);
+    if (mailbox.letters.length === 0) this.trouble = undefined;
     if (!awaited && !this.retries.mail.due) return;
     const [mail] = inBatches(
       mailbox.letters.slice(0, limits.batchActions).map((letter) => letter.mail),
       limits.batchActions,
       limits.stepBytes,
     );
-    for (const admission of mail ? await core.step('authenticate', { mail }) : []) {
+    if (!mail) return;
+    const excerpt = mailbox.mayStop
+      ? undefined
+      : flattenState(
+          excerptFor(
+            core.state,
+            mail.map(({ payload }) => payload),
+          ),
+        );
+    const { admissions, foreseen } = await core.step('admit', { mail, excerpt });
+    for (const admission of admissions) {
       await this.lookBefore(admission);
       core.apply(decide(core.state, admission, core.now));
       const letter = mailbox.letters.shift();
@@ -167,6 +179,7 @@ export class Loop {
       if (opening) await this.begin(false);
       if (core.state.adopting.length > 0) break;
     }
+    this.releases.useForeseen(foreseen);
     this.trouble = undefined;
     this.retries.mail.reset();
   }

@@ -1,5 +1,6 @@
 import { uuid4 } from '@temporalio/workflow';
-import type { Checked } from '../activities/recheck.js';
+import type { Foreseen } from '../activities/admit.js';
+import type { Check, Checked } from '../activities/recheck.js';
 import { runningTry } from '../domain/action.js';
 import { applyJudgement, nextTry, type Judgement } from '../domain/decide/judgement.js';
 import { factsFor } from '../domain/facts.js';
@@ -66,13 +67,28 @@ export class Releases {
       return checks.map(() => ({ kind: 'blocked', block }));
     });
     core.alarm.ring();
+    this.apply(checks.map((check, index) => ({ ...check, result: results[index] })));
+  }
+
+  /** Uses the rechecks that came with the commands just applied, for the actions whose turn it is. */
+  useForeseen(foreseen: Foreseen[]): void {
+    const due = new Map(foreseen.length > 0 ? this.queue().map(({ action }) => [action.origin.ref, action]) : []);
+    this.apply(
+      foreseen.flatMap(({ ref, command, facts, result }) => {
+        const action = due.get(ref);
+        return action?.origin.command === command && !this.watches.of(action).prepared ? { action, facts, result } : [];
+      }),
+    );
+  }
+
+  private apply(checks: (Check & { result: Checked | undefined })[]): void {
+    const { core } = this;
     // No try is released while a command that could stop it is received but unapplied.
     if (this.mailbox.mayStop) return;
 
     const locks = heldLocks(core.state);
     const tickets: Ticket[] = [];
-    for (const [index, { action, facts }] of checks.entries()) {
-      const result = results[index];
+    for (const { action, facts, result } of checks) {
       // An earlier action of this very step may have taken the last of a limit or a grant.
       if (!result || !sameJson(facts, factsFor(core.state, action))) continue;
       if (result.kind === 'prepare') this.prepare(action, result.taskQueue);

@@ -1,0 +1,56 @@
+import { runningTry } from '../domain/action.js';
+import type { Admission } from '../domain/admission.js';
+import { decide } from '../domain/decide/index.js';
+import { evolve } from '../domain/evolve.js';
+import { factsFor } from '../domain/facts.js';
+import { limits } from '../domain/limits.js';
+import { inTurn } from '../domain/order.js';
+import type { Facts } from '../domain/records.js';
+import { restoreState } from '../domain/state.js';
+import { iso } from '../domain/time.js';
+import { authenticate, type Mail } from './authenticate.js';
+import type { Engine, Frame } from './engine.js';
+import { recheck, type Checked } from './recheck.js';
+
+/** A recheck that was made before the chain had applied the command that calls for it. */
+export interface Foreseen {
+  ref: string;
+  /** The command that proposed the action. */
+  command: string;
+  facts: Facts;
+  result: Checked;
+}
+
+/**
+ * Verifies commands. Given an excerpt of the chain's state, it also plays them out on that and rechecks the actions
+ * that fall due, which saves the chain a step.
+ */
+export async function admit(
+  engine: Engine,
+  frame: Frame,
+  { mail, excerpt }: { mail: Mail[]; excerpt?: Record<string, unknown> },
+): Promise<{ admissions: Admission[]; foreseen: Foreseen[] }> {
+  const admissions = await authenticate(engine, frame, mail);
+  if (!excerpt) return { admissions, foreseen: [] };
+
+  const state = restoreState(excerpt);
+  const at = iso(Date.now());
+  const touched = new Set<string>();
+  for (const admission of admissions) {
+    for (const happening of decide(state, admission, at)) {
+      evolve(state, { ...happening, at });
+      if ('ref' in happening) touched.add(happening.ref);
+    }
+  }
+  const checks = inTurn(state)
+    .filter((action) => touched.has(action.origin.ref) && !runningTry(action))
+    .slice(0, limits.batchActions)
+    .map((action) => ({ action, facts: factsFor(state, action) }));
+  // Trouble here is no reason to refuse the commands: the chain's own recheck will meet it and say so.
+  const results = checks.length > 0 ? await recheck(engine, frame, { checks }).catch(() => []) : [];
+  const foreseen = checks.flatMap(({ action: { origin }, facts }, index) => {
+    const result = results[index];
+    return result ? { ref: origin.ref, command: origin.command, facts, result } : [];
+  });
+  return { admissions, foreseen };
+}

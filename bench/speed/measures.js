@@ -1,0 +1,168 @@
+// Each measure returns rows: what was measured, ours, theirs, and the bound on the ratio.
+import { spawnSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { now, sideBySide, timed } from './sampling.js';
+
+export const BIN = fileURLToPath(new URL('../../dist/cli/bin.js', import.meta.url));
+const BATCH = 100;
+const CHAINS = 16;
+/** Long enough for what the last sample left running to end. */
+const SETTLE_MS = 150;
+
+export const post = (task, path) => ({
+  task,
+  tool: 'http.request',
+  target: `api:/${path}/${randomUUID()}`,
+  args: { method: 'POST', json: { amount: 1 } },
+});
+
+/** A figure for something that went wrong would be no figure. */
+export function all(state, ...actions) {
+  const other = actions.find((action) => action.state !== state);
+  if (other) throw new Error(`expected ${state}, got ${JSON.stringify(other)}`);
+}
+
+const startBare = (rig) => rig.plain.start('bare', { workflowId: randomUUID(), taskQueue: 'plain' });
+const barePost = (rig, handle) => handle.executeUpdate('post', { args: [`${rig.receiver.url}/bare`] });
+
+export async function allowed(rig) {
+  const [task, bare] = await Promise.all([rig.task(), startBare(rig)]);
+  const { ours, theirs } = await sideBySide(
+    {
+      ours: () => timed(async () => all('succeeded', await rig.agent.act(post(task, 'allowed')))),
+      theirs: () => timed(() => barePost(rig, bare)),
+    },
+    { warm: 150, rounds: 300 },
+  );
+  return [
+    {
+      name: 'allowed HTTP action, round trip',
+      against: 'bare update and activity',
+      unit: 'ms',
+      ours,
+      theirs,
+      atMost: 1.5,
+    },
+  ];
+}
+
+/** From the call that approves to the arrival at the receiver, after a pause. */
+export async function toArrival(rig, approve) {
+  await sleep(SETTLE_MS);
+  const [began, arrival] = [now(), rig.arrival()];
+  await approve();
+  return (await arrival) - began;
+}
+
+export function ourApproval(rig, task) {
+  return async () => {
+    const { ref, digest } = await rig.agent.act(post(task, 'timed'));
+    return toArrival(rig, async () => all('succeeded', await rig.manager.approve({ ref, digest, wait: '30s' })));
+  };
+}
+
+export async function approval(rig) {
+  const stock = await rig.plainClient(await rig.stockServer());
+  const perAction = async () => {
+    const handle = await stock.start('approval', {
+      workflowId: randomUUID(),
+      taskQueue: 'plain',
+      args: [`${rig.receiver.url}/timed`],
+    });
+    return toArrival(rig, () => handle.signal('approve').then(() => handle.result()));
+  };
+  const { ours, theirs } = await sideBySide(
+    { ours: ourApproval(rig, await rig.task()), theirs: perAction },
+    { warm: 20, rounds: 60 },
+  );
+  return [
+    {
+      name: 'approval to arrival',
+      against: 'a workflow for each action, stock server',
+      unit: 'ms',
+      ours,
+      theirs,
+      atMost: 0.5,
+    },
+  ];
+}
+
+export async function batch(rig) {
+  const bares = await Promise.all(Array.from({ length: CHAINS }, () => startBare(rig)));
+  const requests = async (path) => {
+    const task = await rig.task();
+    return Array.from({ length: BATCH }, () => post(task, path));
+  };
+  // The pause lets the chain before seal its journal, so that no contender pays for another.
+  const rate = async (count, work) => {
+    await sleep(2500);
+    return (1000 * count) / (await timed(work));
+  };
+  const contenders = {
+    async proposed() {
+      const actions = await requests('allowed');
+      return rate(BATCH, async () => all('succeeded', ...(await rig.agent.actAll({ actions }))));
+    },
+    async approved() {
+      const approvals = (await rig.agent.actAll({ actions: await requests('held') })).map(({ ref, digest }) => ({
+        ref,
+        digest,
+      }));
+      return rate(BATCH, async () => all('succeeded', ...(await rig.manager.approveAll({ approvals, wait: '30s' }))));
+    },
+    theirs: () =>
+      rate(CHAINS * 10, () =>
+        Promise.all(
+          bares.map(async (bare) => {
+            for (let count = 0; count < 10; count++) await barePost(rig, bare);
+          }),
+        ),
+      ),
+  };
+  const { theirs, ...ours } = await sideBySide(contenders, { warm: 2, rounds: 5 });
+  const against = `bare update and activity, ${CHAINS} chains`;
+  return Object.entries(ours).map(([how, value]) => ({
+    name: `${BATCH} actions ${how} as a batch`,
+    against,
+    unit: '/s',
+    ours: value,
+    theirs,
+    atLeast: 5,
+  }));
+}
+
+/** The time of one whole process. */
+export function processTime(rig, args, options = {}) {
+  return timed(() => {
+    const { status, stdout, stderr } = spawnSync(process.execPath, args, {
+      env: rig.env,
+      encoding: 'utf8',
+      ...options,
+    });
+    if (status !== 0 || !stdout.includes(options.expected ?? ''))
+      throw new Error(`${args.join(' ')}: ${stdout}${stderr}`);
+  });
+}
+
+export async function show(rig) {
+  const task = await rig.task();
+  const [waiting, finished] = await rig.agent.actAll({ actions: [post(task, 'held'), post(task, 'allowed')] });
+  const of =
+    ({ ref, state }) =>
+    () =>
+      processTime(rig, [BIN, 'show', ref], { expected: state });
+  const { theirs, ...ours } = await sideBySide(
+    { waiting: of(waiting), finished: of(finished), theirs: () => processTime(rig, ['-e', '0']) },
+    { warm: 4, rounds: 15 },
+  );
+  return Object.entries(ours).map(([kind, value]) => ({
+    name: `countersign show, ${kind} action`,
+    against: 'node -e 0',
+    unit: 'ms',
+    ours: value,
+    theirs,
+    atMost: 10,
+  }));
+}

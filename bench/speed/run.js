@@ -1,0 +1,34 @@
+// npm run bench [-- MEASURE...]: exits 1 if a ratio misses its target.
+import { availableParallelism, cpus, loadavg } from 'node:os';
+import { allowed, approval, batch, show } from './measures.js';
+import { startRig } from './rig.js';
+
+const measures = { allowed, approval, batch, show };
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(measures);
+const unknown = wanted.find((name) => !Object.hasOwn(measures, name));
+if (unknown) {
+  console.error(`There is no measure "${unknown}". Known: ${Object.keys(measures).join(', ')}.`);
+  process.exit(2);
+}
+
+console.log(
+  `${availableParallelism()} cores (${cpus()[0].model}), Node ${process.version}, load ${loadavg()[0].toFixed(1)} before the start\n`,
+);
+console.log('| Measure | Countersign | Against | | Ratio | Target |\n|---|---|---|---|---|---|');
+const rig = await startRig();
+try {
+  for (const measure of wanted) {
+    for (const { name, against, unit, ours, theirs, atMost = Infinity, atLeast = 0 } of await measures[measure](rig)) {
+      const ratio = ours / theirs;
+      const met = ratio <= atMost && ratio >= atLeast;
+      const target = (atLeast > 0 && `at least ${atLeast}`) || (atMost < Infinity && `at most ${atMost}`) || 'none';
+      const figure = (value) => `${value.toFixed(value < 100 ? 1 : 0)} ${unit}`;
+      console.log(
+        `| ${name} | ${figure(ours)} | ${against} | ${figure(theirs)} | ${ratio.toFixed(2)} | ${target}${met ? '' : ': MISSED'} |`,
+      );
+      if (!met) process.exitCode = 1;
+    }
+  }
+} finally {
+  await rig.stop();
+}
