@@ -117,7 +117,11 @@ async function runGateway(home: string, options: UpOptions, last: string | undef
 
 async function work(home: string, taskQueue: string | undefined, defer: Defer): Promise<{ stopped: Promise<void> }> {
   const { startWorker } = await import('../worker/worker.js');
-  const worker = await startWorker({ home, taskQueue });
+  const worker = await startWorker({ home, taskQueue }).catch(async (error: unknown) => {
+    // A runtime that never had a worker would keep the process alive.
+    await (await import('@temporalio/worker')).Runtime.instance().shutdown();
+    throw error;
+  });
   defer(async () => {
     const words = 'Waiting for running tries to end. Ctrl-C stops at once, and leaves them unknown.';
     const explanation = setTimeout(() => note(words), QUIET_DRAIN_MS);

@@ -175,7 +175,13 @@ class Namespace {
   /** An operator's call, which Temporal Cloud takes only through its own console and tools. */
   private async change(verb: string, mend: string, call: (connection: Connection) => Promise<unknown>): Promise<void> {
     try {
-      await this.call(call);
+      await spread(async () => {
+        // A namespace that was only just created may be unknown to the host that answers.
+        const answer = await this.call(call).catch((error: unknown) => {
+          if (codeOf(error) !== STATUS.notFound) throw error;
+        });
+        return answer !== undefined;
+      });
     } catch (error) {
       if (codeOf(error) === STATUS.exists) return;
       if (!isRefusal(error)) throw error;
