@@ -1,5 +1,7 @@
+import { CountersignError } from '../domain/fault.js';
 import { locateHome } from '../home/location.js';
 import { directTransport, verbsOver, type Verbs } from './client.js';
+import type { Remote, RemoteOptions } from './remote.js';
 import { Backend } from './session.js';
 import { localSigner } from './signer.js';
 
@@ -9,6 +11,13 @@ export interface ConnectOptions {
   home?: string;
   /** The principal whose local key signs. Default: `COUNTERSIGN_AS`, else the only key that could. */
   as?: string;
+  /**
+   * A gateway to go through, in place of Temporal and the store. Default: `COUNTERSIGN_URL`. You are then the token's
+   * principal, and need no home; only decisions are signed with the key of `as`, if the home holds it.
+   */
+  url?: string;
+  /** The bearer token for `url`. Default: `COUNTERSIGN_TOKEN`. Plain `http:` shows it to the network. */
+  token?: string;
   /** Stands in for `process.env`, for all of these defaults and for Temporal's own variables. */
   env?: Record<string, string | undefined>;
 }
@@ -22,7 +31,23 @@ export interface Client extends Verbs {
 /** Makes a client. Nothing is opened until the first call. */
 export function connect({ env = process.env, ...options }: ConnectOptions = {}): Client {
   const home = locateHome(options.home ?? (env.COUNTERSIGN_HOME || undefined));
+  const as = options.as ?? (env.COUNTERSIGN_AS || undefined);
+  const url = options.url ?? (env.COUNTERSIGN_URL || undefined);
+  const token = (options.token ?? env.COUNTERSIGN_TOKEN ?? '').trim();
+  if (url !== undefined) return throughGateway({ url, token, home, as });
+  if (options.token !== undefined) {
+    // Going on would sign with a local key, as somebody other than the caller meant.
+    throw new CountersignError('invalid_input', 'a token needs a gateway', 'Give "url", or set COUNTERSIGN_URL.');
+  }
   const backend = new Backend(home, env);
-  const signer = localSigner(home, options.as ?? (env.COUNTERSIGN_AS || undefined));
-  return { ...verbsOver(directTransport({ backend, signer })), close: () => backend.close() };
+  return { ...verbsOver(directTransport({ backend, signer: localSigner(home, as) })), close: () => backend.close() };
+}
+
+function throughGateway(options: RemoteOptions): Client {
+  let opening: Promise<Remote> | undefined;
+  const open = (): Promise<Remote> => (opening ??= import('./remote.js').then(({ openRemote }) => openRemote(options)));
+  return {
+    ...verbsOver(async (verb, input) => (await open()).transport(verb, input)),
+    close: async () => (await opening?.catch(() => undefined))?.close(),
+  };
 }

@@ -28,8 +28,6 @@ const verbsOf: Partial<Record<PlainScope, string[]>> = {
     ...['acceptTask', 'reworkTask', 'answerQuestion'],
   ],
   settle: ['settle'],
-  // Its authority is the signature that it carries, but its answer shows the action.
-  read: ['submit'],
 };
 
 /** Scopes are named in a header, so nothing but a name's characters gets into one. */
@@ -46,6 +44,8 @@ function requestScopes(request: unknown): string[] {
 
 /** The scopes that a verb needs with this input. A verb that is not named here needs `read` for a GET, else `oversee`. */
 export function scopesFor(verb: string, input: object, method: 'GET' | 'POST' = 'GET'): string[] {
+  // Its authority is the signature that it carries.
+  if (verb === 'submit') return [];
   if (verb === 'act' || verb === 'take') return [...new Set(requestScopes(input))];
   if ('actions' in input && verb === 'actAll') return [...new Set([input.actions].flat().flatMap(requestScopes))];
   return [plainScopes.find((scope) => verbsOf[scope]?.includes(verb)) ?? (method === 'GET' ? 'read' : 'oversee')];

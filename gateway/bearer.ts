@@ -1,13 +1,25 @@
 import { directTransport, verbsOver, type Transport, type Verbs } from '../client/client.js';
 import type { Session } from '../client/session.js';
-import { verbs } from '../client/verbs.js';
+import { verbs, type Checked, type VerbName } from '../client/verbs.js';
+import { forbid } from '../domain/admission.js';
 import { missingScopes, scopesFor } from '../domain/scopes.js';
 import { ownKey } from '../home/installation.js';
 import { recognizeToken, stateOfToken, type Token } from '../home/tokens.js';
+import { addressFor } from './address.js';
 import type { Gateway } from './gateway.js';
 import { Problem } from './problem.js';
+import { withinSight } from './sight.js';
+import { submitBlind } from './submit.js';
 
 export const METADATA_PATH = '/.well-known/oauth-protected-resource';
+
+/** The chain refuses these too, but with no worker running it could only answer that they were delivered. */
+export const NEVER_BY_TOKEN: Partial<Record<VerbName, string>> = {
+  approve: 'approve',
+  approveAll: 'approve',
+  retry: 'retry',
+  giveGrant: 'give a grant',
+};
 
 /** Whoever holds a token, for the length of one request. */
 export interface Caller {
@@ -27,8 +39,18 @@ function challenge(parameters: Record<string, string | undefined>): Record<strin
   return { 'www-authenticate': `Bearer ${given.map(([name, value]) => `${name}="${value}"`).join(', ')}` };
 }
 
+function bearerIn(request: Request): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
+}
+
+/** The principal of the request's token, if it has one that stands. */
+export function principalOf(home: string, request: Request): string | undefined {
+  const token = recognizeToken(home, bearerIn(request) ?? '');
+  return token && stateOfToken(home, token) === 'active' ? token.name : undefined;
+}
+
 function tokenOf(home: string, request: Request, metadataUrl: string): Token {
-  const given = /^Bearer +(\S+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
+  const given = bearerIn(request);
   const refusal = (message: string): Problem =>
     new Problem(
       401,
@@ -48,9 +70,9 @@ function tokenOf(home: string, request: Request, metadataUrl: string): Token {
 }
 
 /** Finds who is calling, or throws the 401 challenge. */
-export function authenticate({ home, backend, url }: Gateway, request: Request): Caller {
+export function authenticate({ home, backend }: Gateway, request: Request): Caller {
   const endpoint = /^[^/]+\/\/[^/]+(\/mcp\/[\w.-]+\/[\w.-]+)/.exec(request.url)?.[1] ?? '';
-  const metadataUrl = `${url()}${METADATA_PATH}${endpoint}`;
+  const metadataUrl = `${addressFor(home, request)}${METADATA_PATH}${endpoint}`;
   const { name, scopes } = tokenOf(home, request, metadataUrl);
   const session: Session = {
     backend,
@@ -58,9 +80,13 @@ export function authenticate({ home, backend, url }: Gateway, request: Request):
     signal: request.signal,
   };
   const direct = directTransport(session);
+  const sighted = withinSight(direct, backend, name);
   const scoped: Transport = (verb, input) => {
+    const never = NEVER_BY_TOKEN[verb];
+    if (never) forbid(`a bearer token can never ${never}`, 'Sign with your own key (--as NAME), or in the inbox.');
     if (scopes) requireScopes({ scopes, metadataUrl }, scopesFor(verb, input, verbs[verb].method));
-    return direct(verb, input);
+    const blind = verb === 'submit' && missingScopes(scopes, ['read']).length > 0;
+    return blind ? (submitBlind(direct, input as Checked<'submit'>) as Promise<never>) : sighted(verb, input);
   };
   return { name, scopes, session, client: verbsOver(scoped), metadataUrl };
 }

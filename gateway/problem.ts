@@ -1,6 +1,16 @@
 import { STATUS_CODES } from 'node:http';
 import { HTTPException } from 'hono/http-exception';
-import { CountersignError, faultOf, type Fault, type FaultCode } from '../domain/fault.js';
+import { z } from 'zod';
+import { CountersignError, faultCodes, faultOf, type Fault, type FaultCode } from '../domain/fault.js';
+
+export const ProblemBody = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.int(),
+  detail: z.string().describe('What is wrong, in one line.'),
+  code: z.enum(faultCodes).describe('Why the call was refused, for a program to read.'),
+  help: z.string().describe('What to do about it.'),
+});
 
 const statusOfFault: Record<FaultCode, number> = {
   invalid_input: 400,

@@ -1,12 +1,22 @@
 import { once } from 'node:events';
 import type { Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { isIPv6, type AddressInfo } from 'node:net';
 import { serve } from '@hono/node-server';
 import { Hono } from 'hono';
 import { Backend } from '../client/session.js';
+import { codeOf, CountersignError, messageOf } from '../domain/fault.js';
+import { limits } from '../domain/limits.js';
+import { quote } from '../domain/text.js';
+import { readInstallation } from '../home/installation.js';
+import { checkHostAndOrigin, publicUrlOf } from './address.js';
+import { mountApi, noRoute } from './api.js';
+import { mountDiscovery } from './discovery.js';
+import { mountHealth } from './health.js';
 import { mountHook } from './hook.js';
 import { mountInbox } from './inbox/routes.js';
+import { DEFAULT_REQUESTS_A_SECOND, limitBody, limitRate } from './limits.js';
 import { mountMcp } from './mcp/http.js';
+import { Metrics } from './metrics.js';
 import { problemResponse } from './problem.js';
 
 export interface GatewayOptions {
@@ -14,6 +24,8 @@ export interface GatewayOptions {
   host?: string;
   /** 0 picks a free one. */
   port?: number;
+  /** Requests a second for each caller. Default: `COUNTERSIGN_RATE_LIMIT`, else 500. */
+  rateLimit?: number;
   env?: NodeJS.ProcessEnv;
 }
 
@@ -23,22 +35,72 @@ export interface RunningGateway {
   stop(): Promise<void>;
 }
 
+/** Longer than proxies and clients keep an idle connection, so that none is closed under a request on its way. */
+const KEEP_ALIVE_MS = 125_000;
+
+function rateOf(given: number | string): number {
+  if (/^[1-9]\d{0,8}$/.test(String(given))) return Number(given);
+  const message = `the rate limit ${quote(given)} is not a whole number above 0`;
+  throw new CountersignError(
+    'invalid_input',
+    message,
+    'Give requests a second, in --rate-limit or COUNTERSIGN_RATE_LIMIT.',
+  );
+}
+
+async function listen(app: Hono, host: string, port: number): Promise<Server> {
+  try {
+    // Node reads an empty host as every interface.
+    if (host === '') throw new Error('the host is empty');
+    const serverOptions = { keepAliveTimeout: KEEP_ALIVE_MS };
+    const server = serve({ fetch: app.fetch, hostname: host, port, serverOptions }) as Server;
+    await once(server, 'listening');
+    return server;
+  } catch (error) {
+    if (codeOf(error) === 'EADDRINUSE') {
+      const help = 'Free that port, or choose another with --port; 0 picks a free one.';
+      throw new CountersignError('unavailable', `port ${port}, for the gateway, is taken`, help);
+    }
+    const message = `the gateway cannot listen on ${quote(host)}, port ${port}: ${messageOf(error)}`;
+    throw new CountersignError('invalid_input', message, 'Check --host and --port.');
+  }
+}
+
+/** Gives the requests under way a moment to end, and cuts off those that are only waiting. */
+async function drain(server: Server): Promise<void> {
+  const cutOff = setTimeout(() => server.closeAllConnections(), limits.drainMs);
+  await new Promise((resolve) => server.close(resolve));
+  clearTimeout(cutOff);
+}
+
 export async function startGateway({
   home,
   host = '127.0.0.1',
   port = 7780,
-  env,
+  env = process.env,
+  rateLimit,
 }: GatewayOptions): Promise<RunningGateway> {
-  const app = new Hono().onError(problemResponse);
+  readInstallation(home);
+  const rate = rateOf(rateLimit ?? (env.COUNTERSIGN_RATE_LIMIT || DEFAULT_REQUESTS_A_SECOND));
   const backend = new Backend(home, env);
-  const url = (): string => `http://${host}:${(server.address() as AddressInfo).port}`;
-  const closers = [mountMcp, mountInbox, mountHook].map((mount) => mount(app, { home, backend, url }));
-  const server = serve({ fetch: app.fetch, hostname: host, port }) as Server;
-  await once(server, 'listening');
-  const stop = async (): Promise<void> => {
-    server.close();
-    server.closeAllConnections();
-    await Promise.all([backend.close(), ...closers.map(async (close) => close?.())]);
-  };
-  return { url: url(), stop };
+  const metrics = new Metrics();
+  let listening = '';
+  const gateway = { home, backend, url: () => publicUrlOf(home) ?? listening };
+
+  const app = new Hono().onError(problemResponse).notFound((context) => problemResponse(noRoute(context)));
+  app.use(metrics.measure, checkHostAndOrigin(home, host, env.COUNTERSIGN_ALLOWED_HOSTS?.split(/[\s,]+/) ?? []));
+  // These two come before the rate limit: a flood is when operators need them most.
+  mountHealth(app, gateway);
+  app.get('/metrics', (context) => context.body(metrics.text(), 200, { 'content-type': 'text/plain; version=0.0.4' }));
+  app.use(limitRate(home, rate), limitBody());
+  const closers = [mountApi, mountDiscovery, mountMcp, mountInbox, mountHook].map((mount) => mount(app, gateway));
+  const release = (): Promise<unknown> => Promise.all([backend.close(), ...closers.map(async (close) => close?.())]);
+
+  const server = await listen(app, host, port).catch(async (error: unknown) => {
+    await release();
+    throw error;
+  });
+  const name = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : isIPv6(host) ? `[${host}]` : host;
+  listening = `http://${name}:${(server.address() as AddressInfo).port}`;
+  return { url: listening, stop: async () => void (await drain(server).then(release)) };
 }

@@ -1,0 +1,30 @@
+import { plainScopes } from '../domain/scopes.js';
+import { readInstallation } from '../home/installation.js';
+import { publicJwk } from '../home/signatures.js';
+import { addressFor } from './address.js';
+import { METADATA_PATH } from './bearer.js';
+import type { Mount } from './gateway.js';
+import { openApi } from './openapi.js';
+
+/** What anyone may learn of the gateway without a token. */
+export const mountDiscovery: Mount = (app, { home }) => {
+  let description: object | undefined;
+  app.get('/openapi.json', (context) =>
+    context.json({ ...(description ??= openApi()), servers: [{ url: addressFor(home, context.req.raw) }] }),
+  );
+
+  app.get('/.well-known/jwks.json', (context) => {
+    const keys = readInstallation(home).engineKeys;
+    return context.json({ keys: keys.map((key) => ({ ...publicJwk(key), kid: key, alg: 'EdDSA', use: 'sig' })) });
+  });
+
+  // RFC 9728. It names no authorization server, since an operator issues the tokens.
+  app.on('GET', [METADATA_PATH, `${METADATA_PATH}/mcp/:requirement/:task`], (context) =>
+    context.json({
+      resource: `${addressFor(home, context.req.raw)}${context.req.path.slice(METADATA_PATH.length)}`,
+      resource_name: 'Countersign',
+      bearer_methods_supported: ['header'],
+      scopes_supported: plainScopes,
+    }),
+  );
+};

@@ -1,0 +1,36 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Backend } from '../client/session.js';
+import { limits } from '../domain/limits.js';
+import type { Mount } from './gateway.js';
+
+type Verdict = 'ok' | 'unavailable';
+
+/** Says no more than yes or no: anyone may ask, and an error could name a host. */
+function probe(ask: () => Promise<unknown>): Promise<Verdict> {
+  const answered = ask().then(
+    (): Verdict => 'ok',
+    (): Verdict => 'unavailable',
+  );
+  return Promise.race([answered, sleep<Verdict>(limits.firstContactMs, 'unavailable', { ref: false })]);
+}
+
+async function check(backend: Backend): Promise<Record<'status' | 'temporal' | 'store', Verdict>> {
+  const [temporal, store] = await Promise.all([
+    probe(async () => {
+      const { client } = await backend.chains();
+      const describe = () => client.workflowService.describeNamespace({ namespace: client.options.namespace });
+      return client.withDeadline(Date.now() + limits.firstContactMs, describe);
+    }),
+    probe(async () => (await backend.ledger()).store.get('health', 'probe')),
+  ]);
+  return { status: temporal === 'ok' ? store : temporal, temporal, store };
+}
+
+export const mountHealth: Mount = (app, { backend }) => {
+  // No rate limit guards this route, so callers share the check that is under way.
+  let checking: ReturnType<typeof check> | undefined;
+  app.get('/healthz', async (context) => {
+    const health = await (checking ??= check(backend).finally(() => (checking = undefined)));
+    return context.json(health, health.status === 'ok' ? 200 : 503);
+  });
+};

@@ -1,0 +1,53 @@
+import { getConnInfo } from '@hono/node-server/conninfo';
+import type { MiddlewareHandler } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { LRUCache } from 'lru-cache';
+import { CountersignError } from '../domain/fault.js';
+import { limits } from '../domain/limits.js';
+import { principalOf } from './bearer.js';
+import { Problem } from './problem.js';
+
+/** Room for a batch, and for a request of the largest size whose every character is written as an escape. */
+const BODY_MIB = 8;
+const BODY_BYTES = BODY_MIB * 1024 * 1024;
+/** Several times what one chain can carry out, so that only a runaway loop meets it. */
+export const DEFAULT_REQUESTS_A_SECOND = 500;
+const BURST_SECONDS = 10;
+const REMEMBERED_CALLERS = 10_000;
+
+function refuseBody(): never {
+  throw new CountersignError(
+    'too_large',
+    `the body is past the limit of ${BODY_MIB} MiB, and one request in it may be ${limits.requestBytes / 2 ** 20} MiB`,
+    'Split a batch. Put large content in a file and use file.copy.',
+  );
+}
+
+export function limitBody(): MiddlewareHandler {
+  // Hono's own check makes a stream of every body, which a declared length does not need.
+  const whileReading = bodyLimit({ maxSize: BODY_BYTES, onError: refuseBody });
+  return (context, next) => {
+    if (context.req.header('transfer-encoding')) return whileReading(context, next);
+    return Number(context.req.header('content-length')) > BODY_BYTES ? refuseBody() : next();
+  };
+}
+
+/** A bucket for each principal, and one for each address that shows no good token: nobody can drain another's. */
+export function limitRate(home: string, perSecond: number): MiddlewareHandler {
+  const burst = perSecond * BURST_SECONDS;
+  const buckets = new LRUCache<string, { left: number; at: number }>({ max: REMEMBERED_CALLERS });
+  return (context, next) => {
+    const caller = principalOf(home, context.req.raw) ?? `the address ${getConnInfo(context).remote.address}`;
+    const now = performance.now();
+    const { left: before, at } = buckets.get(caller) ?? { left: burst, at: now };
+    const left = Math.min(burst, before + ((now - at) / 1000) * perSecond);
+    if (left < 1) {
+      const message = `${caller} is past the limit of ${perSecond} requests a second`;
+      const help =
+        'This request was not carried out; send it again in a second. Use "wait" instead of polling, or raise --rate-limit.';
+      throw new Problem(429, { code: 'unavailable', message, help }, { 'retry-after': '1' });
+    }
+    buckets.set(caller, { left: left - 1, at: now });
+    return next();
+  };
+}

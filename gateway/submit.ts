@@ -1,0 +1,29 @@
+import { directTransport, verbsOver, type Transport, type Verbs } from '../client/client.js';
+import type { Backend } from '../client/session.js';
+import type { Checked, Output } from '../client/verbs.js';
+import { forbid } from '../domain/admission.js';
+import { findPrincipal } from '../home/principals.js';
+import { signedBy } from '../home/signatures.js';
+
+// A command that a manager signed is its own authority, so anyone may carry it. Carrying it opens nothing to be read.
+
+/** Passes a command on, and tells only what was refused or is not yet applied. */
+export async function submitBlind(call: Transport, input: Checked<'submit'>): Promise<Output<'submit'>> {
+  const answer = await call('submit', { ...input, wait: '0' });
+  return Array.isArray(answer) ? answer.filter(({ kind }) => kind !== 'action') : [];
+}
+
+/** For a caller with no token. The chain would refuse a forgery too, but only after writing it into its history. */
+export function carrier(backend: Backend, signal: AbortSignal): Pick<Verbs, 'submit'> {
+  const unsigned = (): never =>
+    forbid('the command is not signed by an active principal', "Sign it with a manager's own key.");
+  const direct = directTransport({ backend, signal, signer: unsigned });
+  return verbsOver((_, given) => {
+    const input = given as Checked<'submit'>;
+    const { by } = input.command.body;
+    const principal = typeof by === 'string' ? findPrincipal(backend.home, by) : undefined;
+    const keys = principal?.keys.flatMap(({ key, revokedAt }) => ((principal.revokedAt ?? revokedAt) ? [] : key));
+    if (!signedBy(input.command, keys ?? [])) unsigned();
+    return submitBlind(direct, input) as Promise<never>;
+  });
+}
