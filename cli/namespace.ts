@@ -8,6 +8,8 @@ import type { NamespaceReport } from '../temporal-config/namespace.js';
 import { groupOf, invocationOf } from './invocation.js';
 import { fields, line, lines, paint } from './output.js';
 
+const Retention = Duration.refine((ms) => ms >= 86_400_000, 'must be at least 1d');
+
 function reportText({ address, namespace, created, added, retentionDays, warnings }: NamespaceReport): string {
   return lines(
     `The namespace ${line(namespace)} at ${line(address)} is ${paint('green', 'ready')}.`,
@@ -28,7 +30,7 @@ export function register(program: Command): void {
     .option('--retention <duration>', "how long Temporal keeps a finished requirement's history, such as 90d")
     .action(async ({ retention }: { retention?: string }, command: Command) => {
       const { home, print } = invocationOf(command);
-      const retentionMs = retention === undefined ? undefined : validate(Duration, retention, '--retention');
+      const retentionMs = retention === undefined ? undefined : validate(Retention, retention, '--retention');
       if (!usesOutsideCluster()) {
         const help = 'Set TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE. The embedded server needs no preparing.';
         throw new CountersignError('invalid_input', 'no outside cluster is named', help);

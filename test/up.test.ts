@@ -34,6 +34,7 @@ test.each([
   [['up', '--port', '70000'], {}, '"70000" is not a port'],
   [['worker', '--task-queue', 'no good'], {}, '"no good" is not a valid id'],
   [['up', '--port', '0'], { COUNTERSIGN_HOME: '/nowhere/at/all' }, 'is not a Countersign home'],
+  [['namespace', 'prepare', '--retention', '90m'], {}, 'must be at least 1d'],
   [['namespace', 'prepare'], {}, 'no outside cluster is named'],
 ])('%j is refused as bad input', async (args, env, words) => {
   const { code, json } = await stack.cli([...args, '--json'], { env });

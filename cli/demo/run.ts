@@ -1,11 +1,17 @@
+import { join } from 'node:path';
 import { workflowIdOf } from '../../domain/refs.js';
+import { plural } from '../../domain/text.js';
+import { enrolmentLink } from '../../home/enrolment.js';
 import { EMBEDDED_NAMESPACE } from '../../temporal-config/connection.js';
-import { findProgram } from '../../temporal-config/program.js';
+import { findProgram, onPath } from '../../temporal-config/program.js';
 import { fields, lines, paint } from '../output.js';
 import { stopSignal, withCleanup } from '../stopping.js';
 import { Narrator } from './narrator.js';
-import { setStage, type Stage } from './stage.js';
-import { REQUIREMENT, Story } from './story.js';
+import { BIN, setStage, type Stage } from './stage.js';
+import { type Ending, REQUIREMENT, Story } from './story.js';
+
+const EXIT_INTERRUPTED = 130;
+const LINK_MS = 24 * 3_600_000;
 
 const OPENING = `An agent handles refunds. The server, the workers and the calls are all real.
 Beside each step stands the billing service's own count of calls and payments.`;
@@ -16,33 +22,46 @@ export async function runDemo(json: boolean): Promise<void> {
   const signalled = stopSignal();
   let silent = json;
   const write = (text: string): void => void (silent || console.log(text));
-  // A step that is under way when Ctrl-C comes fails once its processes are gone, and nobody need hear of it.
-  const unlessStopped = <T>(step: Promise<T>): Promise<T | void> => Promise.race([step, signalled]);
-
   write(lines(paint('bold', 'Countersign demo'), OPENING));
   await withCleanup(async (defer) => {
     const stage = await setStage(defer);
     const narrator = new Narrator(stage.billing, write);
-    const story = new Story(stage, narrator);
-    const waiting = await unlessStopped(story.tell().then(() => story.leaveRequest()));
-    if (!waiting) {
+    const ending = await Promise.race([new Story(stage, narrator).tell(), signalled]);
+    if (!ending) {
+      // The step that is under way goes on until its processes are gone, and nobody need hear of it.
       silent = true;
-      process.exitCode = 130;
-    } else if (json) console.log(JSON.stringify({ scenes: narrator.scenes }));
-    else if (process.stdout.isTTY) {
-      write(invitation(stage, waiting.ref));
-      await signalled;
-    } else write('\nTo set up your own: countersign init');
+      process.exitCode = EXIT_INTERRUPTED;
+      return;
+    }
+    if (json) return console.log(JSON.stringify({ scenes: narrator.scenes, ...ending }));
+    narrator.scene('The record can be checked with no server');
+    write(evidenceText(ending));
+    if (!process.stdout.isTTY) return write('\nTo set up your own: countersign init');
+    write(invitation(stage, ending));
+    await signalled;
   });
 }
 
-function invitation({ home, ui }: Stage, ref: string): string {
+function evidenceText({ evidence: { counts } }: Ending): string {
+  const checked = [
+    `${counts.entries} linked entries`,
+    plural(counts.commands, 'signed command'),
+    plural(counts.receipts, 'receipt'),
+  ];
+  return `   Exported and ${paint('green', 'verified')}: ${checked.join(', ')}.`;
+}
+
+function invitation({ home, ui, gateway }: Stage, { waiting }: Ending): string {
   const chain = encodeURIComponent(workflowIdOf(REQUIREMENT));
+  // In a fresh clone the command is not on PATH.
+  const program = onPath('countersign') ? 'countersign' : `node "${BIN}"`;
   return lines(
-    `\n${paint('bold', 'Your turn')}: ${ref} is waiting for a manager.`,
+    `\n${paint('bold', 'Your turn')}: the agent wants to change a page, and you are the manager.`,
     fields([
+      ['inbox', enrolmentLink(home, 'manager', gateway, LINK_MS).link],
+      ['or run', `COUNTERSIGN_HOME="${home}" ${program} approve ${waiting}`],
+      ['the page', join(home, 'site', 'returns.md')],
       ['Web UI', `${ui}/namespaces/${EMBEDDED_NAMESPACE}/workflows/${chain}`],
-      ['terminal', `COUNTERSIGN_HOME=${home} countersign approve ${ref}`],
     ]),
     '\nCtrl-C stops the demo and removes its home. To set up your own: countersign init',
   );

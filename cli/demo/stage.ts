@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { type Client, connect } from '../../client/index.js';
+import { Backend } from '../../client/session.js';
 import { CountersignError, errorOf, type Fault } from '../../domain/fault.js';
 import { writeWhole } from '../../home/files.js';
 import { configPath } from '../../home/location.js';
@@ -15,7 +16,7 @@ import type { Ready } from '../services.js';
 import type { Defer } from '../stopping.js';
 import { type Billing, startBilling } from './billing.js';
 
-const BIN = fileURLToPath(new URL('../bin.js', import.meta.url));
+export const BIN = fileURLToPath(new URL('../bin.js', import.meta.url));
 
 /** Settings that could point the demo at a real cluster, store or gateway. */
 const FOREIGN = /^(TEMPORAL_|COUNTERSIGN_(?!TEMPORAL_BIN$|LOG$))/i;
@@ -54,6 +55,7 @@ export interface Running<Answer = unknown> {
 /** A scratch installation with its receiver and its three principals. It has no worker yet. */
 export interface Stage extends Pick<Ready, 'ui' | 'gateway'>, Record<'agent' | 'lead' | 'manager', Client> {
   home: string;
+  backend: Backend;
   billing: Billing;
   run: <Answer>(...args: string[]) => Running<Answer>;
 }
@@ -77,7 +79,10 @@ export async function setStage(defer: Defer): Promise<Stage> {
     defer(() => client.close());
     return client;
   };
-  return { home, ui, gateway, billing, run, agent: cast('agent'), lead: cast('lead'), manager: cast('manager') };
+  const backend = new Backend(home, env);
+  defer(() => backend.close());
+  const principals = { agent: cast('agent'), lead: cast('lead'), manager: cast('manager') };
+  return { home, ui, gateway, backend, billing, run, ...principals };
 }
 
 function launch<Answer>(args: string[], env: NodeJS.ProcessEnv, defer: Defer): Running<Answer> {

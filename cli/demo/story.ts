@@ -1,6 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf, CountersignError } from '../../domain/fault.js';
+import { trustOfHome, verifyEvidence, writeEvidence } from '../../client/evidence-file.js';
+import type { Verification } from '../../domain/evidence-verify.js';
+import { codeOf, errorOf, faultOf } from '../../domain/fault.js';
 import type { JsonObject } from '../../domain/json.js';
 import type { ActionState } from '../../domain/records.js';
 import type { ActionView } from '../../domain/views.js';
@@ -12,6 +14,14 @@ const task = `${REQUIREMENT}/refunds`;
 /** Long enough for a slow machine. No step waits longer than it must. */
 const wait = '2m';
 
+export interface Ending {
+  evidence: Verification;
+  /** The ref of an action that is left for the user to decide. */
+  waiting: string;
+}
+
+const untrue = (message: string): Error => errorOf(faultOf(message));
+
 /** The scenes of the demo. Each checks what really happened, so the demo fails sooner than tell an untrue story. */
 export class Story {
   constructor(
@@ -19,7 +29,7 @@ export class Story {
     private readonly narrator: Narrator,
   ) {}
 
-  async tell(): Promise<void> {
+  async tell(): Promise<Ending> {
     const worker = this.stage.run('worker');
     await worker.answer;
     const terms = { assignee: 'agent', scope: ['billing:/refunds', 'site:**'], criteria: ['each is paid once'] };
@@ -29,10 +39,10 @@ export class Story {
     await this.approval();
     await this.staleApproval();
     await this.crash(worker);
+    return { evidence: await this.evidence(), waiting: (await this.leaveRequest()).ref };
   }
 
-  /** Leaves a change to a file waiting, for the user to decide. */
-  leaveRequest(): Promise<ActionView> {
+  private leaveRequest(): Promise<ActionView> {
     const page = (days: number): string => `# Returns\n\nWe refund any order within ${days} days.\n`;
     writeFileSync(join(this.stage.home, 'site', 'returns.md'), page(14));
     const request = { tool: 'file.write', target: 'site:returns.md', args: { content: page(30) } };
@@ -95,6 +105,15 @@ export class Story {
     this.expect('succeeded', 'The manager releases try 2', await this.show(action));
   }
 
+  private async evidence(): Promise<Verification> {
+    const { backend, home } = this.stage;
+    const file = join(home, 'evidence.jsonl');
+    await writeEvidence(backend, REQUIREMENT, file);
+    const report = await verifyEvidence(file, trustOfHome(home));
+    if (!report.verified) throw untrue(`the demo's evidence does not verify: ${report.problems[0]?.message}`);
+    return report;
+  }
+
   private refund(key: string, json: JsonObject, target = 'billing:/refunds', patience = wait): Promise<ActionView> {
     const args = { method: 'POST', json };
     return this.stage.agent.act({ task, key, tool: 'http.request', target, args, wait: patience });
@@ -110,8 +129,7 @@ export class Story {
 
   private expect(state: ActionState, what: string, action: ActionView): void {
     this.narrator.step(what, action);
-    if (action.state === state) return;
-    const message = `the demo expected ${action.ref} to be ${state}, and it is ${action.state}: ${action.reason}`;
-    throw new CountersignError('internal', message, 'This is a fault in Countersign; please report it.');
+    if (action.state !== state)
+      throw untrue(`the demo's ${action.ref} is ${action.state}, not ${state}: ${action.reason}`);
   }
 }
