@@ -3,6 +3,7 @@ import type { Sighted } from '../domain/decide/outcomes.js';
 import { CountersignError, faultOf, type Fault } from '../domain/fault.js';
 import { limits } from '../domain/limits.js';
 import { CHAIN_WORKFLOW } from '../domain/protocol.js';
+import type { Seat } from '../domain/records.js';
 import { workflowIdOf } from '../domain/refs.js';
 import { admit } from './admit.js';
 import { dispatch } from './dispatch.js';
@@ -15,6 +16,7 @@ import { observe } from './observe.js';
 import { prepare } from './prepare.js';
 import { recheck } from './recheck.js';
 import { checkpoint, readPage, seal, verifyCheckpoint } from './seal.js';
+import { seat } from './seat.js';
 
 type Work<I, O> = (engine: Engine, frame: Frame, input: I) => Promise<O>;
 
@@ -80,6 +82,7 @@ export function createActivities(engine: Engine) {
       recheck: step(recheck),
       look: step(look),
       sighted: step((_, __, { slot }: { slot: string }) => collect<Sighted>(engine, slot)),
+      seated: step((_, __, { slot }: { slot: string }) => collect<Seat>(engine, slot)),
       seal: step(seal),
       checkpoint: step(checkpoint),
       verifyCheckpoint: step(verifyCheckpoint, { anyRun: true }),
@@ -89,6 +92,7 @@ export function createActivities(engine: Engine) {
       prepare: viaStore(prepare),
       dispatch: errand(dispatch),
       observe: viaStore(observe),
+      seat: viaStore(seat),
       notify: errand(notify),
     },
   };

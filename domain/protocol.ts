@@ -38,6 +38,8 @@ export interface Hint {
   refs?: string[];
   /** List the store for tries that the chain does not know, as after a restore. */
   survey?: boolean;
+  /** Ask the pools how the tasks' seats stand. */
+  seats?: boolean;
 }
 
 export const READ_QUERY = 'read';

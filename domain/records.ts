@@ -281,6 +281,7 @@ export const TaskQuestion = z.object({
 export const Seat = z.object({
   pool: z.string(),
   state: z.enum(['asked', 'queued', 'admitted', 'freed']),
+  leaves: z.array(z.string()).optional().describe('Pools whose slots it gives back first.'),
   position: z.int().optional().describe('Its place in the queue, from 1.'),
   overLimit: z.boolean().optional().describe('An enforcing pool would have queued it.'),
   until: Time.optional().describe('When its lease lapses.'),

@@ -50,7 +50,7 @@ const Command = z.strictObject({
   type: z.literal('command'),
   cwd: Path,
   programs: z.array(Path).min(1).describe('The programs that may be run.'),
-  env: Settings.describe('The whole environment of the program.'),
+  env: Settings.describe("The program's whole environment; PATH defaults to the worker's."),
   lookup: z.array(z.string()).min(1).optional().describe('A command that exits 0 if an unknown try took effect.'),
   ...shared('10m'),
 });

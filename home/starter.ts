@@ -24,7 +24,7 @@ roles:
 resources:
   scratch: { type: files, root: scratch }
   # app: { type: files, root: /srv/app }
-  # repo: { type: git, path: /srv/app, remote: origin }
+  # repo: { type: git, path: /srv/app, remote: 'git@git.example:team/app.git' }
   # billing: { type: http, url: 'https://billing.example', headers: { Authorization: 'Bearer \${BILLING_TOKEN}' } }
   # ops: { type: command, cwd: /srv/app, programs: [npm, make] }
   # mail: { type: mcp, command: node, args: [mail-server.js] }

@@ -52,5 +52,5 @@ export async function chain(input: unknown): Promise<void> {
 function readHint(hint: unknown): Hint {
   if (!isObject(hint)) return {};
   const refs = Array.isArray(hint.refs) ? hint.refs.filter((ref) => typeof ref === 'string') : undefined;
-  return { refs, survey: hint.survey === true };
+  return { refs, survey: hint.survey === true, seats: hint.seats === true };
 }

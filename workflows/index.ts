@@ -1,2 +1,3 @@
 export { chain } from './chain.js';
 export { catalog } from './catalog.js';
+export { pool } from './pool.js';

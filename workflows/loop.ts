@@ -21,6 +21,7 @@ import type { Mailbox } from './mailbox.js';
 import { Notices } from './notices.js';
 import { Observations } from './observations.js';
 import { Releases } from './releases.js';
+import { Seats } from './seats.js';
 import { seal, type Succession } from './succession.js';
 import { Watches } from './watch.js';
 
@@ -38,6 +39,7 @@ export class Loop {
   private readonly releases: Releases;
   private readonly observations: Observations;
   private readonly notices: Notices;
+  private readonly seats: Seats;
   /** Mail and the rest back off apart: outcomes are still recorded while the configuration is invalid. */
   private readonly retries = { mail: new Backoff(), rest: new Backoff() };
 
@@ -49,6 +51,7 @@ export class Loop {
     this.looks = new Looks(core, this.watches);
     this.releases = new Releases(core, mailbox, this.watches, this.looks);
     this.observations = new Observations(core, this.watches);
+    this.seats = new Seats(core);
     this.notices = new Notices(core, this.watches);
   }
 
@@ -96,6 +99,7 @@ export class Loop {
       // An approval that is received, and only not yet applied, may have come in time.
       if (mailbox.letters.length === 0) await this.looks.expire();
       await this.observations.run();
+      await this.seats.run();
       this.notices.run();
     }
     this.listing.update(core.state);
@@ -140,6 +144,7 @@ export class Loop {
       }
     }
     this.retries.mail.reset();
+    if (hints.some(({ seats }) => seats)) this.seats.hint();
     if (hints.some(({ survey }) => survey)) {
       core.apply([{ type: 'chain.surveyed', pages: await core.step('survey', { sealed: core.sealed }) }]);
     } else if (hints.some(({ refs }) => !refs)) {
@@ -220,7 +225,8 @@ export class Loop {
     const over = (): boolean =>
       (core.state.requirement ? !isOpen(core.state) : this.cancelled) &&
       mailbox.letters.length + core.state.adopting.length + unresolvedActions(core.state).length === 0 &&
-      !this.looks.pending;
+      !this.looks.pending &&
+      !this.seats.pending;
     if (!over()) return false;
     await seal(core);
     await condition(() => allHandlersFinished() || mailbox.letters.length > 0);
