@@ -52,7 +52,7 @@ function apply(decision) {
 
 async function send(intent) {
   const payload = await signCommand(home, localSigner(home, 'lead'), 'r', intent);
-  const [admission] = await authenticate(engine, frame, { mail: [{ name: intent.type, payload }] });
+  const [admission] = await authenticate(engine, frame, [{ name: intent.type, payload }]);
   apply(decide(state, admission, now()));
   const checks = [...state.actions.values()].map((action) => ({ action, facts: factsFor(state, action) }));
   for (const [index, judgement] of (await recheck(engine, frame, { checks })).entries()) {

@@ -1,10 +1,12 @@
+import { cpSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { goalSummary, tryLabel } from '../domain/operator-view.js';
 import { describeInBrowser, openBrowser } from './support/browser.js';
 import { audit } from './support/evidence.js';
 import { eventually, startStack } from './support/stack.js';
 
-const MARKUP = '` <img src=x alt=planted> [planted](/planted)\n\n# planted \u202e';
+const MARKUP = '` \\n\\n<img src=x alt=planted> [planted](/planted)\n\n# planted \u202e';
 
 let stack;
 beforeAll(async () => {
@@ -129,9 +131,51 @@ describeInBrowser("Temporal's Web UI", () => {
     await details.getByText('countersign approve refunds/t/held').waitFor();
     for (const frame of [summary, details]) {
       expect(await frame.locator('body').innerText()).toContain(
-        '<img src=x alt=planted> [planted](/planted) # planted <U+202E>',
+        '\\n\\n<img src=x alt=planted> [planted](/planted) # planted <U+202E>',
       );
       expect(await frame.locator('body').locator('img, a, h1').count()).toBe(0);
     }
   });
+});
+
+test("after Temporal's database is restored, a survey brings back what was sent, and nothing is sent twice", async () => {
+  const [database, backup] = [join(stack.home, 'temporal'), join(stack.dir, 'backup')];
+  const whileStopped = async (change) => {
+    await Promise.all([stack.killWorkers(), stack.server.stop()]);
+    change();
+    await stack.startServer();
+    await stack.startWorker();
+  };
+  const task = await stack.task();
+  const held = await stack.post(task, '/guarded');
+  await whileStopped(() => cpSync(database, backup, { recursive: true }));
+  await stack.as('manager').approve({ ref: held.ref, digest: held.digest, wait: '60s' });
+  const lost = await stack.post(task, '/drop', { key: 'lost' });
+  const later = await stack.post(await stack.task(), '/ok', { key: 'k' });
+  await eventually(async () => (await stack.ledger()).archived(later.ref));
+  await whileStopped(() => {
+    rmSync(database, { recursive: true });
+    cpSync(backup, database, { recursive: true });
+  });
+
+  await stack.temporalCli([
+    'workflow',
+    'signal',
+    '-w',
+    workflowOf(task),
+    '--name',
+    'look',
+    '--input',
+    '{"survey":true}',
+  ]);
+  await Promise.all([stack.reaches(held.ref, 'succeeded'), stack.reaches(lost.ref, 'unknown')]);
+  const [id] = later.ref.split('/');
+  const tasks = [{ id: 't', goal: 'again', assignee: 'agent', scope: ['*:**'] }];
+  await stack.as('lead').openRequirement({ id, goal: 'opened after the backup', tasks });
+  expect(await stack.post(`${id}/t`, '/ok', { key: 'k' })).toMatchObject({ state: 'succeeded', joined: true });
+
+  for (const { ref } of [held, lost, later]) expect(await stack.receiver.deliveries({ ref })).toHaveLength(1);
+  for (const ref of [task, id]) {
+    expect((await audit(stack, ref)).report).toMatchObject({ problems: [], counts: { storeOnly: 0 } });
+  }
 });
