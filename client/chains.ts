@@ -21,7 +21,9 @@ import { limits } from '../domain/limits.js';
 import { goalSummary } from '../domain/operator-view.js';
 import {
   CHAIN_WORKFLOW,
+  LAST_QUERY,
   LOOK_SIGNAL,
+  READ_AHEAD,
   READ_QUERY,
   type Answer,
   type Hint,
@@ -175,17 +177,22 @@ export class Chains {
   }
 
   private async query(requirement: string, question: Question): Promise<Reading | undefined> {
-    const ask = (client: Client): Promise<Answer> =>
+    const ask = (client: Client, name: string): Promise<Answer> =>
       client.workflow
         .getHandle(workflowIdOf(requirement))
-        .query<Answer, [Question]>(READ_QUERY, question)
+        .query<Answer, [Question]>(name, question)
         .catch((error: unknown) => this.unlessRunning(requirement, error));
     let answer: Answer;
     try {
-      answer = await ask(this.ofOpen);
+      answer = await ask(this.ofOpen, READ_QUERY);
     } catch (error) {
+      if (messageOf(error).includes(READ_AHEAD)) {
+        // An empty hint brings a workflow task, and the next query is answered from that.
+        await this.hint(requirement, { refs: [] });
+        throw new Again();
+      }
       if (!(error instanceof QueryRejectedError)) throw error;
-      const last = await ask(this.client);
+      const last = await ask(this.client, LAST_QUERY);
       return last.again ? undefined : { ...last, ended: true };
     }
     if (answer.again && answer.trouble) throw errorOf(answer.trouble);

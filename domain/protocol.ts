@@ -43,6 +43,10 @@ export interface Hint {
 }
 
 export const READ_QUERY = 'read';
+/** The same question to a run that has ended. */
+export const LAST_QUERY = 'read-last';
+/** How a query fails that a worker could answer only by running ahead of the chain. */
+export const READ_AHEAD = 'the query came between workflow tasks: ask again';
 export interface Question {
   /** A command's id, for its verdict. */
   command?: string;

@@ -1,5 +1,7 @@
 import { makeTelemetryFilterString, Runtime, type Logger, type LogLevel, type LogMetadata } from '@temporalio/worker';
 import { destination, levels, pino } from 'pino';
+import { messageOf } from '../domain/fault.js';
+import { READ_AHEAD } from '../domain/protocol.js';
 
 let installed = false;
 
@@ -12,8 +14,13 @@ export function installLogger(): void {
     { level: wanted in levels.values ? wanted : 'warn', base: undefined },
     destination({ fd: 2, sync: true }),
   );
-  const log = (level: LogLevel, message: string, { taskToken, error, ...meta }: LogMetadata = {}): void =>
-    target[level.toLowerCase() as Lowercase<LogLevel>]({ ...meta, err: error as unknown }, message);
+  const log = (level: LogLevel, message: string, { taskToken, error, ...meta }: LogMetadata = {}): void => {
+    const routine = error !== undefined && messageOf(error).includes(READ_AHEAD);
+    target[routine ? 'debug' : (level.toLowerCase() as Lowercase<LogLevel>)](
+      { ...meta, err: error as unknown },
+      message,
+    );
+  };
   const at = (level: LogLevel) => (message: string, meta?: LogMetadata) => log(level, message, meta);
   const logger: Logger = {
     log,

@@ -9,7 +9,15 @@ import {
 import { answer, emptyAnswer } from '../domain/answer.js';
 import type { Signed } from '../domain/commands.js';
 import { isObject } from '../domain/json.js';
-import { LOOK_SIGNAL, READ_QUERY, type Answer, type Checkpoint, type Hint, type Question } from '../domain/protocol.js';
+import {
+  LAST_QUERY,
+  LOOK_SIGNAL,
+  READ_QUERY,
+  type Answer,
+  type Checkpoint,
+  type Hint,
+  type Question,
+} from '../domain/protocol.js';
 import { requirementOf } from '../domain/refs.js';
 import { Core } from './core.js';
 import { Loop } from './loop.js';
@@ -30,7 +38,7 @@ export async function chain(input: unknown): Promise<void> {
   const loop = new Loop(core, mailbox, succession);
 
   setHandler(defineSignal<[unknown]>(LOOK_SIGNAL), (hint) => loop.hint(readHint(hint)));
-  setHandler(defineQuery<Answer, [Question]>(READ_QUERY), (question) => {
+  const read = (question: Question): Answer => {
     const { state, sealed, unsealed } = core;
     // A query is not replayed, so it may read the true run id.
     const unnoticedReset = workflowInfo().runId !== core.run;
@@ -39,7 +47,8 @@ export async function chain(input: unknown): Promise<void> {
     }
     const journal = question.journal ? { sealed, events: unsealed } : undefined;
     return { ...answer(state, question), journal, trouble: loop.trouble };
-  });
+  };
+  for (const name of [READ_QUERY, LAST_QUERY]) setHandler(defineQuery<Answer, [Question]>(name), read);
 
   // Cancelling the workflow closes the requirement in good order; it must not abort what is under way.
   CancellationScope.current().cancelRequested.catch(() => loop.cancel());

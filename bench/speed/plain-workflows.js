@@ -1,5 +1,5 @@
 // What one would write on Temporal without Countersign.
-import { condition, defineSignal, defineUpdate, proxyActivities, setHandler } from '@temporalio/workflow';
+import { condition, defineQuery, defineSignal, defineUpdate, proxyActivities, setHandler } from '@temporalio/workflow';
 
 const { post } = proxyActivities({ startToCloseTimeout: '30s', heartbeatTimeout: '5s' });
 
@@ -13,6 +13,7 @@ export async function bare() {
 export async function approval(url) {
   let approved = false;
   setHandler(defineSignal('approve'), () => void (approved = true));
+  setHandler(defineQuery('waiting'), () => !approved);
   await condition(() => approved);
   return post(url);
 }

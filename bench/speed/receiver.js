@@ -1,8 +1,15 @@
-// Answers every POST at once, and tells its parent when one under /timed arrived. The clock is the machine's own.
+// Answers every POST at once, but for the first to each path under /crash. It tells its parent when one under /timed
+// or /crash arrived, on the machine's own clock, and how often that path has been delivered.
 import { createServer } from 'node:http';
+import { now } from './sampling.js';
 
+const counts = new Map();
 const server = createServer((request, response) => {
-  if (request.url.startsWith('/timed')) process.send({ arrived: Number(process.hrtime.bigint()) / 1e6 });
+  if (request.method === 'GET') return response.end(String(counts.get(request.url) ?? 0));
+  const crash = request.url.startsWith('/crash');
+  if (crash) counts.set(request.url, (counts.get(request.url) ?? 0) + 1);
+  if (crash || request.url.startsWith('/timed')) process.send({ arrived: now() });
+  if (counts.get(request.url) === 1) return;
   request.resume().on('end', () => response.setHeader('content-type', 'application/json').end('{"ok":true}'));
 });
 server.keepAliveTimeout = 60_000;

@@ -41,7 +41,13 @@ export async function startRig() {
         once(child, 'message'),
         exited.then(() => Promise.reject(new Error(`${script} ended`))),
       ]);
-      return Object.assign(child, said);
+      return Object.assign(child, said, { exited, again: () => rig.start(script, ...args) });
+    },
+
+    async restart(child) {
+      child.kill('SIGKILL');
+      await child.exited;
+      return child.again();
     },
 
     /** When the next timed POST arrives. */
@@ -50,8 +56,9 @@ export async function startRig() {
     async plainClient(address) {
       const connection = await Connection.connect({ address });
       rig.onStop(() => connection.close());
-      await rig.start('plain-worker.js', address);
-      return new Client({ connection }).workflow;
+      return Object.assign(new Client({ connection }).workflow, {
+        worker: await rig.start('plain-worker.js', address),
+      });
     },
 
     /** A dev server with no setting of ours, on a database as durable as ours. */
@@ -115,7 +122,7 @@ export async function startRig() {
   rig.onStop(() => server.stop());
   rig.address = server.address;
   writeAddresses(home, { pid: process.pid, temporal: server.address });
-  await rig.start('own-worker.js', home);
+  rig.worker = await rig.start('own-worker.js', home);
   for (const role of ['agent', 'manager']) {
     addPrincipal(home, role, role);
     rig[role] = connect({ home, as: role, env });

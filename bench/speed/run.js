@@ -1,9 +1,12 @@
 // npm run bench [-- MEASURE...]: exits 1 if a ratio misses its target.
 import { availableParallelism, cpus, loadavg } from 'node:os';
+import { crashTrial } from './crash-trial.js';
+import { dbos } from './dbos.js';
+import { gateway } from './gateway.js';
 import { allowed, approval, batch, show } from './measures.js';
 import { startRig } from './rig.js';
 
-const measures = { allowed, approval, batch, show };
+const measures = { allowed, approval, batch, show, gateway, dbos, crash: crashTrial };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(measures);
 const unknown = wanted.find((name) => !Object.hasOwn(measures, name));
 if (unknown) {

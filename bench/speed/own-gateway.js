@@ -1,0 +1,6 @@
+// node own-gateway.js HOME
+import { startGateway } from '../../dist/gateway/server.js';
+
+const { url } = await startGateway({ home: process.argv[2], port: 0 });
+process.on('disconnect', () => process.exit());
+process.send({ url });
