@@ -12,7 +12,7 @@ export async function askCatalog<Tool>(
   const { client } = chains;
   // No requirement's id can give this name.
   const workflowId = `countersign-catalog/${resource}/${newId()}`;
-  const options = { workflowId, taskQueue: chains['settings'].taskQueue, workflowExecutionTimeout: withinMs };
+  const options = { workflowId, taskQueue: chains.settings.taskQueue, workflowExecutionTimeout: withinMs };
   const answer = await client
     .withDeadline(Date.now() + withinMs, () =>
       client.workflow.execute<(resource: string, taskQueue?: string) => Promise<Catalogued>>(CATALOG_WORKFLOW, {

@@ -311,6 +311,7 @@ test('a token with too few scopes is challenged for those that the arguments nee
     403,
     `Bearer error="insufficient_scope", scope="act:file.copy:app act:file.copy:vault", resource_metadata="${metadata}"`,
   ]);
+  expect(await (await fetch(metadata)).json()).toMatchObject({ resource: `${gateway.url}/mcp/${task}` });
 
   const { call } = await connect(task, { scopes });
   expect(stateOf(await call('file_write', { target: 'app:scoped', content: '' }))).toBe('succeeded');

@@ -10,8 +10,8 @@ import { transportFor } from './mcp-transport.js';
 export type Upstream = Pick<Call<'mcp'>, 'name' | 'resource' | 'home' | 'redact'>;
 
 const COMPLAINT_BYTES = 8 * 1024;
-/** A program may have to be fetched before it starts, however short the time for one call is. */
-const LEAST_START_MS = 30_000;
+/** However short the time for one call is: a program may have to be fetched, and a list may come from afar. */
+const LEAST_MS = { start: 30_000, list: 10_000 };
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -58,7 +58,7 @@ export class Link {
   /** Asks for every page of the server's tools. */
   async list(upstream: Upstream): Promise<Tool[]> {
     const { name, redact } = upstream;
-    const options = { timeout: timeoutOf(upstream), cacheMode: 'bypass' } as const;
+    const options = { timeout: Math.max(timeoutOf(upstream), LEAST_MS.list), cacheMode: 'bypass' } as const;
     try {
       const { tools } = await this.use((client) => client.listTools(undefined, options));
       const clean = (text: string): string => redact(text).replace(/\p{Surrogate}/gu, '\ufffd');
@@ -95,7 +95,7 @@ export class Link {
       logger: { debug: () => undefined, warn: () => undefined },
     });
     this.client = client;
-    const timeout = Math.max(timeoutOf(this.upstream), LEAST_START_MS);
+    const timeout = Math.max(timeoutOf(this.upstream), LEAST_MS.start);
     await client.connect(transportFor(resource, home, this.complaints), { timeout });
     return client;
   }

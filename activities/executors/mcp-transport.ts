@@ -12,6 +12,7 @@ import { DEFAULT_INHERITED_ENV_VARS, StdioClientTransport } from '@modelcontextp
 import { codeOf, messageOf } from '../../domain/fault.js';
 import type { ResourceOf } from '../../domain/resources.js';
 import type { Capture } from './capture.js';
+import { workerPath } from './program.js';
 
 /** A longer message breaks its connection. Far above what is kept of a result, so that a long one is still an answer. */
 const MESSAGE_BYTES = 64 * 1024 * 1024;
@@ -28,7 +29,7 @@ export function transportFor(resource: ResourceOf<'mcp'>, home: string, complain
   }
   // The SDK adds some of the worker's variables, unless they are named with no value.
   const withheld = Object.fromEntries(DEFAULT_INHERITED_ENV_VARS.map((name) => [name, undefined]));
-  const env = { ...withheld, PATH: process.env.PATH, ...resource.env } as Record<string, string>;
+  const env = { ...withheld, PATH: workerPath(), ...resource.env } as Record<string, string>;
   const transport = new StdioClientTransport({ command, args, cwd, env, stderr: 'pipe', maxBufferSize: MESSAGE_BYTES });
   transport.stderr?.on('data', (chunk: Buffer) => complaints.add(chunk));
   return transport;

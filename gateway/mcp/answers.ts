@@ -1,4 +1,4 @@
-import type { CallToolResult } from '@modelcontextprotocol/server';
+import { SERVER_INFO_META_KEY, type CallToolResult } from '@modelcontextprotocol/server';
 import type { Fault } from '../../domain/fault.js';
 import { isObject } from '../../domain/json.js';
 import { limits } from '../../domain/limits.js';
@@ -126,7 +126,9 @@ export function actionAnswer(action: ActionView): CallToolResult {
   const answered = state === 'succeeded' || state === 'failed';
   if (tool === 'mcp.call' && answered && isObject(result) && Array.isArray(result.content)) {
     const own = result as CallToolResult;
-    const lost = own._meta?.[TRUNCATED];
+    // To the client, the server that answers is ours.
+    const { [SERVER_INFO_META_KEY]: upstream, ...kept } = own._meta ?? {};
+    const lost = kept[TRUNCATED];
     if (Array.isArray(lost)) {
       notes.push(text(`${statusOf(action)} Its result was cut at ${limits.responseBytes} bytes.`));
     }
@@ -135,7 +137,7 @@ export function actionAnswer(action: ActionView): CallToolResult {
       ...own,
       content: [...own.content, ...notes],
       ...(incomplete && { isError: true }),
-      _meta: { ...own._meta, ..._meta },
+      _meta: { ...kept, ..._meta },
     };
   }
   const content = [text(statusOf(action)), ...(result === null ? [] : [text(JSON.stringify(result))]), ...notes];

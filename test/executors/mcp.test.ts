@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { mcp } from '../../activities/executors/mcp.js';
+import { workerPath } from '../../activities/executors/program.js';
 import { jsonBytes } from '../../domain/json.js';
 import { limits } from '../../domain/limits.js';
 import { toolNamed, upstreamIn } from '../support/mcp-upstream.js';
@@ -36,7 +37,7 @@ describe('a server on standard input and output', () => {
     expect(JSON.parse(result.structuredContent.said)).toEqual({
       MAIL_TOKEN: '[secret]',
       STAGE: 'test',
-      PATH: process.env.PATH,
+      PATH: workerPath(),
     });
   });
 
