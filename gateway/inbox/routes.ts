@@ -1,3 +1,97 @@
-import type { Mount } from '../gateway.js';
+import { readFile } from 'node:fs/promises';
+import { Hono, type Context } from 'hono';
+import { etag } from 'hono/etag';
+import { secureHeaders } from 'hono/secure-headers';
+import { z } from 'zod';
+import { directTransport, verbsOver } from '../../client/client.js';
+import { forbid } from '../../domain/admission.js';
+import { limits } from '../../domain/limits.js';
+import { Id } from '../../domain/names.js';
+import { validate } from '../../domain/validate.js';
+import { enrol, revokeBrowser } from '../../home/enrolment.js';
+import { parseJson } from '../../home/files.js';
+import { readInstallation } from '../../home/installation.js';
+import { PublicKey } from '../../home/keys.js';
+import type { Gateway, Mount } from '../gateway.js';
+import { withinSight } from '../sight.js';
+import { passOn } from './commands.js';
+import { viewerOf } from './pass.js';
+import { actionPage, contentOf, requirementPage, taskPage, type Visit } from './reads.js';
+import { PASS_HEADER } from './shapes.js';
 
-export const mountInbox: Mount = () => undefined;
+const API = '/inbox/api/';
+const REQUIREMENTS_LISTED = 200;
+
+/** The built page holds no data, so anyone may fetch it. */
+const FILES = [
+  ['/inbox', 'index.html', 'text/html'],
+  ['/inbox/app.js', 'app.js', 'text/javascript'],
+  ['/inbox/app.css', 'app.css', 'text/css'],
+  ['/inbox/icon.svg', 'icon.svg', 'image/svg+xml'],
+] as const;
+
+const [SELF, NONE] = [["'self'"], ["'none'"]];
+const strictHeaders = secureHeaders({
+  contentSecurityPolicy: {
+    ...{ defaultSrc: NONE, baseUri: NONE, formAction: NONE, frameAncestors: NONE },
+    ...{ scriptSrc: SELF, styleSrc: SELF, imgSrc: SELF, connectSrc: SELF },
+    ...{ requireTrustedTypesFor: ["'script'"], trustedTypes: NONE },
+  },
+  xFrameOptions: 'DENY',
+  // That is for whoever ends TLS to say: it binds the whole host.
+  strictTransportSecurity: false,
+});
+
+const Offer = z.strictObject({ name: Id, secret: z.string(), key: PublicKey, label: z.string().max(limits.idChars) });
+
+const bodyOf = async (c: Context): Promise<unknown> => parseJson(await c.req.text(), 'the body');
+
+function visitOf({ home, backend }: Gateway, { req }: Context): Visit {
+  const viewer = viewerOf(home, `${req.method} ${req.path.slice(API.length)}`, req.header(PASS_HEADER));
+  const signer = (): never => forbid('the gateway signs nothing for the inbox', 'The browser signs.');
+  const session = { backend, signer, signal: req.raw.signal };
+  return { viewer, session, verbs: verbsOver(withinSight(directTransport(session), backend, viewer.name)) };
+}
+
+function api(gateway: Gateway): Hono {
+  const { home } = gateway;
+  const routes = new Hono().use(async (c, next) => {
+    c.header('cache-control', 'no-store');
+    await next();
+  });
+  const get = (path: string, read: (visit: Visit, ref: string) => unknown): unknown =>
+    routes.get(path, async (c) => c.json(await read(visitOf(gateway, c), c.req.param('ref') ?? '')));
+
+  get('/me', ({ viewer }) => viewer);
+  get('/items', ({ verbs }) => verbs.inbox());
+  get('/requirements', ({ verbs }) => verbs.listRequirements({ limit: REQUIREMENTS_LISTED }));
+  get('/requirements/:ref', requirementPage);
+  get('/tasks/:ref{.+}', taskPage);
+  get('/actions/:ref{.+}', actionPage);
+  get('/content/:ref{.+}', contentOf);
+  get('/evidence/:ref{.+}', ({ verbs }, ref) => verbs.explain({ ref }));
+
+  routes.post('/enrol', async (c) => {
+    enrol(home, validate(Offer, await bodyOf(c)));
+    return c.json({ installation: readInstallation(home).id });
+  });
+  routes.post('/commands', async (c) => c.json(await passOn(visitOf(gateway, c), await bodyOf(c))));
+  routes.post('/sign-out', (c) => {
+    const { name, browser } = visitOf(gateway, c).viewer;
+    return c.json(revokeBrowser(home, name, browser));
+  });
+  return routes;
+}
+
+export const mountInbox: Mount = (app, gateway) => {
+  app.use('/inbox/*', strictHeaders);
+  // The page's addresses are relative, so that it also works under a proxy's prefix.
+  app.get('/inbox/', (c) => c.redirect('../inbox'));
+  for (const [path, file, type] of FILES) {
+    app.get(path, etag(), async (c) => {
+      const text = await readFile(new URL(`page/${file}`, import.meta.url), 'utf8');
+      return c.body(text, 200, { 'content-type': `${type}; charset=utf-8`, 'cache-control': 'no-cache' });
+    });
+  }
+  app.route(API, api(gateway));
+};

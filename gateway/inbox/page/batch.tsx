@@ -1,0 +1,121 @@
+import type { JSX } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { faultOf } from '../../../domain/fault.js';
+import { parseRef } from '../../../domain/refs.js';
+import { plural } from '../../../domain/text.js';
+import type { ActionPage } from '../shapes.js';
+import { Context, Headline, Standing } from './action.js';
+import { useApi, type Api, type Verdicts } from './api.js';
+import { useRead, useWork } from './hooks.js';
+import { Await, Badge, Bar, Button, Callout, Title, Trail } from './parts.js';
+import { Findings, useSubject, WholeSubject } from './subject.js';
+import { Text } from './text.js';
+
+// Several requests on one screen, each in full. They are read once, so what is signed cannot shift under the reader.
+
+type Approval = { ref: string; digest: string };
+type Report = (digest: string | null) => void;
+
+function Member({ page, report }: { page: ActionPage; report: Report }): JSX.Element {
+  const { action, moves } = page;
+  const reading = useSubject(action);
+  const digest = (moves.includes('approve') && reading.digest) || null;
+  useEffect(() => void ((reading.value ?? reading.error) && report(digest)), [reading.value, reading.error, digest]);
+  return (
+    <div class="member">
+      <header>
+        <p class="eyebrow">
+          <Trail to={action.ref} />
+        </p>
+        <h2>
+          <Headline action={action} />
+        </h2>
+        <Context page={page} />
+      </header>
+      {!moves.includes('approve') && <Callout tone="wait" title="You cannot approve this one, so it is left out" />}
+      <Standing action={action} />
+      <Findings action={action} />
+      <WholeSubject action={action} reading={reading} />
+    </div>
+  );
+}
+
+function Chosen({ id, report }: { id: string; report: Report }): JSX.Element {
+  const loaded = useRead<ActionPage>(`actions/${id}`, 'once');
+  useEffect(() => void (loaded.error && report(null)), [loaded.error]);
+  return <Await loaded={loaded}>{(page) => <Member page={page} report={report} />}</Await>;
+}
+
+/** One command for each requirement. One that fails stops no other. */
+async function approveAll(api: Api, approvals: Approval[]): Promise<Verdicts> {
+  const requirements = new Set(approvals.map(({ ref }) => parseRef(ref).requirement));
+  const sent = [...requirements].map((requirement) => {
+    const own = approvals.filter(({ ref }) => parseRef(ref).requirement === requirement);
+    return api
+      .send(requirement, { type: 'approve', approvals: own })
+      .catch((error: unknown): Verdicts => own.map(({ ref }) => ({ kind: 'refusal', ref, error: faultOf(error) })));
+  });
+  return (await Promise.all(sent)).flat();
+}
+
+function wordsOn(verdict: Verdicts[number]): [word: string, why: string | null] {
+  if (verdict.kind === 'action') return [verdict.state, verdict.reason];
+  if (verdict.kind === 'delivered') return ['delivered', verdict.next];
+  const moved = verdict.error.code === 'digest_mismatch';
+  return ['refused', moved ? 'it changed after you read it: open it, and read it again' : verdict.error.message];
+}
+
+function Results({ verdicts }: { verdicts: Verdicts }): JSX.Element {
+  return (
+    <article>
+      <Title>What became of them</Title>
+      <ul class="card rows">
+        {verdicts.map((verdict) => {
+          const [word, why] = wordsOn(verdict);
+          return (
+            <li>
+              <div>
+                <a href={`#/actions/${verdict.ref}`}>{verdict.ref}</a>
+                <small>{why && <Text>{why}</Text>}</small>
+              </div>
+              <Badge word={word} />
+            </li>
+          );
+        })}
+      </ul>
+    </article>
+  );
+}
+
+export function BatchScreen({ chosen, done }: { chosen: string[]; done: () => void }): JSX.Element {
+  const api = useApi();
+  const work = useWork();
+  const [refs] = useState(chosen);
+  const [digests, setDigests] = useState(new Map<string, string | null>());
+  const [verdicts, setVerdicts] = useState<Verdicts>();
+  if (verdicts) return <Results verdicts={verdicts} />;
+
+  const approvals = refs.flatMap((ref) => {
+    const digest = digests.get(ref);
+    return digest ? { ref, digest } : [];
+  });
+  const approve = async (): Promise<void> => {
+    setVerdicts(await approveAll(api, approvals));
+    done();
+  };
+  return (
+    <article>
+      <Title>{refs.length > 0 ? `Read ${plural(refs.length, 'request')}` : 'Choose requests in the list'}</Title>
+      {refs.map((ref) => (
+        <Chosen key={ref} id={ref} report={(digest) => setDigests((old) => new Map(old).set(ref, digest))} />
+      ))}
+      {digests.size === refs.length && approvals.length > 0 && (
+        <Bar work={work} aside="You sign the digest of each.">
+          <Button work={work} look="primary" job={approve}>
+            Approve {plural(approvals.length, 'request')}
+          </Button>
+        </Bar>
+      )}
+    </article>
+  );
+}

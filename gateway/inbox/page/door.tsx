@@ -1,0 +1,109 @@
+import type { ComponentChildren, JSX } from 'preact';
+import type { Fault } from '../../../domain/fault.js';
+import type { Viewer } from '../shapes.js';
+import { call, useApi } from './api.js';
+import { useWork } from './hooks.js';
+import { newKey, saveIdentity, type Identity } from './identity.js';
+import { Button, Facts, Form, Outcome, Submit, Title, Trouble } from './parts.js';
+
+// Signing in and out.
+
+type Change = (identity: Identity | undefined) => void;
+
+function Door({ title, children }: { title: string; children: ComponentChildren }): JSX.Element {
+  return (
+    <main class="door">
+      <img src="inbox/icon.svg" alt="Countersign" width={48} height={48} />
+      <Title>{title}</Title>
+      {children}
+    </main>
+  );
+}
+
+export function SignIn({ fault }: { fault?: Fault }): JSX.Element {
+  return (
+    <Door title="Sign in with a link">
+      {fault && <Trouble fault={{ ...fault, help: '' }} />}
+      <p>Ask whoever runs Countersign for a link, and open it in this browser. They make one with:</p>
+      <pre class="card">countersign principal link NAME</pre>
+    </Door>
+  );
+}
+
+function deviceName(): string {
+  const among = (...names: string[]) => names.find((name) => navigator.userAgent.includes(name));
+  const browser = among('Firefox', 'Edg', 'Chrome', 'Safari')?.replace('Edg', 'Edge');
+  return [browser, among('iPhone', 'iPad', 'Android', 'Mac', 'Windows', 'Linux')].filter(Boolean).join(' on ');
+}
+
+/** Opening the link spends nothing: a mail scanner does that too, and may run scripts. It takes the button. */
+export function Enrol({ link, known, change }: { link: string; known?: Identity; change: Change }): JSX.Element {
+  const work = useWork();
+  const [name = '', secret = ''] = link.split('/');
+  const enrol = async (field: (name: string) => string): Promise<void> => {
+    const key = await newKey();
+    // A browser that cannot keep a key should find that out before the link is spent.
+    await saveIdentity(known);
+    const offer = { name, secret, key: key.publicKey, label: field('label') };
+    const { installation } = await call<{ installation: string }>('POST', 'enrol', offer);
+    const identity = { name, installation, ...key };
+    await saveIdentity(identity);
+    void navigator.storage.persist();
+    change(identity);
+    location.replace('#/');
+  };
+  return (
+    <Door title={`Sign in as ${name}`}>
+      <p>This browser makes a key of its own and signs your decisions with it. The key never leaves this device.</p>
+      {known && (
+        <p>
+          It replaces the key that it has for {known.name}. <a href="#/">Keep that one</a>
+        </p>
+      )}
+      <Form work={work} job={enrol}>
+        <label class="field">
+          A name for this browser
+          <input name="label" required maxLength={60} defaultValue={deviceName()} />
+        </label>
+        <Outcome work={work} />
+        <Submit work={work}>Enrol this browser</Submit>
+      </Form>
+    </Door>
+  );
+}
+
+export function AccountScreen({ viewer, change }: { viewer: Viewer; change: Change }): JSX.Element {
+  const api = useApi();
+  const work = useWork();
+  const signOut = async (): Promise<void> => {
+    await api.call('POST', 'sign-out');
+    await saveIdentity(undefined);
+    change(undefined);
+    location.replace('#/');
+  };
+  return (
+    <article>
+      <header>
+        <Title>Signed in as {viewer.name}</Title>
+        <Facts
+          look="strip"
+          rows={[
+            ['Role', viewer.role],
+            ['Can', viewer.can.join(', ')],
+            ['This browser', viewer.browser],
+          ]}
+        />
+      </header>
+      <section>
+        <p>
+          Signing out revokes this browser’s key. Approvals and grants that it signed, and that are not yet used, stop
+          counting. You will need a new link to come back.
+        </p>
+        <Outcome work={work} />
+        <Button work={work} look="danger" job={signOut}>
+          Sign out
+        </Button>
+      </section>
+    </article>
+  );
+}

@@ -1,0 +1,105 @@
+import { useEffect, useState } from 'preact/hooks';
+import { faultOf, type Fault } from '../../../domain/fault.js';
+import { sameJson } from '../../../domain/json.js';
+import { useApi } from './api.js';
+
+const POLL_MS = 2000;
+
+export interface Loaded<T> {
+  value?: T;
+  /** Why the latest reading failed. A value beside it is an older one. */
+  error?: unknown;
+}
+
+/**
+ * Reads a path, and keeps reading while the tab is in view. With a `version` it reads only until it has an answer,
+ * and again when the version changes.
+ */
+export function useRead<T>(path: string, version?: string): Loaded<T> {
+  const api = useApi();
+  const name = `${path} ${version}`;
+  const [state, setState] = useState<Loaded<T> & { name: string }>({ name });
+  useEffect(() => {
+    let timer: number | undefined;
+    let latest = 0;
+    const stop = (): void => {
+      latest += 1;
+      clearTimeout(timer);
+      api.watchers.delete(read);
+      document.removeEventListener('visibilitychange', wake);
+    };
+    const read = async (): Promise<void> => {
+      clearTimeout(timer);
+      const mine = ++latest;
+      const got = await api.call<T>('GET', path).then(
+        (value): Loaded<T> => ({ value }),
+        (error: unknown): Loaded<T> => ({ error }),
+      );
+      if (mine !== latest) return;
+      setState((old) => {
+        const same = old.name === name && (got.error !== undefined || sameJson(old.value, got.value));
+        return { name, error: got.error, value: same ? old.value : got.value };
+      });
+      if (version !== undefined && !got.error) stop();
+      else timer = setTimeout(wake, POLL_MS);
+    };
+    const wake = (): void => void (document.hidden || read());
+    api.watchers.add(read);
+    document.addEventListener('visibilitychange', wake);
+    void read();
+    return stop;
+  }, [api, name]);
+  return state.name === name ? state : {};
+}
+
+/** Something that a button starts: one at a time, with what went wrong, or a note that it gave. */
+export interface Work {
+  busy: boolean;
+  fault?: Fault;
+  note?: string;
+  /** Says whether it went well. */
+  run: (job: () => Promise<string | void>) => Promise<boolean>;
+}
+
+/** A note is about things as they stand, so it goes when `standing` changes. */
+export function useWork(standing?: string): Work {
+  const [state, setState] = useState<Omit<Work, 'run'>>({ busy: false });
+  useEffect(() => setState((old) => ({ ...old, note: undefined })), [standing]);
+  const run: Work['run'] = async (job) => {
+    if (state.busy) return false;
+    setState({ busy: true });
+    try {
+      setState({ busy: false, note: (await job()) ?? undefined });
+      return true;
+    } catch (error) {
+      setState({ busy: false, fault: faultOf(error) });
+      return false;
+    }
+  };
+  return { ...state, run };
+}
+
+/**
+ * Notices when what is to be decided is replaced under its reader. `before` is then what they had been reading,
+ * until they `acknowledge` the change. Where there is nothing to decide, the version is left out.
+ */
+export function useReplaced<T>(value: T, version: string | undefined): { before?: T; acknowledge: () => void } {
+  const [seen, setSeen] = useState({ value, version });
+  const acknowledge = (): void => setSeen({ value, version });
+  if (seen.version === undefined && version !== undefined) acknowledge();
+  const replaced = seen.version !== undefined && version !== undefined && seen.version !== version;
+  return { before: replaced ? seen.value : undefined, acknowledge };
+}
+
+/** The view that the address names, such as `actions`, and what follows it. */
+export function useRoute(): { view: string; rest: string } {
+  const [hash, setHash] = useState(location.hash);
+  useEffect(() => {
+    const follow = (): void => setHash(location.hash);
+    addEventListener('hashchange', follow);
+    follow();
+    return () => removeEventListener('hashchange', follow);
+  }, []);
+  const [, view = '', rest = ''] = /^#\/(\w+)(?:\/(\w[\w.-]*(?:\/\w[\w.-]*)*))?\/?$/.exec(hash) ?? [];
+  return { view, rest };
+}

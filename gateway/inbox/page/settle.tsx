@@ -1,0 +1,72 @@
+import type { JSX } from 'preact';
+import type { SettledAs } from '../../../domain/commands.js';
+import type { ActionPage } from '../shapes.js';
+import { useApi } from './api.js';
+import type { Work } from './hooks.js';
+import { Badge, Button, Form, Section, Submit, Words } from './parts.js';
+import { Text, When } from './text.js';
+
+const CHOICES: [SettledAs, string, string][] = [
+  ['ok', 'It took effect', 'The action counts as succeeded.'],
+  ['failed', 'It arrived, and failed', 'The action counts as failed.'],
+  ['not_run', 'It never ran', 'Be sure: this opens the way to a retry.'],
+];
+
+/** What the engine saw of an unknown try, beside the form in which a person says what became of it. */
+export function Settle({ page: { action, moves }, work }: { page: ActionPage; work: Work }): JSX.Element {
+  const api = useApi();
+  const { ref } = action;
+  const attempt = action.tries.find(
+    ({ outcome, settlement, lostAt }) => !settlement && (outcome ? outcome.state === 'unknown' : lostAt),
+  );
+  const { try: number = action.try, observations = [] } = attempt ?? {};
+  const settle = (field: (name: string) => string) =>
+    api.decide(ref, { type: 'settle', ref, try: number, outcome: field('outcome') as SettledAs, note: field('note') });
+  return (
+    <div class="columns">
+      <Section title="What the engine observed">
+        <ul class="card rows">
+          {observations.toReversed().map(({ found, detail, at }) => (
+            <li>
+              <div>
+                <Text>{detail}</Text>
+                <small>
+                  <When at={at} />
+                </small>
+              </div>
+              <Badge word={found} />
+            </li>
+          ))}
+          {observations.length === 0 && <li class="quiet">Nothing. Check the receiver yourself.</li>}
+        </ul>
+        {observations.length > 0 && (
+          <Button work={work} job={() => api.decide(ref, { type: 'observe', ref })}>
+            Look again
+          </Button>
+        )}
+      </Section>
+      {moves.includes('settle') && (
+        <Section title={`Settle try ${number}`}>
+          <Form work={work} job={settle}>
+            <fieldset class="card" aria-label="What became of it">
+              {CHOICES.map(([outcome, label, hint]) => (
+                <label>
+                  <input type="radio" name="outcome" value={outcome} required />
+                  <span>
+                    {label}
+                    <small>{hint}</small>
+                  </span>
+                </label>
+              ))}
+            </fieldset>
+            <Words label="How you know" name="note" />
+            <div class="buttons">
+              <p class="aside">Settling runs nothing.</p>
+              <Submit work={work}>Settle</Submit>
+            </div>
+          </Form>
+        </Section>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,54 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Explanation, Row } from '../../../domain/explain.js';
+import type { ActionView } from '../../../domain/views.js';
+import { useRead } from './hooks.js';
+import { Await } from './parts.js';
+import { Text } from './text.js';
+
+const clock = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
+
+function Moment({ row: { at, kind, try: number, by, verified, text, abandoned } }: { row: Row }): JSX.Element {
+  const notes = [
+    number && `try ${number}`,
+    by,
+    verified ? 'verified' : 'not verified',
+    abandoned && 'on an abandoned branch',
+    at && clock.format(new Date(at)),
+  ];
+  return (
+    <li class={verified ? 'verified' : undefined}>
+      <strong>{kind}</strong> <small>{notes.filter(Boolean).join(' · ')}</small>
+      <p>
+        <Text>{text}</Text>
+      </p>
+    </li>
+  );
+}
+
+function Moments({ action: { ref, updatedAt, state } }: { action: ActionView }): JSX.Element {
+  return (
+    <Await loaded={useRead<Explanation>(`evidence/${ref}`, `${updatedAt} ${state}`)}>
+      {({ rows, current }) => (
+        <ol class="timeline">
+          {rows.map((row) => (
+            <Moment row={row} />
+          ))}
+          {!current && <li class="quiet">Its workflow did not answer, so the last moments may be missing.</li>}
+        </ol>
+      )}
+    </Await>
+  );
+}
+
+/** An action's evidence. It is folded while the action waits, when the subject is what matters. */
+export function Timeline({ action }: { action: ActionView }): JSX.Element {
+  const [chosen, choose] = useState<boolean>();
+  const open = chosen ?? action.state !== 'waiting';
+  return (
+    <details open={open} onToggle={({ currentTarget }) => currentTarget.open !== open && choose(!open)}>
+      <summary>Evidence</summary>
+      {open && <Moments action={action} />}
+    </details>
+  );
+}

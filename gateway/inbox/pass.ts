@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { signed } from '../../domain/commands.js';
+import { limits } from '../../domain/limits.js';
+import { Id, Time } from '../../domain/names.js';
+import { keyId, overseerCan } from '../../home/enrolment.js';
+import { readInstallation } from '../../home/installation.js';
+import { findPrincipal } from '../../home/principals.js';
+import { signedBy } from '../../home/signatures.js';
+import { Problem } from '../problem.js';
+import type { Pass, Viewer } from './shapes.js';
+
+const SignedPass = signed(
+  z.strictObject({
+    type: z.literal('inbox-pass'),
+    version: z.literal(1),
+    installation: Id,
+    by: Id,
+    call: z.string(),
+    at: Time,
+  }) satisfies z.ZodType<Pass>,
+);
+
+function notSignedIn(message: string): Problem {
+  const help = 'Open a link from: countersign principal link NAME';
+  return new Problem(401, { code: 'forbidden', message, help }, { 'www-authenticate': 'Countersign-Pass' });
+}
+
+function parse(header = ''): z.infer<typeof SignedPass> {
+  try {
+    return SignedPass.parse(JSON.parse(header));
+  } catch {
+    throw notSignedIn('this browser is not signed in');
+  }
+}
+
+/** Who signed the pass for this call. It is checked against the home each time, so a revocation holds at once. */
+export function viewerOf(home: string, call: string, header: string | undefined): Viewer {
+  const pass = parse(header);
+  const { by, installation, at } = pass.body;
+  const principal = findPrincipal(home, by);
+  const standing = principal?.keys.flatMap(({ key, kind, revokedAt }) => (kind === 'browser' && !revokedAt ? key : []));
+  const key = signedBy(pass, standing ?? []);
+  if (!key || !principal || principal.revokedAt || installation !== readInstallation(home).id) {
+    throw notSignedIn("this browser's key is unknown here, or was revoked");
+  }
+  if (pass.body.call !== call) throw notSignedIn('the pass was signed for another call');
+  if (Math.abs(Date.now() - Date.parse(at)) > limits.clockSkewMs) {
+    const message = `this device says that it is ${at}, which is far from the gateway's time`;
+    throw new Problem(403, { code: 'forbidden', message, help: "Set the device's clock." });
+  }
+  return { name: by, role: principal.role, can: overseerCan(home, principal), browser: keyId(key) };
+}
