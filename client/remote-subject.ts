@@ -6,7 +6,7 @@ import type { SubjectView } from '../domain/views.js';
 /** A gateway could show an approver one thing and the digest of another, were it not for this check. */
 export function checkSubject(ref: string, view: SubjectView): SubjectView {
   const { subject, details, digest } = view;
-  const holds = (view as { holds?: { key: string }[] }).holds?.map(({ key }) => key) ?? [];
+  const holds = view.holds.map(({ key }) => key);
   const bound =
     !subject ||
     (subject.ref === ref &&

@@ -1,6 +1,5 @@
 import type { Role } from './policy.js';
 import type { Task } from './records.js';
-import type { ActionView } from './views.js';
 
 // What the holder of a token may read. Whoever has the home itself can read everything anyway.
 
@@ -39,13 +38,8 @@ export function tasksInSight(name: string, plan: Plan): Set<string> {
 
 /**
  * A target is looked at before it is judged, so the subject of a denied action can describe a file that its actor may
- * not touch, and so can that of one whose target moved. Even a hash gives a short file away.
+ * not touch, and even a hash gives a short file away. An owner with no ceiling could have put any target in scope.
  */
-export function isOffLimits({ state }: Pick<ActionView, 'state'>): boolean {
-  return state === 'denied' || state === 'stale';
-}
-
-/** An owner with no ceiling could have put any target in scope, so another's denied action tells them nothing new. */
-export function readsOffLimits({ name, role }: Reader, { actor }: Pick<ActionView, 'actor'>): boolean {
+export function readsDeniedSubject({ name, role }: Reader, actor: string): boolean {
   return readsAll(role) || (name !== actor && role.can.includes('plan') && !role.scope);
 }

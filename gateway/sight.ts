@@ -6,7 +6,7 @@ import { CountersignError, errorOf, faultOf } from '../domain/fault.js';
 import { isObject } from '../domain/json.js';
 import { roleNamed } from '../domain/policy.js';
 import { parseRef } from '../domain/refs.js';
-import { isOffLimits, readsAll, readsOffLimits, tasksInHand, tasksInSight, type Reader } from '../domain/sight.js';
+import { readsAll, readsDeniedSubject, tasksInHand, tasksInSight, type Reader } from '../domain/sight.js';
 import type { ActionView, RequirementView, SubjectView, TaskView } from '../domain/views.js';
 import { readConfig } from '../home/config.js';
 import { findPrincipal } from '../home/principals.js';
@@ -71,12 +71,16 @@ class Sight {
     return !share || share.owns || share.inHand.size > 0;
   }
 
-  hides(action: ActionView): boolean {
-    return isOffLimits(action) && !readsOffLimits(this.reader, action);
+  async reads({ ref, actor }: Pick<ActionView, 'ref' | 'actor'>): Promise<boolean> {
+    return actor === this.name || this.has(ref, 'inHand');
+  }
+
+  hides(action: Pick<ActionView, 'state' | 'actor'>): boolean {
+    return action.state === 'denied' && !readsDeniedSubject(this.reader, action.actor);
   }
 
   async action(action: ActionView | SubjectView): Promise<ActionView | undefined> {
-    if (action.actor !== this.name && !(await this.has(action.ref, 'inHand'))) return undefined;
+    if (!(await this.reads(action))) return undefined;
     if (!this.hides(action)) return action;
     const { subject, details, ...rest } = action as SubjectView;
     return { ...rest, digest: null };
@@ -138,8 +142,8 @@ async function byInput<V extends VerbName>(...[sight, call, input, verb]: Parame
   if (sight.all) return call(verb, input);
   if (typeof ref === 'string') {
     const action = await call('show', { ref, wait: '0', until: 'person' });
-    if (!(await sight.action(action))) sight.refuse(ref);
-    if (sight.hides(action)) sight.refuse(`more of ${ref} than "show" gives, since it is ${action.state}`);
+    if (!(await sight.reads(action))) sight.refuse(ref);
+    if (sight.hides(action)) sight.refuse(`the subject of ${ref}, which was denied`);
   } else {
     const whole = typeof task === 'string' ? parseRef(task).requirement : id;
     if (typeof whole !== 'string') return sight.refuse(`what ${verb} answers`);
@@ -165,6 +169,16 @@ const rules: { [V in VerbName]?: Rule<V> } = {
   inbox: async (sight, call, input, verb) =>
     sight.all ? call(verb, input) : (await sight.each(await call(verb, {}))).slice(0, input.limit),
   listGrants: async (sight, call, input, verb) => sight.grants(await call(verb, input)),
+  listActions: async (sight, call, { limit, ...filter }, verb) =>
+    keep(await call(verb, filter), (action) => sight.reads(action), limit),
+  async explain(sight, call, input, verb) {
+    if (sight.all) return call(verb, input);
+    const action = await call('show', { ...input, wait: '0', until: 'person' });
+    if (!(await sight.reads(action))) sight.refuse(input.ref);
+    const story = await call(verb, input);
+    const hidden = sight.hides({ ...action, state: story.state });
+    return { ...story, rows: story.rows.filter(({ kind }) => !hidden || kind !== 'subject') };
+  },
   async take(sight, call, input, verb) {
     const { action, receipt } = await call(verb, input);
     return { action: (await sight.action(action)) ?? sight.refuse(action.ref), receipt };
