@@ -21,5 +21,5 @@ export function checkSubject(ref: string, view: SubjectView): SubjectView {
     throw new CountersignError('digest_mismatch', message, 'Do not approve it.');
   }
   // While nothing holds it there is nothing to approve, so a digest that cannot be checked is not offered.
-  return view.state === 'waiting' && !proven ? { ...view, digest: null } : view;
+  return proven ? view : { ...view, digest: null };
 }

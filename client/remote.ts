@@ -51,7 +51,7 @@ function unreadable(what: string): CountersignError {
 function signing(line: GatewayLine, home: string, as: string): Overrides {
   const submit = async (requirement: string, intent: Intent, { wait = '0', until = 'person' }: Waiting = {}) => {
     const command = await signCommand(home, localSigner(home, as), requirement, intent);
-    return line.call('submit', { command, wait, until } as Checked<'submit'>, LOOK_FIRST);
+    return line.call('submit', { command, wait, until }, LOOK_FIRST);
   };
   const decide = async (ref: string, intent: Intent, waiting?: Waiting): Promise<ActionView | Delivered> => {
     const [answer] = (await submit(parseRef(ref).requirement, intent, waiting)) as Decided[];

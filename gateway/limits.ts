@@ -1,3 +1,5 @@
+import { finished } from 'node:stream/promises';
+import type { HttpBindings } from '@hono/node-server';
 import { getConnInfo } from '@hono/node-server/conninfo';
 import type { MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
@@ -13,6 +15,7 @@ const BODY_BYTES = BODY_MIB * 1024 * 1024;
 /** Several times what one chain can carry out, so that only a runaway loop meets it. */
 export const DEFAULT_REQUESTS_A_SECOND = 500;
 const BURST_SECONDS = 10;
+const HEAR_OUT_MS = 5000;
 const REMEMBERED_CALLERS = 10_000;
 
 function refuseBody(): never {
@@ -31,6 +34,14 @@ export function limitBody(): MiddlewareHandler {
     return Number(context.req.header('content-length')) > BODY_BYTES ? refuseBody() : next();
   };
 }
+
+/** Many clients read nothing until their body is sent, and would see a broken pipe in place of an early refusal. */
+export const hearOut: MiddlewareHandler = async (context, next) => {
+  await next();
+  const { incoming } = context.env as HttpBindings;
+  if (context.res.status < 400 || incoming.complete || !incoming.headers['content-length']) return;
+  await finished(incoming.resume(), { signal: AbortSignal.timeout(HEAR_OUT_MS) }).catch(() => undefined);
+};
 
 /** A bucket for each principal, and one for each address that shows no good token: nobody can drain another's. */
 export function limitRate(home: string, perSecond: number): MiddlewareHandler {

@@ -14,7 +14,7 @@ import { mountDiscovery } from './discovery.js';
 import { mountHealth } from './health.js';
 import { mountHook } from './hook.js';
 import { mountInbox } from './inbox/routes.js';
-import { DEFAULT_REQUESTS_A_SECOND, limitBody, limitRate } from './limits.js';
+import { DEFAULT_REQUESTS_A_SECOND, hearOut, limitBody, limitRate } from './limits.js';
 import { mountMcp } from './mcp/http.js';
 import { Metrics } from './metrics.js';
 import { problemResponse } from './problem.js';
@@ -88,7 +88,11 @@ export async function startGateway({
   const gateway = { home, backend, url: () => publicUrlOf(home) ?? listening };
 
   const app = new Hono().onError(problemResponse).notFound((context) => problemResponse(noRoute(context)));
-  app.use(metrics.measure, checkHostAndOrigin(home, host, env.COUNTERSIGN_ALLOWED_HOSTS?.split(/[\s,]+/) ?? []));
+  app.use(
+    metrics.measure,
+    hearOut,
+    checkHostAndOrigin(home, host, env.COUNTERSIGN_ALLOWED_HOSTS?.split(/[\s,]+/) ?? []),
+  );
   // These two come before the rate limit: a flood is when operators need them most.
   mountHealth(app, gateway);
   app.get('/metrics', (context) => context.body(metrics.text(), 200, { 'content-type': 'text/plain; version=0.0.4' }));

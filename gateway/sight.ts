@@ -191,6 +191,9 @@ const rules: { [V in VerbName]?: Rule<V> } = {
 
 /** Holds a transport's answers to what the principal may read. */
 export function withinSight(call: Transport, backend: Backend, name: string): Transport {
-  return <V extends VerbName>(verb: V, input: Checked<V>) =>
-    ((rules[verb] as Rule<V> | undefined) ?? byInput)(new Sight(backend, name), call, input, verb);
+  return <V extends VerbName>(verb: V, input: Checked<V>) => {
+    const rule: Rule<V> | undefined = rules[verb];
+    const sight = new Sight(backend, name);
+    return rule ? rule(sight, call, input, verb) : byInput(sight, call, input, verb);
+  };
 }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
@@ -122,7 +122,10 @@ describe('decisions', () => {
   });
 
   test('with a local key, approvals, settlements, retries and grants are signed here and passed on', async () => {
-    const [manager, task] = [remote('manager', { home: stack.home, as: 'manager' }), await stack.task()];
+    const laptop = join(stack.dir, 'laptop');
+    for (const file of ['installation.json', 'keys/principals/manager.json'])
+      cpSync(join(stack.home, file), join(laptop, file));
+    const [manager, task] = [remote('manager', { home: laptop, as: 'manager' }), await stack.task()];
     const { ref } = await stack.post(task, '/flaky-held');
     await expect(manager.approve({ ref, digest: 'sha256:0' })).rejects.toMatchObject({ code: 'digest_mismatch' });
     const { digest } = await manager.inspect({ ref });
@@ -181,7 +184,8 @@ describe('decisions', () => {
         { target: 'app:b', subject: { ...truth.subject, targets: ['app:b'] } },
       ])
         await expect(manager.inspect({ ref })).rejects.toMatchObject({ code: 'digest_mismatch' });
-      for (shown of [{ holds: [] }, { subject: undefined }]) expect((await manager.inspect({ ref })).digest).toBeNull();
+      for (shown of [{ holds: [], state: 'running' }, { subject: undefined }])
+        expect((await manager.inspect({ ref })).digest).toBeNull();
     } finally {
       faulty.close().closeAllConnections();
     }
