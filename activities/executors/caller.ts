@@ -1,16 +1,22 @@
-import type { Executor } from './executor.js';
+import { mapText } from '../../domain/redact.js';
+import type { Preparation } from '../../domain/subject.js';
+import { Places } from '../../home/places.js';
+import type { Call, Executor } from './executor.js';
+import { describeLine } from './shell.js';
 
-/** Actions that the caller runs. There is nothing to resolve, and the engine never sends them. */
+async function prepare(call: Call<'caller'>): Promise<Preparation> {
+  const { request, name, home, resourceNames } = call;
+  const commit = { request: 'observed' } as const;
+  const preparation = { targets: [request.target], resolution: {}, observed: {}, commit, read: false, locks: [] };
+  if (request.tool !== 'shell.run') return preparation;
+  const places = new Places(home, resourceNames, (other) => call.resourceNamed(other));
+  const details = describeLine(request.args, name, places);
+  return { ...preparation, details: await call.content.put(mapText(details, call.redact)) };
+}
+
+/** Actions that the caller runs. The engine reads a line of shell itself, but never sends anything. */
 export const caller: Executor<'caller'> = {
   quick: () => true,
-  prepare: ({ request }) =>
-    Promise.resolve({
-      targets: [request.target],
-      resolution: {},
-      observed: {},
-      commit: { request: 'observed' },
-      read: false,
-      locks: [],
-    }),
+  prepare,
   send: () => Promise.resolve({ state: 'not_run', reason: 'only its caller can run it' }),
 };

@@ -1,0 +1,82 @@
+import fs from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import type { Resource } from '../domain/resources.js';
+
+// Where a path of an agent's own tools lies: in which resource, and whether it is one that no agent may write.
+
+/** The files that wire Claude Code to the hook, from any folder that Claude Code starts in. */
+export const HOOK_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json', '.mcp.json', '.claude.json'];
+
+const LINKS_FOLLOWED = 40;
+
+export function within(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** Where a write to this absolute path would land: links are followed, also one to a file that is not there yet. */
+export function landing(path: string, links = LINKS_FOLLOWED): string {
+  try {
+    return fs.realpathSync.native(path);
+  } catch {
+    if (dirname(path) === path) return path;
+  }
+  const here = join(landing(dirname(path), links), basename(path));
+  try {
+    return links > 0 ? landing(resolve(dirname(here), fs.readlinkSync(here)), links - 1) : here;
+  } catch {
+    return here;
+  }
+}
+
+/** An installation's home and its `files` resources, as they lie on this machine. */
+export class Places {
+  readonly home: string;
+  /** The deepest first. */
+  private readonly roots: { name: string; root: string }[];
+
+  constructor(home: string, names: string[], resourceNamed: (name: string) => Resource) {
+    this.home = landing(home);
+    this.roots = names
+      .flatMap((name) => {
+        try {
+          const resource = resourceNamed(name);
+          return resource.type === 'files' ? [{ name, root: landing(resource.root) }] : [];
+        } catch {
+          // It needs a variable that only another worker has.
+          return [];
+        }
+      })
+      .sort((a, b) => b.root.length - a.root.length);
+  }
+
+  /** The path as a target of the resource that holds it most closely. */
+  targetOf(path: string): string | undefined {
+    const real = landing(path);
+    const holder = this.roots.find(({ root }) => within(root, real));
+    return holder && `${holder.name}:${relative(holder.root, real).split(sep).join('/')}`;
+  }
+
+  /** A resource's root below the home was set aside there on purpose, and does not count. */
+  inHome(path: string): boolean {
+    const real = landing(path);
+    const setAside = this.roots.some(({ root }) => root !== this.home && within(this.home, root) && within(root, real));
+    return within(this.home, real) && !setAside;
+  }
+
+  /** Why no agent may write this path. With `whole`, what lies below it is written too. */
+  forbidden(path: string, whole = false): string | undefined {
+    const real = landing(path);
+    const isSettings = (one: string): boolean => HOOK_SETTINGS.some((file) => one.toLowerCase().endsWith(sep + file));
+    const holdsSettings = (): boolean =>
+      [landing(homedir()), ...this.roots.map(({ root }) => root)]
+        .flatMap((folder) => HOOK_SETTINGS.map((file) => join(folder, file)))
+        .some((file) => within(real, file) && fs.existsSync(file));
+    if (this.inHome(path)) return `${path} is in Countersign's own home, which only its operator changes`;
+    if (whole && within(real, this.home)) return `${path} holds Countersign's own home`;
+    if (isSettings(resolve(path)) || isSettings(real) || (whole && holdsSettings())) {
+      return `${path} holds the settings of Countersign's hook, which only a person changes`;
+    }
+    return undefined;
+  }
+}
