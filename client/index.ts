@@ -4,4 +4,5 @@ export { CountersignError, type Fault, type FaultCode } from '../domain/fault.js
 export type { ActionView, Delivered, GrantView, RequirementView, SubjectView, TaskView } from '../domain/views.js';
 export { connect, type Client, type ConnectOptions } from './connect.js';
 export { verifyReceipt, type ReceiptCheck } from './receipt.js';
+export { guard, NotRunError, type GuardOptions } from './guard.js';
 export type { Input, Output, Refusal } from './verbs.js';

@@ -1,0 +1,133 @@
+import { codeOf, CountersignError, messageOf } from '../domain/fault.js';
+import { checkJson, isObject, jsonBytes, sameJson, type Json, type JsonObject } from '../domain/json.js';
+import { limits } from '../domain/limits.js';
+import { clip } from '../domain/text.js';
+import type { ActionView } from '../domain/views.js';
+import type { Client } from './connect.js';
+import type { Input } from './verbs.js';
+
+/** How the calls of a guarded function are asked for. */
+export interface GuardOptions<Args extends unknown[]> {
+  /** The agent's connection. */
+  client: Pick<Client, 'take' | 'finish'>;
+  /** The task that it works under, as REQUIREMENT/TASK. */
+  task: string;
+  /** RESOURCE:NAME, on a resource of type `caller`, whose `timeout` is how long a call may take to report. */
+  target: string;
+  /**
+   * Names a call: the same key never runs the function twice. Default: no key, and then a call joins an identical one
+   * that is unfinished or has just ended. Give a key if two identical calls in a row must both run.
+   */
+  key?: (...args: Args) => string;
+  /**
+   * What the rules and the approver see. Default: the one argument if it is an object, else `{ arguments: [...] }`.
+   * What you leave out is not judged, so leave out only what a framework adds.
+   */
+  args?: (...args: Args) => object;
+  /** How long a call waits to be released. Default: `30s`. */
+  wait?: string;
+  /** With `ended`, a call goes on waiting while a person is needed. Default: `person`, which throws at once. */
+  until?: 'person' | 'ended';
+}
+
+/** A guarded function was not called, and no earlier call has a result to give. The message suits a model to read. */
+export class NotRunError extends Error {
+  override readonly name = 'NotRunError';
+
+  constructor(
+    /** The action as it stands: `waiting`, `denied`, `unknown` and so on. */
+    readonly action: ActionView,
+  ) {
+    const { ref, state, reason, next } = action;
+    super([`Not run by this call: ${ref} is ${state}`, reason, next].filter(Boolean).join('; '));
+  }
+}
+
+type Report = Pick<Input<'finish'>, 'outcome' | 'reason' | 'result'>;
+
+const CAUSES_FOLLOWED = 8;
+const LOST_ANSWER =
+  /Abort|Timeout|ECONNRESET|ETIMEDOUT|EPIPE|ECONNABORTED|UND_ERR_(SOCKET|HEADERS|BODY)|ConnectionError/;
+
+/** A time-out, a broken connection or a 5xx does not say whether the effect took place. */
+function leavesDoubt(error: unknown, depth = CAUSES_FOLLOWED): boolean {
+  if (!isObject(error) || depth === 0) return false;
+  const marks = [error.name, codeOf(error), error.constructor?.name].map(String);
+  const status = Number(error.status ?? error.statusCode);
+  return marks.some((mark) => LOST_ANSWER.test(mark)) || status >= 500 || leavesDoubt(error.cause, depth - 1);
+}
+
+function reportOfError(error: unknown): Report {
+  const said = messageOf(error).replace(/\p{Surrogate}/gu, '\ufffd');
+  const reason = clip(`the function threw: ${said}`, limits.messageChars);
+  return { outcome: leavesDoubt(error) ? 'unknown' : 'failed', reason };
+}
+
+function reportOfResult(value: unknown): Report {
+  try {
+    const result = value === undefined ? undefined : (JSON.parse(JSON.stringify(value)) as Json);
+    checkJson(result, 'it');
+    if (jsonBytes(result) > limits.responseBytes / 2) throw new Error('it is too large');
+    return { outcome: 'succeeded', result };
+  } catch (error) {
+    return { outcome: 'succeeded', reason: clip(`its result was not kept: ${messageOf(error)}`, limits.messageChars) };
+  }
+}
+
+/** What an earlier call returned. A settlement, or a result that could not be kept, leaves nothing to return. */
+function storedResult(action: ActionView): unknown {
+  const outcome = action.tries.findLast((attempt) => attempt.outcome?.state === 'succeeded')?.outcome;
+  if (action.state !== 'succeeded' || !outcome || outcome.reason) throw new NotRunError(action);
+  return outcome.result === undefined && !outcome.resultAt ? undefined : action.result;
+}
+
+function argumentsOf(args: unknown[]): object {
+  const [first] = args;
+  return args.length === 1 && isObject(first) ? first : { arguments: args };
+}
+
+/**
+ * Wraps a function so that each call is judged, waits for approval if it must, and runs at most once. A repeat returns
+ * the stored result, as JSON carries it. A call that does not run throws `NotRunError`. The outcome is recorded as the
+ * agent's own word, and nothing stops code that calls the function directly.
+ */
+export function guard<Args extends unknown[], Result>(
+  fn: (...args: Args) => Promise<Result>,
+  { client, task, target, key, args: pick, wait, until }: GuardOptions<NoInfer<Args>>,
+): (...args: Args) => Promise<Result> {
+  return async function (this: unknown, ...given) {
+    const judged = (): object => (pick ? pick(...given) : argumentsOf(given));
+    checkJson(judged(), `the call of ${target}`);
+    const args = JSON.parse(JSON.stringify(judged())) as JsonObject;
+    const naming = key ? { key: key(...given) } : { join: true };
+    const { action, receipt } = await client.take({
+      task,
+      tool: 'function.call',
+      target,
+      args,
+      wait,
+      until,
+      ...naming,
+    });
+    if (!receipt) return storedResult(action) as Result;
+
+    // The effect has happened by then, so trouble with the report must not look like the function's own failure.
+    const report = (what: Report): Promise<unknown> =>
+      client.finish({ ref: action.ref, try: action.try, ...what }).catch((error: unknown) => {
+        process.emitWarning(`${action.ref} ran, but its outcome was not recorded: ${messageOf(error)}`, 'Countersign');
+      });
+    let result: Result;
+    try {
+      if (!sameJson(judged(), args)) {
+        const message = `the arguments of ${target} were changed while the call waited, so it was not made`;
+        throw new CountersignError('invalid_input', message, 'Pass a copy that nothing else holds.');
+      }
+      result = await fn.apply(this, given);
+    } catch (error) {
+      await report(reportOfError(error));
+      throw error;
+    }
+    await report(reportOfResult(result));
+    return result;
+  };
+}
