@@ -1,3 +1,16 @@
 #!/usr/bin/env node
-const { main } = await import('./main.js');
-await main(process.argv.slice(2));
+const argv = process.argv.slice(2);
+const word = argv.find((arg, index) => !arg.startsWith('-') && argv[index - 1] !== '--as');
+
+if (word === 'hook' && !argv.includes('--help') && !argv.includes('-h')) {
+  // A hook runs before every use of a tool, so it loads next to nothing. Its host goes on after any exit but 2.
+  await import('./claude-code-hook.js').then(
+    ({ runHook }) => runHook(argv),
+    (error: unknown) => {
+      console.error(`Countersign's hook cannot start: ${String(error)}`);
+      process.exit(2);
+    },
+  );
+} else {
+  await (await import('./main.js')).main(argv);
+}

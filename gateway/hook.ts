@@ -1,3 +1,45 @@
-import type { Mount } from './gateway.js';
+import crypto from 'node:crypto';
+import { directTransport, verbsOver, type Verbs } from '../client/client.js';
+import { isObject } from '../domain/json.js';
+import { limits } from '../domain/limits.js';
+import { parseJson } from '../home/files.js';
+import { ownKey } from '../home/installation.js';
+import { findPrincipal } from '../home/principals.js';
+import { publicJwk } from '../home/signatures.js';
+import { authenticate } from './bearer.js';
+import type { Gateway, Mount } from './gateway.js';
+import { answerHook } from './hook-answer.js';
+import { Problem } from './problem.js';
 
-export const mountHook: Mount = () => undefined;
+/** The principal whose own key signed this body just now, if the request says so. */
+function signerOf(home: string, request: Request, body: string, call: unknown): string | undefined {
+  const [, name, signature] = /^Countersign (\S+) ([\w-]+)$/.exec(request.headers.get('authorization') ?? '') ?? [];
+  if (!name || !signature) return undefined;
+  const principal = findPrincipal(home, name);
+  const signed = principal?.keys.some(({ key, revokedAt }) => {
+    const publicKey = crypto.createPublicKey({ key: publicJwk(key), format: 'jwk' });
+    return !revokedAt && crypto.verify(null, Buffer.from(body), publicKey, Buffer.from(signature, 'base64url'));
+  });
+  const fresh =
+    isObject(call) && call.type === 'hook-call' && Math.abs(Date.now() - Number(call.at)) < limits.clockSkewMs;
+  if (signed && fresh && !principal?.revokedAt) return name;
+  const message = 'the call is not freshly signed by a principal of this installation';
+  throw new Problem(401, { code: 'forbidden', message, help: 'Check COUNTERSIGN_HOME, --as and the clock.' });
+}
+
+function clientOf({ home, backend }: Gateway, name: string, signal: AbortSignal): Verbs {
+  const signatory = { name, key: ownKey(home, 'gateway'), via: 'gateway' } as const;
+  return verbsOver(directTransport({ backend, signal, signer: () => Promise.resolve(signatory) }));
+}
+
+/** Spares a hook's short-lived process the loading of a Temporal client. Only our own command line calls it. */
+export const mountHook: Mount = (app, gateway) => {
+  app.post('/hook', async (c) => {
+    const request = c.req.raw;
+    const body = await request.text();
+    const call = parseJson(body, 'the body');
+    const name = signerOf(gateway.home, request, body, call);
+    const client = name ? clientOf(gateway, name, request.signal) : authenticate(gateway, request).client;
+    return c.json(await answerHook(gateway.home, client, call));
+  });
+};

@@ -1,0 +1,79 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { codeOf, CountersignError, messageOf, type FaultCode } from '../domain/fault.js';
+import type { HookAnswer, HookCall } from '../gateway/hook-answer.js';
+
+// An `import` of these would evaluate all their lazy exports, fetch's whole implementation among them.
+const crypto = process.getBuiltinModule('node:crypto');
+
+interface Reply {
+  status: number;
+  text: string;
+}
+
+function post(gateway: string, authorization: string, body: string): Promise<Reply> {
+  const url = new URL(`${gateway.replace(/\/+$/, '')}/hook`);
+  const { request } = process.getBuiltinModule(url.protocol === 'https:' ? 'node:https' : 'node:http');
+  const headers = { authorization, 'content-type': 'application/json' };
+  return new Promise((resolve, reject) => {
+    const sending = request(url, { method: 'POST', headers, agent: false }, (response) => {
+      let text = '';
+      response.setEncoding('utf8').on('data', (chunk: string) => (text += chunk));
+      response.on('error', reject).on('end', () => resolve({ status: response.statusCode ?? 0, text }));
+    });
+    sending.on('error', reject).end(body);
+  });
+}
+
+function answerIn({ status, text }: Reply, gateway: string): HookAnswer {
+  const said = (text.startsWith('{') ? JSON.parse(text) : {}) as Partial<HookAnswer> & Record<string, unknown>;
+  if (status === 200 && typeof said.ref === 'string' && typeof said.handed === 'boolean') return said as HookAnswer;
+  if (typeof said.detail === 'string')
+    throw new CountersignError(said.code as FaultCode, said.detail, String(said.help));
+  throw new CountersignError('unavailable', `${gateway} answered ${status}, and not as a gateway does`, 'Check it.');
+}
+
+/** The gateway of a running `up`, and this principal's signature over the body. */
+function localWay(home: string, as: string, body: string): { gateway: string; authorization: string } | undefined {
+  const read = (...path: string[]): unknown => JSON.parse(readFileSync(join(home, ...path), 'utf8'));
+  try {
+    const { pid, gateway } = read('addresses.json') as { pid: number; gateway?: string };
+    // After a crash the file stays, and the port may be another program's. Signal 0 only asks whether it lives.
+    process.kill(pid, 0);
+    const { x, d } = read('keys', 'principals', `${as}.json`) as { x: string; d: string };
+    const key = crypto.createPrivateKey({ key: { kty: 'OKP', crv: 'Ed25519', x, d }, format: 'jwk' });
+    const signature = crypto.sign(null, Buffer.from(body), key).toString('base64url');
+    return gateway ? { gateway, authorization: `Countersign ${as} ${signature}` } : undefined;
+  } catch {
+    // The client meets the same trouble, and words it.
+    return undefined;
+  }
+}
+
+async function throughClient(home: string, as: string | undefined, call: HookCall): Promise<HookAnswer> {
+  const [{ connect }, { answerHook }] = await Promise.all([
+    import('../client/connect.js'),
+    import('../gateway/hook-answer.js'),
+  ]);
+  const client = connect({ home, as });
+  return answerHook(home, client, call).finally(() => client.close());
+}
+
+/** Makes one call of the hook: through a gateway where there is one, and else as a client of its own. */
+export async function askEngine(home: string, as: string | undefined, call: HookCall): Promise<HookAnswer> {
+  const body = JSON.stringify({ type: 'hook-call', version: 1, at: Date.now(), ...call });
+  const { COUNTERSIGN_URL: url, COUNTERSIGN_TOKEN: token = '' } = process.env;
+  if (url) {
+    const reply = await post(url, `Bearer ${token.trim()}`, body).catch((error: unknown) => {
+      const message = `cannot reach the gateway at ${url}: ${messageOf(error) || String(codeOf(error))}`;
+      throw new CountersignError('unavailable', message, 'Check COUNTERSIGN_URL, and that the gateway runs.');
+    });
+    return answerIn(reply, url);
+  }
+  const way = as === undefined ? undefined : localWay(home, as, body);
+  // Asking twice is safe: the key is the same, and a try is handed out once.
+  const reply = way && (await post(way.gateway, way.authorization, body).catch(() => undefined));
+  return reply && ![401, 404, 429].includes(reply.status)
+    ? answerIn(reply, way.gateway)
+    : throughClient(home, as, call);
+}

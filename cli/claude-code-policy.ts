@@ -1,0 +1,222 @@
+import { existsSync, statSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { isCollection, isMap, isSeq, parseDocument, type Document } from 'yaml';
+import type { z } from 'zod';
+import { Config } from '../domain/config.js';
+import { hashOf } from '../domain/hash.js';
+import { sameJson } from '../domain/json.js';
+import type { Role, Rule } from '../domain/policy.js';
+import type { Resource } from '../domain/resources.js';
+import { readText, writeWhole } from '../home/files.js';
+import { configPath } from '../home/location.js';
+import { HOOK_SETTINGS, landing } from '../home/places.js';
+import { parseYaml } from '../home/yaml.js';
+import type { Repository } from './claude-code-repository.js';
+
+export const SHELL = 'claude-shell';
+export const AGENT_ROLE = 'coding-agent';
+
+/** A piece of the starter policy, with the patterns that let a task reach it. */
+export interface Piece {
+  resources: Record<string, z.input<typeof Resource>>;
+  rules: z.input<typeof Rule>[];
+  scope: string[];
+}
+
+const AGENT: Role = { can: ['act'], tools: ['shell.run', 'command.run', 'file.*', 'git.*'] };
+const SETTINGS_RULE = '-hook-settings';
+const NAME_CHARS = 40;
+
+/** The resource that already stands for this folder, whose rules must go on applying, or else a new one. */
+function folder(config: Config, home: string, name: string, root: string): [string, Piece['resources']] {
+  const placeOf = (path: string): string =>
+    landing(path.startsWith('/') ? path : join(path.startsWith('~') ? homedir() : home, path.replace(/^~/, '')));
+  const same = Object.entries(config.resources).find(([, one]) => one.type === 'files' && placeOf(one.root) === root);
+  return same && same[0] !== name ? [same[0], {}] : [name, { [name]: { type: 'files', root } }];
+}
+
+/** What this repository's resources and rules are named after: its folder, and more if another has that name. */
+export function nameOf({ resources }: Config, { root }: Repository): string {
+  const plain =
+    basename(root)
+      .replace(/[^\w-]+/g, '-')
+      .replace(/^[_-]+/, '')
+      .slice(0, NAME_CHARS) || 'repo';
+  const long = `${plain}-${hashOf(root).slice(-6)}`;
+  const places = (name: string): string[] =>
+    [resources[`${name}-files`], resources[`${name}-git`]].flatMap((one) => {
+      return one === undefined ? [] : one.type === 'files' ? one.root : one.type === 'git' ? one.path : '';
+    });
+  return places(long).length > 0 || places(plain).some((place) => place !== root) ? long : plain;
+}
+
+function pushes(name: string, { root, remote, guarded }: Repository): Piece {
+  if (!remote) return { resources: {}, rules: [], scope: [] };
+  const git = `${name}-git`;
+  // Git finds its credential helper and SSH its keys through these.
+  const env = { HOME: '${HOME}', ...(process.env.SSH_AUTH_SOCK && { SSH_AUTH_SOCK: '${SSH_AUTH_SOCK}' }) };
+  return {
+    resources: { [git]: { type: 'git', path: root, remote, ...(!remote.startsWith('/') && { env }) } },
+    rules: [
+      { id: `${name}-branches`, target: `${git}:refs/heads/**`, decision: 'allow' },
+      {
+        id: `${name}-default-branch`,
+        target: `${git}:{${guarded.join()}}`,
+        decision: 'approval',
+        message: 'a change of the default branch needs a manager',
+      },
+      {
+        id: `${name}-force`,
+        tool: 'git.push',
+        target: `${git}:**`,
+        when: 'args.force',
+        decision: 'approval',
+        message: 'a forced push needs a manager',
+      },
+    ],
+    scope: [`${git}:**`],
+  };
+}
+
+export function repositoryPiece(config: Config, home: string, repository: Repository): Piece {
+  const name = nameOf(config, repository);
+  const [files, resources] = folder(config, home, `${name}-files`, repository.root);
+  const git = pushes(name, repository);
+  return {
+    resources: { ...resources, ...git.resources },
+    rules: [
+      { id: `${name}-edits`, tool: 'file.*', target: `${files}:**`, decision: 'allow' },
+      {
+        id: `${name}${SETTINGS_RULE}`,
+        target: `${files}:**/{${HOOK_SETTINGS.join()}}`,
+        decision: 'deny',
+        message: "only a person changes the hook's settings",
+      },
+      {
+        id: `${name}-git-internals`,
+        target: `${files}:.git/{config,hooks/**}`,
+        decision: 'approval',
+        message: 'git runs what its configuration and hooks name',
+      },
+      ...git.rules,
+    ],
+    scope: [`${files}:**`, ...git.scope],
+  };
+}
+
+const GH_READS = [
+  'size(args.argv) < 2',
+  "args.argv[0] in ['search', 'help']",
+  "args.argv[1] in ['view', 'list', 'status', 'diff', 'checks', 'checkout', 'clone', 'watch', '--help']",
+  "args.argv[0] == 'api' && !args.argv.exists(word, word.matches('^(-[XfF]|--(method|field|raw-field|input))'))",
+];
+
+const SHELL_RULES: Piece['rules'] = [
+  { id: 'claude-commands', target: `${SHELL}:*`, decision: 'allow' },
+  {
+    id: 'claude-other-machines',
+    target: `${SHELL}:{sudo,su,doas,ssh,scp,sftp,kubectl,helm,terraform,aws,gcloud,az}`,
+    decision: 'approval',
+    message: 'it acts as another user, or on another machine',
+  },
+  {
+    id: 'claude-publishing',
+    target: `${SHELL}:{npm,pnpm,yarn,cargo,uv,poetry,twine,gem,docker,podman}`,
+    when: "args.argv.exists(word, word in ['publish', 'unpublish', 'upload', 'push', '--push'])",
+    decision: 'approval',
+    message: 'publishing needs a manager',
+  },
+  {
+    id: 'claude-github',
+    target: `${SHELL}:gh`,
+    when: `!(${GH_READS.join(' || ')})`,
+    decision: 'approval',
+    message: 'a change on GitHub needs a manager',
+  },
+];
+
+/** What all repositories share: the shell, and the folders where Claude Code keeps scratch files, plans and memory. */
+export function sharedPiece(config: Config, home: string): Piece {
+  const temporary = [...new Set(['/tmp', tmpdir()].map((path) => landing(path)))];
+  const own = landing(process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude'));
+  const folders = [
+    ...temporary.map((root, index) => ({ name: `claude-tmp${index || ''}`, root, paths: '**' })),
+    { name: 'claude-notes', root: own, paths: '{plans/**,projects/*/memory/**}' },
+  ];
+  const piece: Piece = {
+    resources: { [SHELL]: { type: 'caller', timeout: '1h' } },
+    rules: [...SHELL_RULES],
+    scope: [`${SHELL}:**`],
+  };
+  for (const { name, root, paths } of folders.filter(({ root }) => existsSync(root))) {
+    const [files, resources] = folder(config, home, name, root);
+    Object.assign(piece.resources, resources);
+    piece.rules.push({ id: name, tool: 'file.*', target: `${files}:${paths}`, decision: 'allow' });
+    piece.scope.push(`${files}:${paths}`);
+  }
+  return piece;
+}
+
+/** The printer respaces brackets and may indent a comment, so a line that says the same is put back as it was. */
+function respelt(printed: string, original: string): string {
+  const gist = (row: string): string =>
+    /^\s*#/.test(row) ? row.trim() : row.replace(/(?<=[[{:,]) +|(?<=\S) +(?=[\]}#])/g, '');
+  const rows = new Map(original.split('\n').map((row) => [gist(row), row]));
+  return printed.replace(/^.+$/gm, (row) => rows.get(gist(row)) ?? row);
+}
+
+/** Changes the configuration with its comments kept, and only to something that is valid. Says whether it changed. */
+function edit(home: string, change: (document: Document) => void): boolean {
+  const path = landing(configPath(home));
+  const original = readText(path).replace(/\r\n?/g, '\n');
+  const document: Document = parseDocument(original, { merge: true });
+  const print = (): string => document.toString({ lineWidth: 0, singleQuote: true });
+  const before = print();
+  change(document);
+  const printed = print();
+  if (printed === before) return false;
+  const wanted = parseYaml(printed, path, Config);
+  const tidy = respelt(printed, original);
+  // Spaces inside quotes do matter.
+  const text = sameJson(parseYaml(tidy, path, Config), wanted) ? tidy : printed;
+  return writeWhole(path, text, { mode: statSync(path).mode & 0o777 });
+}
+
+/** Adds what the configuration lacks. What it has under the same name stays as its user left it. */
+export function addPieces(home: string, config: Config, pieces: Piece[], roles: Record<string, Partial<Role>>): void {
+  edit(home, (document) => {
+    const section = (name: string, empty: object): string => {
+      if (!isCollection(document.get(name))) document.set(name, document.createNode(empty));
+      return name;
+    };
+    const named = {
+      roles: { [AGENT_ROLE]: AGENT, ...roles },
+      resources: Object.assign({}, ...pieces.map((one) => one.resources)) as object,
+    };
+    for (const kind of ['roles', 'resources'] as const) {
+      for (const [name, value] of Object.entries(named[kind])) {
+        if (!Object.hasOwn(config[kind], name))
+          document.setIn([section(kind, {}), name], document.createNode(value, { flow: true }));
+      }
+    }
+    for (const rule of pieces.flatMap(({ rules }) => rules)) {
+      if (config.rules.some(({ id }) => id === rule.id)) continue;
+      document.addIn([section('rules', [])], document.createNode(rule, { flow: !rule.message }));
+    }
+  });
+}
+
+/** Takes out one repository's piece, and the shared one with the last repository. */
+export function removePieces(home: string, config: Config, own: Piece, shared: Piece): boolean {
+  const isOwn = (id: string): boolean => own.rules.some((rule) => rule.id === id);
+  const users = config.rules.filter(({ id }) => id.endsWith(SETTINGS_RULE));
+  const pieces = users.length > 0 && users.every(({ id }) => isOwn(id)) ? [own, shared] : [own];
+  return edit(home, (document) => {
+    const [rules, resources] = [document.get('rules'), document.get('resources')];
+    const ids: unknown[] = pieces.flatMap((piece) => piece.rules.map(({ id }) => id));
+    if (isSeq(rules)) rules.items = rules.items.filter((rule) => !isMap(rule) || !ids.includes(rule.get('id')));
+    if (isMap(resources))
+      for (const piece of pieces) Object.keys(piece.resources).forEach((name) => resources.delete(name));
+  });
+}

@@ -1,0 +1,152 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { connect, type Client } from '../client/connect.js';
+import { policyOf, type Config } from '../domain/config.js';
+import { codeOf, CountersignError, errorOf, type Fault } from '../domain/fault.js';
+import { roleNamed, type Capability, type Role } from '../domain/policy.js';
+import { readAddresses } from '../home/addresses.js';
+import { readConfig } from '../home/config.js';
+import { configPath } from '../home/location.js';
+import { addPrincipal, findPrincipal, listPrincipals, localKey } from '../home/principals.js';
+import { initHome } from '../home/starter.js';
+import { markOf, tieToThisProcess } from '../temporal-config/processes.js';
+import {
+  addPieces,
+  AGENT_ROLE,
+  nameOf,
+  removePieces,
+  repositoryPiece,
+  sharedPiece,
+  SHELL,
+} from './claude-code-policy.js';
+import { repositoryAt } from './claude-code-repository.js';
+import { BIN, openSettings } from './claude-code-settings.js';
+
+export interface Wired {
+  repository: string;
+  task: string;
+  agent: string;
+  config: string;
+  settings: string[];
+  /** The resource that pushes go to. */
+  push: string | null;
+  /** The branches whose pushes wait. */
+  guarded: string[];
+  /** Whether `up` runs. */
+  running: boolean;
+}
+
+const MANAGER: Capability[] = ['plan', 'approve', 'settle', 'retry'];
+const TASK = 'work';
+
+/** A name that is free, or that already stands for an active principal of this role with a key here. */
+function principalFor(home: string, wanted: string, role: string): string {
+  for (let count = 1; ; count++) {
+    const name = count === 1 ? wanted : `${wanted}-${count}`;
+    const found = findPrincipal(home, name);
+    if (!found || (found.role === role && !found.revokedAt && localKey(home, name)))
+      return addPrincipal(home, name, role).name;
+  }
+}
+
+/** Whoever here can plan without a ceiling, a manager if there is one. */
+function localPrincipal(home: string, config: Config, needs: Capability[]): string | undefined {
+  const fits = ({ can, scope }: Role): boolean =>
+    needs.every((one) => can.includes(one)) && !(scope && needs.includes('plan'));
+  return listPrincipals(home).find(
+    ({ name, role, revokedAt }) => !revokedAt && localKey(home, name) && fits(roleNamed(policyOf(config), role)),
+  )?.name;
+}
+
+/** Runs `work` with an `up` of its own, whose database the user's later `up` takes over. */
+async function withOwnUp<T>(home: string, work: () => Promise<T>): Promise<T> {
+  const env = { ...process.env, COUNTERSIGN_HOME: home };
+  const up = spawn(process.execPath, [BIN, 'up', '--port', '0', '--json'], {
+    env,
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
+  tieToThisProcess(up);
+  const ended = once(up, 'close');
+  try {
+    const said = await Promise.race([once(createInterface({ input: up.stdout }), 'line'), ended.then(() => ['{}'])]);
+    const { ready, error } = JSON.parse(String(said[0])) as { ready?: true; error?: Fault };
+    if (ready) return await work();
+    throw errorOf(error ?? { code: 'unavailable', message: 'the server did not start', help: 'Try: countersign up' });
+  } finally {
+    up.kill('SIGTERM');
+    await ended;
+  }
+}
+
+/** The repository's standing task. One that has ended is followed by a new one. */
+async function ensureTask(client: Client, name: string, terms: { assignee: string; scope: string[] }): Promise<string> {
+  const goal = `Do what the user asks in ${name}. This task stands from session to session, so do not report it.`;
+  for (let count = 1; ; count++) {
+    const id = `claude-${name}${count === 1 ? '' : `.${count}`}`;
+    const found = await client.showRequirement({ id }).catch((error: unknown) => {
+      if (codeOf(error) !== 'not_found') throw error;
+    });
+    const task = found?.tasks.find((one) => one.id === TASK);
+    if (found && (found.state === 'closed' || task?.state !== 'active' || task.assignee !== terms.assignee)) continue;
+    if (!task) {
+      const tasks = [{ id: TASK, goal, criteria: ['The user has what they asked for.'], ...terms }];
+      await client.openRequirement({ id, goal: `Claude Code's work in ${name}`, tasks });
+    } else if (terms.scope.some((pattern) => !task.scope.includes(pattern))) {
+      await client.reviseTask({ task: task.ref, scope: [...new Set([...task.scope, ...terms.scope])] });
+    }
+    return `${id}/${TASK}`;
+  }
+}
+
+/** Wires the current repository up. The hook comes last, so that a failure leaves Claude Code working as before. */
+export async function setUp(home: string, { as, skipPrompts }: { as?: string; skipPrompts: boolean }): Promise<Wired> {
+  if (process.env.COUNTERSIGN_URL) {
+    const help = 'Unset it, or write the hook and the MCP entry by hand: see docs/own-tools.md.';
+    throw new CountersignError(
+      'invalid_input',
+      'setup changes a home on this machine, but COUNTERSIGN_URL is set',
+      help,
+    );
+  }
+  const repository = repositoryAt(process.cwd());
+  const settings = openSettings(repository);
+  initHome(home);
+  const before = readConfig(home);
+  const name = nameOf(before, repository);
+  const pieces = [sharedPiece(before, home), repositoryPiece(before, home, repository)];
+  const needsManager = !localPrincipal(home, before, ['approve']) || !localPrincipal(home, before, ['plan']);
+  addPieces(home, before, pieces, needsManager ? { manager: { can: MANAGER } } : {});
+  if (needsManager) principalFor(home, 'manager', 'manager');
+  const config = readConfig(home);
+  const agent = principalFor(home, 'claude', AGENT_ROLE);
+  const owner = as ?? localPrincipal(home, config, ['plan', 'approve']) ?? localPrincipal(home, config, ['plan']);
+
+  const plan = (): Promise<string> => {
+    const client = connect({ home, as: owner });
+    const terms = { assignee: agent, scope: pieces.flatMap(({ scope }) => scope) };
+    return ensureTask(client, name, terms).finally(() => client.close());
+  };
+  const pid = readAddresses(home)?.pid;
+  const running = pid !== undefined && markOf(pid) !== undefined;
+  const task = await (running ? plan() : withOwnUp(home, plan));
+  settings.wire({ home, task, agent, hookOptions: ['--shell', SHELL, ...(skipPrompts ? ['--skip-prompts'] : [])] });
+
+  const { root, remote, guarded } = repository;
+  const push = remote ? `${name}-git` : null;
+  return { repository: root, task, agent, config: configPath(home), settings: settings.files, push, guarded, running };
+}
+
+/** Takes out what `setUp` put in. The principals and the task stay, as the record names them. */
+export function tearDown(home: string): { repository: string; changed: string[] } {
+  const repository = repositoryAt(process.cwd(), { askRemote: false });
+  const changed = openSettings(repository).wire();
+  if (existsSync(configPath(home))) {
+    const config = readConfig(home);
+    // Its rules for pushes go too, even if the repository has lost its remote since.
+    const own = repositoryPiece(config, home, { remote: '/', ...repository });
+    if (removePieces(home, config, own, sharedPiece(config, home))) changed.push(configPath(home));
+  }
+  return { repository: repository.root, changed };
+}
