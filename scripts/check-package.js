@@ -1,0 +1,61 @@
+// Installs the package outside the checkout as a user would, runs its demo, and compiles and runs a typed project.
+// It takes npm's tarball, or what is given instead: npm run check:package -- git+file:///path/to/clone
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+
+const PROGRAM = `
+import { connect, CountersignError, guard, NotRunError, type ActionView } from 'countersign';
+
+const client = connect({ home: 'no-home' });
+const pay = guard(async (order: { amount: number }) => order.amount, { client, task: 'r/t', target: 'bank:pay' });
+
+export async function typed(error: NotRunError): Promise<[number, ActionView['state']]> {
+  // @ts-expect-error A guarded function keeps the types of its arguments,
+  await pay({ amount: '1' });
+  // @ts-expect-error and of its result.
+  const wrong: string = await pay({ amount: 1 });
+  // @ts-expect-error A verb's input is typed too.
+  await client.act({ task: wrong });
+  return [await pay({ amount: 1 }), error.action.state];
+}
+
+const refusal = await pay({ amount: 1 }).catch((error: unknown) => error);
+if (!(refusal instanceof CountersignError)) throw new Error('a call with no home was not refused');
+const inner = 'countersign/dist/client/session.js';
+if (await import(inner).catch(() => undefined)) throw new Error('the package exports its inner modules');
+await client.close();
+`;
+const compilerOptions = { module: 'nodenext', target: 'es2023', strict: true, types: ['node'] };
+
+const project = mkdtempSync(join(tmpdir(), 'countersign-package-'));
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^(TEMPORAL_|COUNTERSIGN_(?!TEMPORAL_BIN))/.test(name)),
+);
+
+function run(program, args, cwd = project) {
+  console.error(`> ${[program, ...args].join(' ')}`);
+  execFileSync(program, args, { cwd, env, stdio: ['ignore', 2, 2] });
+}
+
+function pack() {
+  run('npm', ['pack', '--loglevel=error', '--pack-destination', project], '.');
+  return `./${readdirSync(project).find((file) => file.endsWith('.tgz'))}`;
+}
+
+try {
+  const { devDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+  const source = process.argv[2] ?? pack();
+  writeFileSync(join(project, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
+  writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions, files: ['main.ts'] }));
+  writeFileSync(join(project, 'main.ts'), PROGRAM);
+  const types = `@types/node@${devDependencies['@types/node']}`;
+  run('npm', ['install', '--no-audit', '--no-fund', '--prefer-offline', '--loglevel=error', source, types]);
+  run(process.execPath, [resolve('node_modules/typescript/bin/tsc')]);
+  run(process.execPath, ['main.js']);
+  run(join(project, 'node_modules/.bin/countersign'), ['demo']);
+  console.error('The package works.');
+} finally {
+  rmSync(project, { recursive: true, force: true });
+}
