@@ -1,4 +1,3 @@
-import { codeOf, CountersignError } from '../domain/fault.js';
 import { Id } from '../domain/names.js';
 import { quote } from '../domain/text.js';
 import { validate } from '../domain/validate.js';
@@ -8,7 +7,7 @@ import { readInstallation } from '../home/installation.js';
 import { temporalSettings, usesOutsideCluster } from '../temporal-config/connection.js';
 import { lockDatabase, serverFolder } from '../temporal-config/lock.js';
 import { checkNamespace } from '../temporal-config/namespace.js';
-import { choosePort, portFault } from '../temporal-config/ports.js';
+import { choosePort } from '../temporal-config/ports.js';
 import { keepServer } from '../temporal-config/supervisor.js';
 import { line } from './output.js';
 import { type Defer, stopSignal, withCleanup } from './stopping.js';
@@ -21,6 +20,7 @@ export interface UpOptions {
   port?: number;
   temporalPort?: number;
   uiPort?: number;
+  rateLimit?: number;
   worker: boolean;
 }
 
@@ -103,14 +103,11 @@ async function checkCluster(home: string): Promise<string> {
 
 async function runGateway(home: string, options: UpOptions, last: string | undefined, defer: Defer): Promise<string> {
   const { startGateway } = await import('../gateway/server.js');
-  const { host, port: wanted } = options;
+  const { host, port: wanted, rateLimit } = options;
   // After a crash, agents and browsers still hold the last address.
   const port =
     wanted === 0 && last && !host ? await choosePort(0, 'the gateway', Number(URL.parse(last)?.port)) : wanted;
-  const gateway = await startGateway({ home, host, port }).catch((error: unknown) => {
-    if (error instanceof CountersignError || !codeOf(error)) throw error;
-    throw portFault((error as { port?: number }).port ?? port ?? 0, 'the gateway', error);
-  });
+  const gateway = await startGateway({ home, host, port, rateLimit });
   defer(() => gateway.stop());
   return gateway.url;
 }

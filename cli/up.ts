@@ -34,6 +34,7 @@ export function register(program: Command): void {
     .option('--port <n>', "the gateway's port (default: 7780); 0 picks free ports for everything", portNumber)
     .option('--temporal-port <n>', "the embedded server's port (default: 7233)", portNumber)
     .option('--ui-port <n>', "the Web UI's port (default: 8233)", portNumber)
+    .option('--rate-limit <n>', "the gateway's requests a second for each caller", wholeNumber)
     .option('--no-worker', 'run no worker')
     .action(async (options: UpOptions, command: Command) => {
       const { home, print } = invocationOf(command);

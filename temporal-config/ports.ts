@@ -24,7 +24,7 @@ export async function choosePort(wanted: number, purpose: string, last?: number)
   }
 }
 
-export function portFault(port: number, purpose: string, error: unknown): CountersignError {
+function portFault(port: number, purpose: string, error: unknown): CountersignError {
   const problem = codeOf(error) === 'EADDRINUSE' ? 'is taken' : `cannot be used: ${messageOf(error)}`;
   const help = 'Free that port, or run `countersign up --port 0` to pick free ports.';
   return new CountersignError('unavailable', `port ${port}, for ${purpose}, ${problem}`, help);

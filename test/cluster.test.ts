@@ -106,7 +106,7 @@ test('up joins a cluster through TLS with a certificate and a key, and an action
   expect((await stack.temporalCli([...describe, 'team'])).code).toBe(0);
   expect((await stack.temporalCli([...describe, 'default'])).code).toBe(1);
 
-  const unset = await stack.cli(['show', json.ref, '--json'], { env: { COUNTERSIGN_HOME: env.COUNTERSIGN_HOME } });
+  const unset = await stack.cli(['requirement', 'list', '--json'], { env: { COUNTERSIGN_HOME: env.COUNTERSIGN_HOME } });
   expect(unset.json.error.help).toContain('TEMPORAL_ADDRESS');
   expect(await up.signal('SIGTERM')).toBe(0);
 });

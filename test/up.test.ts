@@ -57,7 +57,7 @@ test('up prints one line when it is ready, and all that the line names works', a
   const url = expect.stringMatching(/^http:\/\/127\.0\.0\.1:\d+$/);
   expect(ready).toEqual({ ready: true, temporal: expect.stringMatching(/^127\.0\.0\.1:\d+$/), ui: url, gateway: url });
   expect((await fetch(ready.ui)).status).toBe(200);
-  expect((await fetch(`${ready.gateway}/no/such/page`)).status).toBe(404);
+  expect((await fetch(`${ready.gateway}/healthz`)).status).toBe(200);
   task = await stack.task();
   expect(await stack.post(task, '/first', { key: 'first' })).toMatchObject({ state: 'succeeded' });
 });
@@ -65,7 +65,7 @@ test('up prints one line when it is ready, and all that the line names works', a
 test('a second up on the same home is refused, and the first is unharmed', async () => {
   const { code, json } = await stack.cli(['up', '--port', '0', '--json']);
   expect([code, json.error.message]).toEqual([1, expect.stringContaining(`(process ${up.pid})`)]);
-  expect((await stack.cli(['show', `${task}/first`, '--json'])).json.state).toBe('succeeded');
+  expect((await stack.cli(['task', 'show', task, '--json'])).json.state).toBe('active');
 });
 
 test('when the server alone is killed, up starts it again at the same address', async () => {
