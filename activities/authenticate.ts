@@ -14,8 +14,9 @@ import { checkJson, isObject } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
 import { Id, JsonMap } from '../domain/names.js';
 import { roleNamed, type Policy } from '../domain/policy.js';
+import type { Action } from '../domain/records.js';
 import { parseRef } from '../domain/refs.js';
-import { checkRequestSize, normalizeRequest } from '../domain/request.js';
+import { checkRequestSize, normalizeRequest, targetsOf } from '../domain/request.js';
 import { tools } from '../domain/tools.js';
 import { clip, quote } from '../domain/text.js';
 import { suggest, validate } from '../domain/validate.js';
@@ -74,6 +75,9 @@ async function verify(
     envelope = validate(Envelope, mail.payload, 'not a signed command') as unknown as Signed<Command>;
     command = validate(Command, envelope.body, 'the command');
     checkAddress(command, mail.name, chain);
+    if (refsIn(command).length > limits.listItems) {
+      throw new CountersignError('too_large', `a command names at most ${limits.listItems} actions`, 'Cite fewer.');
+    }
   } catch (error) {
     return rejection(mail, faultOf(error, 'invalid_input'));
   }
@@ -95,10 +99,22 @@ async function verify(
   const plans = ['requirement.open', 'task.add', 'task.revise'].includes(command.type);
   return {
     ...{ command: admitted, hash, signer },
-    archived: archived.filter((action) => action !== undefined),
+    archived: archived.flatMap((action) => (action ? outline(action) : [])),
     types: plans ? setup.policy.resources : undefined,
     fault: unknownName(engine.home, setup.config, command),
   };
+}
+
+/** Enough of a finished action to tell its state and its request. The rest could outgrow a step. */
+function outline(action: Action): Action {
+  const tries = action.tries.map(({ outcome, settlement, ...attempt }) => ({
+    ...attempt,
+    observations: [],
+    outcome: outcome && { ...outcome, reason: undefined, result: undefined },
+    settlement: settlement && { ...settlement, note: '', observed: undefined },
+  }));
+  const ending = action.ending && { ...action.ending, reason: '' };
+  return { ...action, tries, ending, findings: [], approvals: [], notices: undefined, lateWithdrawal: undefined };
 }
 
 function checkAddress(
@@ -159,7 +175,7 @@ async function ask({ ledger }: Engine, { policy }: Setup, proposal: Proposal): P
       throw new CountersignError('invalid_input', `${tool} is run by the engine, not by its caller`, 'Use act.');
     }
     const preview = clip(canonical(request.args), limits.previewChars);
-    return { task, key, join, tool, target, runBy, preview, request: hashOf(request) };
+    return { task, key, join, tool, target, source: targetsOf(request)[1], runBy, preview, request: hashOf(request) };
   } catch (error) {
     return { task, key, fault: faultOf(error, 'unavailable') };
   }

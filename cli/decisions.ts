@@ -88,9 +88,11 @@ async function approve(
   const { batch, print, digest: given, ...waiting } = options;
   if (batch !== undefined && ref === undefined && !print) {
     // Takes actions as `inbox --json` and `act --json` print them.
-    const approvals = readItems(batch).map((item) =>
-      isObject(item) ? { ref: item.ref, digest: item.digest } : item,
-    ) as Input<'approveAll'>['approvals'];
+    const approvals = readItems(batch)
+      .filter((item) => !isObject(item) || (item.state ?? 'waiting') === 'waiting')
+      .map((item) =>
+        isObject(item) ? { ref: item.ref, digest: item.digest } : item,
+      ) as Input<'approveAll'>['approvals'];
     const answers = await ask(command, (client) => client.approveAll({ approvals, ...waiting }), batchText);
     process.exitCode = Math.max(
       ...answers.map((one) =>

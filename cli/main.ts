@@ -1,6 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { codeOf, CountersignError } from '../domain/fault.js';
+import { product } from '../home/product.js';
+import { everyday } from './everyday.js';
 import { printFault } from './output.js';
 
 /** Each group of commands with the words that it answers to. Only the group that is asked for is loaded. */
@@ -8,10 +9,10 @@ const groups: [words: string[], load: () => Promise<{ register: (program: Comman
   [['demo'], () => import('./demo.js')],
   [['init', 'principal'], () => import('./home.js')],
   [['up', 'worker'], () => import('./up.js')],
-  [['requirement'], () => import('./requirement.js')],
-  [['task'], () => import('./task.js')],
-  [['act', 'show', 'cancel', 'observe'], () => import('./action.js')],
-  [['inbox', 'approve', 'reject', 'settle', 'retry', 'pause', 'resume'], () => import('./decisions.js')],
+  [everyday.requirement, () => import('./requirement.js')],
+  [everyday.task, () => import('./task.js')],
+  [everyday.action, () => import('./action.js')],
+  [everyday.decisions, () => import('./decisions.js')],
   [['grant'], () => import('./grant.js')],
   [['namespace'], () => import('./namespace.js')],
   [['gateway', 'principal'], () => import('./gateway.js')],
@@ -24,12 +25,9 @@ const groups: [words: string[], load: () => Promise<{ register: (program: Comman
 ];
 
 function newProgram(): Command {
-  const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
-    version: string;
-  };
   return new Command('countersign')
     .description('Rechecks, approves and records every side effect of an AI agent.')
-    .version(version)
+    .version(product().version, '--version')
     .option('--json', 'print one JSON value on standard output')
     .option('--as <name>', 'the local key that signs (also COUNTERSIGN_AS)')
     .configureHelp({ showGlobalOptions: true })

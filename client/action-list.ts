@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { durationMs } from '../domain/duration.js';
 import { limits } from '../domain/limits.js';
-import { matchesGlob } from '../domain/pattern.js';
+import { matchesGlob } from '../domain/glob.js';
 import type { Action } from '../domain/records.js';
 import { iso } from '../domain/time.js';
 import { actionView } from '../domain/views.js';

@@ -1,7 +1,7 @@
 import { unknownTry } from '../domain/action.js';
 import { digestOf } from '../domain/digest.js';
 import type { Proposal } from '../domain/commands.js';
-import { CountersignError, errorOf, faultOf } from '../domain/fault.js';
+import { CountersignError, errorOf, faultOf, MAY_STILL_APPLY, type Fault } from '../domain/fault.js';
 import { builtIn } from '../domain/hard-facts.js';
 import { hashOf } from '../domain/hash.js';
 import { newId } from '../domain/ids.js';
@@ -120,12 +120,7 @@ async function afterClosing(
     const existing = known[index] as Found;
     const request = hashOf(normalizeAs(asking));
     if (!('fault' in existing)) {
-      const conflict = {
-        code: 'key_conflict',
-        message: `${ref} already stands for another request`,
-        help: 'Use a new key.',
-      } as const;
-      return { ref, joined: true, found: existing.origin.request === request ? existing : { fault: conflict } };
+      return { ref, joined: true, found: existing.origin.request === request ? existing : conflict(ref) };
     }
     return { ref, found: fault ? { fault } : deniedAsClosed(ref, actor, request, asking) };
   });
@@ -140,6 +135,26 @@ function deniedAsClosed(ref: string, actor: string, request: string, { tool, tar
     ...{ holds: [], approvals: [], grants: [], changed: [], tries: [] },
     ending: { state: 'denied', by: 'engine', reason: finding.message },
   };
+}
+
+/** A request that may still arrive must be repeated under its own key, which the caller may never have seen. */
+function inDoubt(fault: Fault, ref: string): Fault {
+  if (!fault.help.includes(MAY_STILL_APPLY)) return fault;
+  return {
+    ...fault,
+    help: `${fault.help} See: countersign show ${ref}, or repeat it with the key ${parseRef(ref).key}`,
+  };
+}
+
+function conflict(ref: string): Found {
+  return {
+    fault: { code: 'key_conflict', message: `${ref} already stands for another request`, help: 'Use a new key.' },
+  };
+}
+
+/** The store can turn out to hold another request under the ref, whose outcome must not pass for this one's. */
+function ownOrConflict({ ref, joined }: Proposed, found: Found, { asking }: Member): Found {
+  return 'fault' in found || joined || found.origin.request === hashOf(normalizeAs(asking)) ? found : conflict(ref);
 }
 
 /** Proposes actions and waits for them. A request that is refused is reported in its place. */
@@ -170,12 +185,16 @@ export async function propose(session: Session, askings: Asking[], wait: Wait | 
         sending.catch(() => undefined),
       );
       const proposed = await sending.catch((error: unknown) => {
-        if (askings.length === batch.length && batch.length > 1) throw error;
-        return batch.map(({ ref }): Proposed => ({ ref, found: { fault: faultOf(error) } }));
+        const fault = faultOf(error);
+        if (fault.code !== 'unavailable' && askings.length === batch.length && batch.length > 1) throw error;
+        return batch.map(({ ref }): Proposed => ({ ref, found: { fault: inDoubt(fault, ref) } }));
       });
       const found = proposed.map((one) => one.found);
       const waited = wait ? await waitFor(session, found, wait) : found;
-      return proposed.map((one, index) => ({ ...one, found: waited[index] as Found }));
+      return proposed.map((one, index) => ({
+        ...one,
+        found: ownOrConflict(one, waited[index] as Found, batch[index] as Member),
+      }));
     },
   );
   return prepared.map((member) => ('proposal' in member ? (sent.shift() as Proposed) : member));

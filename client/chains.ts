@@ -15,7 +15,7 @@ import {
 } from '@temporalio/client';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Command, Signed } from '../domain/commands.js';
-import { CountersignError, errorOf, faultCodes, messageOf, type Fault } from '../domain/fault.js';
+import { CountersignError, errorOf, faultCodes, MAY_STILL_APPLY, messageOf, type Fault } from '../domain/fault.js';
 import { isObject } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
 import { goalSummary } from '../domain/operator-view.js';
@@ -78,7 +78,8 @@ export class Chains {
   static async open(home: string, env: NodeJS.ProcessEnv): Promise<Chains> {
     const settings = await temporalSettings(home, env);
     const reconnect = { 'grpc.initial_reconnect_backoff_ms': 100, 'grpc.max_reconnect_backoff_ms': 1000 };
-    const channelArgs = { ...reconnect, ...settings.connection.channelArgs };
+    // A page of history can outgrow gRPC's 4 MiB, and the SDK misspells the setting that raises it.
+    const channelArgs = { ...reconnect, 'grpc.max_receive_message_length': -1, ...settings.connection.channelArgs };
     // No interceptors: the retries are ours, and bounded by one deadline.
     return new Chains(Connection.lazy({ ...settings.connection, channelArgs, interceptors: [] }), settings);
   }
@@ -107,9 +108,7 @@ export class Chains {
       return answer;
     };
     try {
-      return await slots(() =>
-        this.insist(once, limits.answerMs, 'The command may still be applied: send it again, with the same key.'),
-      );
+      return await slots(() => this.insist(once, limits.answerMs, MAY_STILL_APPLY));
     } catch (error) {
       if (error instanceof WorkflowNotFoundError || error instanceof WorkflowExecutionAlreadyStartedError)
         return undefined;

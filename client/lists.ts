@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { limits } from '../domain/limits.js';
+import { MANY_ASSIGNEES } from '../domain/needs.js';
 import type { Memo } from '../domain/protocol.js';
 import { requirementOf } from '../domain/refs.js';
 import { actionView, taskView, type TaskView } from '../domain/views.js';
@@ -75,12 +76,15 @@ export async function readyTasks(
   const { name } = await signer(['act']);
   const chains = await backend.chains();
   for (;;) {
-    const parts = await across(await chains.list(`${RUNNING} AND CountersignReady = '${name}'`), async (id) => {
-      const { tasks = [], actions = [] } = (await chains.read(id, { tasks: 'all', actions: 'unresolved' })) ?? {};
-      return tasks
-        .filter(({ ready, assignee }) => ready && assignee === name)
-        .map((task) => taskView(id, task, actions));
-    });
+    const parts = await across(
+      await chains.list(`${RUNNING} AND CountersignReady IN ('${name}', '${MANY_ASSIGNEES}')`),
+      async (id) => {
+        const { tasks = [], actions = [] } = (await chains.read(id, { tasks: 'all', actions: 'unresolved' })) ?? {};
+        return tasks
+          .filter(({ ready, assignee }) => ready && assignee === name)
+          .map((task) => taskView(id, task, actions));
+      },
+    );
     const ready = parts.flat().sort((a, b) => a.addedAt.localeCompare(b.addedAt));
     if (ready.length > 0 || Date.now() >= deadline || signal?.aborted) return ready;
     await sleep(Math.min(READY_POLL_MS, deadline - Date.now()));

@@ -5,7 +5,8 @@ import { builtIn, hardFacts, personNamed } from './hard-facts.js';
 import { hashOf } from './hash.js';
 import type { JsonObject } from './json.js';
 import { limits } from './limits.js';
-import { matchesGlob, matchesTarget } from './pattern.js';
+import { matchesGlob } from './glob.js';
+import { matchesTarget } from './pattern.js';
 import { roleNamed, type BuiltInRule, type Policy, type Rule } from './policy.js';
 import type { Approval, Finding, Grounds, Hold } from './records.js';
 import { parseRef } from './refs.js';
@@ -146,7 +147,7 @@ function circumstances({ policy, subject, details, grounds }: Case): Word[] {
     details?.doubt && held(policy, 'not-understood', details.doubt, ''),
     twin &&
       !subject.read &&
-      held(policy, 'possible-duplicate', `${twin} asked for the same and was not resolved`, twin),
+      held(policy, 'possible-duplicate', `${twin} had asked for the same, and was not resolved`, twin),
     reset && held(policy, 'chain-reset', afterReset, String(reset)),
     changed.length > 0 && held(policy, 'subject-changed', `since the last try, ${changed.join('; ')}`, ''),
     !grounds.hasCriteria && say('no-criteria', 'warn', 'the task has no acceptance criteria'),

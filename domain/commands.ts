@@ -7,7 +7,13 @@ import { Glob, Pattern } from './policy.js';
 export const TaskTerms = z.strictObject({
   goal: Text,
   assignee: Id,
-  scope: listOf(Pattern).min(1).describe('Patterns of the targets that its actions may touch.'),
+  scope: listOf(Pattern)
+    .min(1)
+    .refine(
+      (scope) => scope.join('').length <= limits.textChars,
+      `is past the limit of ${limits.textChars} characters in all`,
+    )
+    .describe('Patterns of the targets that its actions may touch.'),
   criteria: listOf(Text).describe('What must be true for the work to be accepted.'),
   after: listOf(Id).describe('Tasks that must be accepted first.'),
   preferAfter: listOf(Id).describe('Tasks that should be accepted first; acting earlier warns.'),

@@ -85,7 +85,7 @@ export const Happening = z.discriminatedUnion('type', [
   event('grant.given', { grant: Grant }),
   event('grant.revoked', { grant: z.string(), by }),
 
-  event('action.requested', { ref, origin: Origin, taker: z.string().optional() }),
+  event('action.requested', { ref, origin: Origin, taker: z.string().optional(), duplicateOf: ref.optional() }),
   event('action.adopted', { ref, origin: Origin }).describe('The store had a claim that this history lacks.'),
   event('action.refused', { ref, fault: FaultRecord }),
   event('action.due', { ref, why: z.string(), taker: z.string().optional() }),

@@ -90,7 +90,10 @@ function taskChange(task: Task, event: TaskEvent): Partial<Task> {
 
 function evolveActions(state: State, event: ActionEvent): void {
   if (event.type === 'action.requested' || event.type === 'action.adopted') {
-    const asked = event.type === 'action.requested' ? { due: true, taker: event.taker } : { due: false };
+    const asked =
+      event.type === 'action.requested'
+        ? { due: true, taker: event.taker, duplicateOf: event.duplicateOf }
+        : { due: false };
     const blank = { findings: [], holds: [], approvals: [], grants: [], changed: [], tries: [] };
     const { origin, at } = event;
     state.actions.delete(event.ref);
@@ -101,6 +104,7 @@ function evolveActions(state: State, event: ActionEvent): void {
   if (event.type === 'action.refused') {
     state.actions.delete(event.ref);
     trim(state.refused.set(event.ref, event.fault));
+    clearTwins(state, event.ref);
     return;
   }
   const action = state.actions.get(event.ref);
@@ -108,8 +112,16 @@ function evolveActions(state: State, event: ActionEvent): void {
   if (event.type === 'try.released') spend(state, action, event);
   Object.assign(action, actionChange(action, event), { updatedAt: event.at });
   if (wasSent(action)) Object.assign(action, atRest());
+  else if (event.type === 'action.ended' && action.ending) clearTwins(state, event.ref);
   if (['try.released', 'try.answered', 'try.settled', 'action.ended'].includes(event.type)) {
     trackJoinable(state, action, event);
+  }
+}
+
+/** An action that ended unsent has no duplicates, except those that people have already been asked about. */
+function clearTwins(state: State, ref: string): void {
+  for (const other of state.actions.values()) {
+    if (other.duplicateOf === ref && other.holds.length === 0) other.duplicateOf = undefined;
   }
 }
 
@@ -180,6 +192,7 @@ function actionChange(action: Action, event: ChangeEvent): Partial<Action> {
     }
     case 'try.dispatched':
       return {
+        ...atRest(),
         ticket: undefined,
         ...onTry(action, event, () => ({ dispatch: { at: event.claimedAt, worker: event.worker } })),
       };
@@ -228,14 +241,18 @@ export function joinKey({ actor, target }: Pick<Origin, 'actor' | 'target'>): st
   return `${actor} ${splitTarget(target).resource}`;
 }
 
-/** A new effect displaces all earlier calls to its resource; a call that ended unsent displaces none. */
+/**
+ * A new effect displaces all earlier calls to its resource; a rejection displaces none. Any other call that ended unsent
+ * is judged afresh, since its cause may be gone.
+ */
 function trackJoinable(state: State, action: Action, { type, at }: Event): void {
   if (action.subject?.read) return;
   const { ref, request } = action.origin;
   const key = joinKey(action.origin);
   const before = type === 'try.released' ? [] : (state.joinable.get(key) ?? []);
   const others = before.filter((call) => call.ref !== ref);
-  const stays = type === 'try.released' || type === 'action.ended' || others.length < before.length;
-  const calls = stays && stateOf(action) !== 'stale' ? [...others, { ref, request, at }] : others;
+  const stays =
+    type === 'action.ended' ? stateOf(action) === 'rejected' : type === 'try.released' || others.length < before.length;
+  const calls = stays ? [...others, { ref, request, at }] : others;
   state.joinable.set(key, calls.slice(-limits.listItems));
 }

@@ -38,7 +38,7 @@ function linkOf(state: State, task: Task, action: Action): Link {
 }
 
 /** An unresolved action with the same request that came first, or that has gone ahead. */
-function twinOf(state: State, action: Action): string | undefined {
+export function twinOf(state: State, action: Pick<Action, 'origin' | 'seq'>): string | undefined {
   for (const other of state.actions.values()) {
     if (other === action || other.origin.request !== action.origin.request || !isUnresolved(state, other)) continue;
     if (other.seq < action.seq || other.tries.length > 0) return other.origin.ref;

@@ -40,6 +40,9 @@ export class CountersignError extends Error implements Fault {
   }
 }
 
+/** In the help of a call that got no answer. */
+export const MAY_STILL_APPLY = 'The command may still be applied.';
+
 export function errorOf(fault: Fault): CountersignError {
   return new CountersignError(fault.code, fault.message, fault.help);
 }

@@ -1,4 +1,5 @@
-import { inScope, matchesGlob } from './pattern.js';
+import { matchesGlob } from './glob.js';
+import { inScope } from './pattern.js';
 import { roleNamed, type BuiltInRule, type FindingClass, type Policy, type Role } from './policy.js';
 import type { Finding, Grounds } from './records.js';
 

@@ -32,6 +32,8 @@ export const limits = {
   batchActions: 100,
   previewChars: 200,
   messageChars: 500,
+  searchValueBytes: KIB,
+  errandsAtOnce: 50,
   memoBytes: 8 * KIB,
   updatesInFlight: 8,
   lingeringUpdates: 4,

@@ -1,5 +1,5 @@
 import type { Fault } from './fault.js';
-import { matchesGlob } from './pattern.js';
+import { matchesGlob } from './glob.js';
 import type { ResourceOf } from './resources.js';
 
 // What workers and the gateway agree on about MCP servers.

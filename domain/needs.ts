@@ -1,5 +1,6 @@
 import { needsPerson, stateOf } from './action.js';
 import { taskNeedsPerson } from './answer.js';
+import { limits } from './limits.js';
 import { isOpen, type State } from './state.js';
 import { isDone, isReady } from './tasks.js';
 
@@ -12,6 +13,9 @@ export const searchAttributes = {
   /** The assignees who have a task that is ready. */
   CountersignReady: 'KeywordList',
 } as const;
+
+/** Stands for a list of names that Temporal would end the workflow for. */
+export const MANY_ASSIGNEES = '*';
 
 /** The values of the search attributes for a chain as it stands. */
 export function searchValues(state: State): {
@@ -31,7 +35,7 @@ export function searchValues(state: State): {
   return {
     CountersignState: requirementState(isOpen(state), isDone(state)),
     CountersignNeeds: [...needs].sort(),
-    CountersignReady: [...ready].sort(),
+    CountersignReady: [...ready].join('","').length > limits.searchValueBytes ? [MANY_ASSIGNEES] : [...ready].sort(),
   };
 }
 

@@ -18,16 +18,22 @@ export function heldLocks(state: State): Map<string, Action> {
   return locks;
 }
 
-/** The actions on their way to a try, less those behind an earlier one on the same target. One that waits for a person holds nobody up. */
+/**
+ * The actions on their way to a try, less those behind an earlier one on the same target. One that waits for a person
+ * holds nobody up, and one that is paused holds up only its own actor's later ones.
+ */
 export function inTurn(state: State): Action[] {
   const taken = new Set<string>();
+  const kept = new Set<string>();
   return [...state.actions.values()].filter((action) => {
-    const { tool, target, runBy } = action.origin;
+    const { tool, target, source, actor, runBy } = action.origin;
     const running = runningTry(action) !== undefined;
     if (!running && !action.due) return false;
     if (runBy === 'caller' || !/^(file|git)\./.test(tool)) return true;
-    const first = !taken.has(target);
-    taken.add(target);
+    const targets = source === undefined ? [target] : [target, source];
+    const first = targets.every((one) => !taken.has(one) && !kept.has(`${actor} ${one}`));
+    const held = !running && (action.block !== undefined || targets.some((one) => kept.has(`${actor} ${one}`)));
+    for (const one of targets) (held ? kept : taken).add(held ? `${actor} ${one}` : one);
     return first || running;
   });
 }

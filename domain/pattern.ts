@@ -1,24 +1,8 @@
-import picomatch from 'picomatch/posix.js';
+import { matchesGlob } from './glob.js';
 import type { ResourceType, ResourceTypes } from './resources.js';
 import { fullRefName, resolveSegments, respellUrlPath, splitTarget, typeOf } from './target.js';
 
-const COMPILED_PATTERNS = 2000;
-const compiled = new Map<string, (text: string) => boolean>();
-
-/** Matches a glob of `*`, `**`, `?`, `[…]` and `{a,b}`. Everything else stands for itself, and dotfiles match. */
-export function matchesGlob(glob: string, text: string, anyCase = false): boolean {
-  if (glob === '**' || glob === text) return true;
-  if (glob === '') return false;
-  const key = `${anyCase}${glob}`;
-  let matcher = compiled.get(key);
-  if (!matcher) {
-    if (compiled.size >= COMPILED_PATTERNS) compiled.clear();
-    const options = { dot: true, nonegate: true, noextglob: true, keepQuotes: true, nocase: anyCase };
-    matcher = picomatch(glob.replace(/(?<!\\)[()|+]/g, '\\$&'), options);
-    compiled.set(key, matcher);
-  }
-  return matcher(text);
-}
+const ALTERNATIVES = 16;
 
 /** Spells a pattern's path as targets of that type are spelt. */
 export function normalizeGlob(type: ResourceType | undefined, glob: string): string {
@@ -45,7 +29,8 @@ export function matchesTarget(pattern: string, target: string, types: ResourceTy
   const spellings = strict
     ? [path, path.replace(/;[^/]*/g, '').replace(/%[0-7][0-9A-F]/g, decodeURIComponent)]
     : [path];
-  return spellings.some((spelling) => matchesGlob(glob, resolveSegments(spelling) ?? spelling, strict));
+  const fold = (text: string): string => (strict ? text.toLowerCase() : text);
+  return spellings.some((spelling) => matchesGlob(fold(glob), fold(resolveSegments(spelling) ?? spelling)));
 }
 
 export function inScope(scope: readonly string[], target: string, types: ResourceTypes): boolean {
@@ -70,5 +55,8 @@ export function covers(scope: readonly string[], pattern: string, types: Resourc
 
 function alternatives(pattern: string): string[] {
   const [, before, choices, after] = /^([^{]*)\{([^{}]*,[^{}]*)\}([^{]*)$/.exec(pattern) ?? [];
-  return choices ? choices.split(',').map((choice) => `${before}${choice}${after}`) : [pattern];
+  const each = choices?.split(',') ?? [];
+  return each.length > 0 && each.length <= ALTERNATIVES
+    ? each.map((choice) => `${before}${choice}${after}`)
+    : [pattern];
 }

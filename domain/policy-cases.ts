@@ -5,7 +5,7 @@ import { CountersignError } from './fault.js';
 import { hashOf } from './hash.js';
 import type { JsonObject } from './json.js';
 import { Id, JsonMap, TaskRef } from './names.js';
-import { matchesGlob } from './pattern.js';
+import { matchesGlob } from './glob.js';
 import { Pattern } from './policy.js';
 import type { Grounds } from './records.js';
 import { parseRef } from './refs.js';

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { conditionTypeError, evaluate } from './condition.js';
 import { policyOf, type Config } from './config.js';
-import { covers, matchesGlob, matchesTarget, normalizeGlob } from './pattern.js';
+import { matchesGlob } from './glob.js';
+import { covers, matchesTarget, normalizeGlob } from './pattern.js';
 import type { Policy, Rule } from './policy.js';
 import type { Resource } from './resources.js';
 import { normalizePath, splitTarget } from './target.js';

@@ -69,6 +69,7 @@ export const Origin = z.object({
   item: z.int().describe("Its place among the command's actions."),
   tool: z.string(),
   target: z.string(),
+  source: z.string().optional().describe('Its second target, if it has one.'),
   request: Hash.describe('The hash of the normalised request.'),
   preview: z.string(),
   runBy: z.enum(['engine', 'caller']),

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isObject } from './json.js';
 import { limits } from './limits.js';
-import { matchesGlob } from './pattern.js';
+import { matchesGlob } from './glob.js';
 import { splitTarget } from './target.js';
 import { quote } from './text.js';
 

@@ -148,7 +148,7 @@ function nextFor(action: Action, state: ActionState): string | undefined {
     case 'unknown':
       return `do not send it again; someone checks the receiver and runs: countersign settle ${ref} --try ${unknownTry(action)?.try} --outcome ok|failed|not_run --note TEXT`;
     case 'not_run':
-      return `nothing was sent; a manager can run: countersign retry ${ref} --try ${lastTry(action) + 1}`;
+      return `nothing was sent; while its requirement is open, a manager can run: countersign retry ${ref} --try ${lastTry(action) + 1}`;
     case 'stale':
       return 'nothing was changed; look at the target again, and ask with a new key if it is still wanted';
     case 'expired':

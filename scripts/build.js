@@ -29,7 +29,7 @@ async function bundleWorkflows() {
   const { code } = await bundleWorkflowCode({
     workflowsPath: resolve('dist/workflows/index.js'),
     payloadConverterPath: resolve('dist/workflows/payload-converter.js'),
-    workflowInterceptorModules: [resolve('dist/workflows/read-ahead.js')],
+    workflowInterceptorModules: ['read-ahead', 'signals-first'].map((name) => resolve(`dist/workflows/${name}.js`)),
     logger: new DefaultLogger('WARN'),
   });
   writeFileSync('dist/workflow-bundle.js', code);

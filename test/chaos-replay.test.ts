@@ -8,6 +8,23 @@ beforeAll(async () => {
 });
 afterAll(() => stack.stop());
 
+test('a reset applies the commands that it reapplies in the order in which a replay delivers them', async () => {
+  const task = await stack.task();
+  const { ref } = await stack.post(task, '/drop');
+  await stack.as('manager').settle({ ref, try: 1, outcome: 'ok', note: 'it is there' });
+  await stack.reaches(ref, 'succeeded');
+  const workflowId = `countersign/${task.split('/')[0]}`;
+  const reset = ['workflow', 'reset', '--workflow-id', workflowId, '--type', 'FirstWorkflowTask', '--reason', 'a test'];
+  expect(await stack.temporalCli(reset)).toMatchObject({ code: 0 });
+
+  const names = await eventually(async () => {
+    const received = (await stack.journal(task)).flatMap(({ type, name }) => (type === 'command.received' ? name : []));
+    return received.length === 3 && received;
+  });
+  expect(names).toEqual(['requirement.open', 'settle', 'act']);
+  await stack.reaches(ref, 'succeeded');
+});
+
 test('chains still replay after a query has loaded them with events that no workflow task had seen', async () => {
   const client = await stack.temporal();
   // The worker may get a chain's query or its workflow task first, so there are several.

@@ -15,7 +15,9 @@ export function installLogger(): void {
     destination({ fd: 2, sync: true }),
   );
   const log = (level: LogLevel, message: string, { taskToken, error, ...meta }: LogMetadata = {}): void => {
-    const routine = error !== undefined && messageOf(error).includes(READ_AHEAD);
+    // Of the warnings of Temporal's core, only a failing workflow task needs an operator.
+    const chatter = meta.sdkComponent === 'core' && level === 'WARN' && !message.includes('Failing workflow task');
+    const routine = chatter || [error, meta.failure].some((cause) => messageOf(cause).includes(READ_AHEAD));
     target[routine ? 'debug' : (level.toLowerCase() as Lowercase<LogLevel>)](
       { ...meta, err: error as unknown },
       message,
@@ -35,7 +37,7 @@ export function installLogger(): void {
     // The command line decides what a signal means.
     shutdownSignals: [],
     telemetryOptions: {
-      logging: { filter: makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' }), forward: {} },
+      logging: { filter: makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' }), forward: {} },
     },
   });
 }

@@ -51,7 +51,7 @@ export async function chain(input: unknown): Promise<void> {
   for (const name of [READ_QUERY, LAST_QUERY]) setHandler(defineQuery<Answer, [Question]>(name), read);
 
   // Cancelling the workflow closes the requirement in good order; it must not abort what is under way.
-  CancellationScope.current().cancelRequested.catch(() => loop.cancel());
+  CancellationScope.current().cancelRequested.catch(() => mailbox.cancel());
   await CancellationScope.nonCancellable(async () => {
     if (isObject(input.resume)) await succession.inherit(input.resume as unknown as Signed<Checkpoint>);
     await loop.run();

@@ -81,10 +81,11 @@ export class Core {
   async step<N extends keyof Steps>(
     name: N,
     input: Parameters<Steps[N]>[1],
-    frame: Partial<Frame> = {},
+    { summary, ...frame }: Partial<Frame> & { summary?: string } = {},
   ): Promise<Output<N>> {
     await this.makeRoom();
     const result = await scheduleLocalActivity<Stepped<Output<N>>>(name, [{ ...this.frame, ...frame }, input], {
+      summary,
       startToCloseTimeout: '2 minutes',
       cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     });
@@ -94,6 +95,14 @@ export class Core {
     if ('run' in result) throw new Reset(result.run);
     if ('trouble' in result) throw new Trouble(result.trouble);
     return result.value;
+  }
+
+  /**
+   * Runs an empty step if this workflow task has run none. Any step reveals a reset; and on replay the SDK would fold a
+   * task that wrote nothing into a slow one after it, with that one's clock.
+   */
+  async touch(): Promise<void> {
+    if (workflowInfo().historyLength !== this.task.historyLength) await this.step('look', { looks: [] });
   }
 
   /** Starts a regular activity, and rings when it has ended in any way. Its result is a hint at most. */

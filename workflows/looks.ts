@@ -7,6 +7,7 @@ import { tryLabel } from '../domain/operator-view.js';
 import type { Action } from '../domain/records.js';
 import type { Appointment } from './alarm.js';
 import type { Core } from './core.js';
+import { labelOf } from './labels.js';
 import type { Watches } from './watch.js';
 
 /** Keeps the chain in step with the store: outcomes, lost and late ones, fences, and what a reset made it forget. */
@@ -69,10 +70,12 @@ export class Looks {
         watch.hinted = false;
         return { action, out: watch.dispatching !== undefined && watch.dispatching === runningTry(action)?.try };
       });
-      const found = await this.core.step('look', { looks: actions.map(lookFor) }).catch((error: unknown) => {
-        for (const action of actions) this.watches.of(action).hinted = true;
-        throw error;
-      });
+      const found = await this.core
+        .step('look', { looks: actions.map(lookFor) }, { summary: labelOf(actions) })
+        .catch((error: unknown) => {
+          for (const action of actions) this.watches.of(action).hinted = true;
+          throw error;
+        });
       for (const [index, { action, out }] of before.slice(0, found.length).entries())
         this.take(action, found[index] ?? [], out);
       actions = actions.slice(found.length);

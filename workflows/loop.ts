@@ -31,7 +31,6 @@ export class Loop {
   trouble?: Fault;
   /** A reset was noticed, and its epoch has not begun. */
   wasReset = false;
-  private cancelled = false;
   private hints: Hint[] = [];
   private readonly watches = new Watches();
   private readonly listing = new Listing();
@@ -57,11 +56,6 @@ export class Loop {
 
   hint(hint: Hint): void {
     this.hints.push(hint);
-    this.core.alarm.ring();
-  }
-
-  cancel(): void {
-    this.cancelled = true;
     this.core.alarm.ring();
   }
 
@@ -92,7 +86,7 @@ export class Loop {
     if (page) await this.looks.adopt(page);
     else {
       await this.readMail().catch((error: unknown) => this.noteTrouble(error, this.retries.mail));
-      if (this.cancelled && mailbox.letters.length === 0)
+      if (mailbox.cancelled && mailbox.letters.length === 0)
         core.apply(close(core.state, UNKNOWN_OPERATOR, 'its workflow was cancelled'));
       await this.looks.run();
       await this.releases.run();
@@ -104,6 +98,7 @@ export class Loop {
     }
     this.listing.update(core.state);
     if (this.sealAt() <= Date.now() && !this.looks.pending) await seal(core);
+    await core.touch();
   }
 
   private noteTrouble(error: unknown, retry: Backoff): void {
@@ -147,9 +142,6 @@ export class Loop {
     if (hints.some(({ seats }) => seats)) this.seats.hint();
     if (hints.some(({ survey }) => survey)) {
       core.apply([{ type: 'chain.surveyed', pages: await core.step('survey', { sealed: core.sealed }) }]);
-    } else if (hints.some(({ refs }) => !refs)) {
-      // Even with nothing to look at, a step is what reveals a reset.
-      await core.step('look', { looks: [] });
     }
   }
 
@@ -223,7 +215,7 @@ export class Loop {
   private async finish(): Promise<boolean> {
     const { core, mailbox } = this;
     const over = (): boolean =>
-      (core.state.requirement ? !isOpen(core.state) : this.cancelled) &&
+      (core.state.requirement ? !isOpen(core.state) : mailbox.cancelled) &&
       mailbox.letters.length + core.state.adopting.length + unresolvedActions(core.state).length === 0 &&
       !this.looks.pending &&
       !this.seats.pending;

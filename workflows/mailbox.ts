@@ -25,7 +25,17 @@ export interface Letter {
 }
 
 /** Commands that can never stop a try, and so hold none up. */
-const HARMLESS: string[] = ['act', 'approve'];
+const HARMLESS: string[] = [
+  'act',
+  'approve',
+  'finish',
+  'observe',
+  'grant.give',
+  'task.add',
+  'task.start',
+  'task.ask',
+  'task.answer',
+];
 
 function read(name: string, payload: unknown): Mail {
   const refuse = (fault: Fault): Mail => ({ name, fault });
@@ -49,6 +59,8 @@ export class Mailbox {
   received = 0;
   /** While the run hands over, senders of updates are told to come again. */
   closed = false;
+  /** The workflow was cancelled, which closes the requirement once the commands before it are applied. */
+  cancelled = false;
   private updates = 0;
 
   /** The opening command is the workflow's input, so that even a reset to the start keeps it. */
@@ -73,11 +85,17 @@ export class Mailbox {
         },
       });
     }
-    setDefaultSignalHandler(() => undefined);
+    setDefaultSignalHandler(() => core.alarm.ring());
   }
 
   post(letter: Letter): void {
     this.letters.push(letter);
+    this.received += 1;
+    this.core.alarm.ring();
+  }
+
+  cancel(): void {
+    this.cancelled = true;
     this.received += 1;
     this.core.alarm.ring();
   }

@@ -10,12 +10,15 @@ import type { Watches } from './watch.js';
 
 /** Has the receiver of each unknown try looked at: a few times unasked, and again whenever someone asks. */
 export class Observations {
+  private out = 0;
+
   constructor(
     private readonly core: Core,
     private readonly watches: Watches,
   ) {}
 
   private wanted(): { action: Action; attempt: Try; at: number }[] {
+    if (this.out >= limits.errandsAtOnce) return [];
     return [...this.core.state.actions.values()].flatMap((action) => {
       const attempt = unknownTry(action);
       if (!attempt) return [];
@@ -52,7 +55,10 @@ export class Observations {
       watch.observing = undefined;
       watch.observe.putOff(limits.lookBackoffMaxMs);
     }
-    for (const { action, attempt } of this.wanted().filter(({ at }) => at <= Date.now())) this.start(action, attempt);
+    for (const { action, attempt } of this.wanted()
+      .filter(({ at }) => at <= Date.now())
+      .slice(0, limits.errandsAtOnce - this.out))
+      this.start(action, attempt);
   }
 
   private start(action: Action, attempt: Try): void {
@@ -60,6 +66,7 @@ export class Observations {
     const watch = this.watches.of(action);
     const slot = uuid4();
     watch.observing = 'out';
+    this.out += 1;
     const options = {
       taskQueue: route?.taskQueue,
       scheduleToCloseTimeout: (route?.timeoutMs ?? 0) + limits.dispatchMarginMs,
@@ -67,6 +74,7 @@ export class Observations {
       summary: tryLabel(origin, attempt.try),
     };
     this.core.errand('observe', { origin, try: attempt.try, slot }, options, () => {
+      this.out -= 1;
       watch.observing = { slot };
     });
   }

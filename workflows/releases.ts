@@ -11,6 +11,7 @@ import { heldLocks, inTurn, locksOf } from '../domain/order.js';
 import type { Action, Ticket } from '../domain/records.js';
 import type { Appointment } from './alarm.js';
 import { Trouble, type Core } from './core.js';
+import { labelOf } from './labels.js';
 import type { Looks } from './looks.js';
 import type { Mailbox } from './mailbox.js';
 import type { Watches } from './watch.js';
@@ -61,11 +62,13 @@ export class Releases {
     }));
     if (checks.length === 0) return;
 
-    const results = await core.step('recheck', { checks }).catch((error: unknown): Checked[] => {
-      if (!(error instanceof Trouble)) throw error;
-      const block = { kind: 'trouble', message: `${error.fault.message}. ${error.fault.help}` } as const;
-      return checks.map(() => ({ kind: 'blocked', block }));
-    });
+    const results = await core
+      .step('recheck', { checks }, { summary: labelOf(checks.map(({ action }) => action)) })
+      .catch((error: unknown): Checked[] => {
+        if (!(error instanceof Trouble)) throw error;
+        const block = { kind: 'trouble', message: `${error.fault.message}. ${error.fault.help}` } as const;
+        return checks.map(() => ({ kind: 'blocked', block }));
+      });
     core.alarm.ring();
     this.apply(checks.map((check, index) => ({ ...check, result: results[index] })));
   }
@@ -122,6 +125,7 @@ export class Releases {
     Object.assign(watch, { preparing: true, prepared: { slot, freed: [] } });
     const options = {
       taskQueue,
+      scheduleToStartTimeout: limits.receiptMs,
       startToCloseTimeout: limits.prepareMs,
       retry: { maximumAttempts: 5 },
       summary: tryLabel(action.origin, nextTry(action)),
@@ -142,18 +146,16 @@ export class Releases {
   private send(tickets: Ticket[], taskQueue: string | undefined): void {
     const watched = tickets.flatMap(({ origin, receipt }, index) => {
       const action = this.core.state.actions.get(origin.ref);
-      return action ? { watch: this.watches.of(action), number: receipt.body.try, origin, index } : [];
+      return action ? { watch: this.watches.of(action), number: receipt.body.try, action, index } : [];
     });
     for (const { watch, number } of watched) Object.assign(watch, { dispatching: number, unclaimed: false });
-    const [first] = watched;
-    const others = watched.length > 1 ? ` and ${watched.length - 1} more` : '';
     const options = {
       taskQueue,
       retry: { maximumAttempts: 1 },
       scheduleToStartTimeout: limits.receiptMs,
       // Once for the last look at the target, and once for the effect.
       startToCloseTimeout: 2 * Math.max(...tickets.map(({ route }) => route.timeoutMs)) + limits.dispatchMarginMs,
-      summary: first && `${tryLabel(first.origin, first.number)}${others}`,
+      summary: labelOf(watched.map(({ action }) => action)),
     };
     this.core.errand('dispatch', { tickets }, options, (result) => {
       for (const { watch, index } of watched.filter(({ watch, number }) => watch.dispatching === number)) {

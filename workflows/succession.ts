@@ -12,7 +12,7 @@ import type { Signed } from '../domain/commands.js';
 import { isObject } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
 import type { ChainInput, Checkpoint, Seal } from '../domain/protocol.js';
-import { flattenState, restoreState } from '../domain/state.js';
+import { flattenState, isOpen, restoreState } from '../domain/state.js';
 import { Backoff } from './backoff.js';
 import { Trouble, type Core } from './core.js';
 import type { Mailbox } from './mailbox.js';
@@ -23,6 +23,7 @@ interface Inheritance {
   state: Record<string, unknown>;
   sealed: Seal;
   mail: Mail[];
+  cancelled: boolean;
 }
 
 export async function seal(core: Core): Promise<void> {
@@ -32,7 +33,9 @@ export async function seal(core: Core): Promise<void> {
   // One that is still watched for a late outcome stays, and is archived again whenever it changes.
   const since = events[0]?.at ?? now;
   const leaving = finished.filter((action) => !awaitsLateOutcome(action, now));
-  const archived = [...new Set([...leaving, ...finished.filter(({ updatedAt }) => updatedAt >= since)])];
+  const archived = [
+    ...new Set([...leaving, ...finished.filter(({ updatedAt }) => updatedAt >= since || !isOpen(state))]),
+  ];
   core.sealed = await core.step('seal', { sealed: core.sealed, events, finished: archived });
   core.unsealed = [];
   core.unsealedBytes = 0;
@@ -71,6 +74,7 @@ export class Succession {
         const inheritance: Inheritance = {
           state: flattenState(core.state),
           sealed: core.sealed,
+          cancelled: mailbox.cancelled,
           mail: mailbox.letters.map(({ mail }) => mail),
         };
         resume = await core.step('checkpoint', { text: JSON.stringify(inheritance) });
@@ -92,7 +96,8 @@ export class Succession {
     let text = '';
     for (const page of pointer.body.pages)
       text += (await this.insist(() => core.step('readPage', { page }, frame))).join('');
-    const { state, sealed, mail } = JSON.parse(text) as Inheritance;
+    const { state, sealed, mail, cancelled } = JSON.parse(text) as Inheritance;
+    mailbox.cancelled ||= cancelled;
     Object.assign(core, { state: restoreState(state), sealed, unsealedBytes: 0 });
     mailbox.letters.unshift(...mail.map((one) => ({ mail: one })));
     // Starting from any other run's checkpoint rewinds the chain, which the next step then treats as a reset.

@@ -2,6 +2,7 @@ import { isUnresolved, lastTry, stateOf } from '../action.js';
 import { forbid, type Admitted, type Asked } from '../admission.js';
 import type { Decision, Item } from '../events.js';
 import { joinKey } from '../evolve.js';
+import { twinOf } from '../facts.js';
 import { CountersignError, errorOf } from '../fault.js';
 import { limits } from '../limits.js';
 import type { Action, Origin } from '../records.js';
@@ -64,7 +65,13 @@ export function act(state: State, admitted: Admitted<'act'>, now: string): Decis
       throw new CountersignError('too_large', message, 'Approve, settle or cancel some, or let the running ones end.');
     }
     unresolved += 1;
-    yield { type: 'action.requested', ref: origin.ref, origin, taker };
+    yield {
+      type: 'action.requested',
+      ref: origin.ref,
+      origin,
+      taker,
+      duplicateOf: twinOf(state, { origin, seq: Infinity }),
+    };
     return undefined;
   });
 }

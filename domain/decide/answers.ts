@@ -57,7 +57,7 @@ export function* reject(state: State, admitted: Admitted<'reject'>): Decision {
   const { command, signer } = admitted;
   const action = actionNamed(state, admitted, command.ref);
   if (signer.name !== reviewerOf(lineageFor(state, action))) requireCapability(signer, 'approve');
-  if (wasSent(action) || runningTry(action)?.dispatch) tooLate(action, 'reject');
+  if (wasSent(action) && !runningTry(action)) tooLate(action, 'reject');
   if (!isPending(action)) wrongState(action, 'there is nothing to reject');
   yield* end(action, { state: 'rejected', by: signer.name, reason: command.reason });
 }
@@ -69,7 +69,7 @@ export function* cancel(state: State, admitted: Admitted<'cancel'>): Decision {
   if (!parties.includes(signer.name) && !isManager(signer)) {
     forbid(`${signer.name} may not cancel ${command.ref}`, "Its actor, its task's owner or a manager can.");
   }
-  if (wasSent(action) || runningTry(action)?.dispatch) tooLate(action, 'cancel');
+  if (wasSent(action) && !runningTry(action)) tooLate(action, 'cancel');
   if (stateOf(action) === 'cancelled') return;
   if (action.ending || !state.actions.has(command.ref)) wrongState(action, 'has already ended');
   yield* end(action, { state: 'cancelled', by: signer.name, reason: command.reason ?? `${signer.name} cancelled it` });

@@ -23,7 +23,9 @@ export function* giveGrant(state: State, { command, signer, hash }: Admitted<'gr
       'Give a later time.',
     );
   }
-  const standing = [...state.grants.values()].filter((other) => !other.revokedBy && other.used < other.count);
+  const standing = [...state.grants.values()].filter(
+    (other) => !other.revokedBy && other.used < other.count && other.until > now,
+  );
   if (standing.length >= limits.grants) {
     throw new CountersignError(
       'too_large',

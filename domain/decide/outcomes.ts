@@ -34,9 +34,8 @@ export function* reconcile(state: State, trace: Trace, patient: boolean, now: st
   if (known && known.origin.request !== trace.request) {
     const message = `${ref} was already used for another request`;
     yield { type: 'action.refused', ref, fault: { code: 'key_conflict', message, help: 'Use a new key.' } };
-    return;
   }
-  if (!known && ticket) yield { type: 'action.adopted', ref, origin: ticket.origin };
+  if (!state.actions.has(ref) && ticket) yield { type: 'action.adopted', ref, origin: ticket.origin };
   const action = state.actions.get(ref);
   if (!action) return;
   const current = (): Try | undefined => action.tries.find((attempt) => attempt.try === number);

@@ -76,10 +76,12 @@ function newTask(spec: TaskSpec, signer: Signer, delegated: boolean, now: string
   return { ...spec, owner: signer.name, delegated, state: 'active', revision: 1, addedAt: now };
 }
 
-/** Whether this very task was already added, so that a program may be run again. */
+/** Whether this very task was already added, so that a program may be run again. A deadline of `2h` never repeats. */
 function repeats(state: State, spec: TaskSpec, signer: Signer): boolean {
   const task = state.tasks.get(spec.id);
-  const same = Object.entries(spec).every(([term, value]) => sameJson(task?.[term as keyof TaskSpec], value));
+  const same = Object.entries(spec).every(
+    ([term, value]) => term === 'deadline' || sameJson(task?.[term as keyof TaskSpec], value),
+  );
   return task?.owner === signer.name && task.state !== 'cancelled' && same;
 }
 

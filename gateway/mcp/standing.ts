@@ -1,6 +1,7 @@
 import type { Config } from '../../domain/config.js';
 import { policyOf } from '../../domain/config.js';
-import { inScope, matchesGlob } from '../../domain/pattern.js';
+import { matchesGlob } from '../../domain/glob.js';
+import { inScope } from '../../domain/pattern.js';
 import { roleNamed, type Capability, type Policy, type Role } from '../../domain/policy.js';
 import type { Task } from '../../domain/records.js';
 import { splitTarget } from '../../domain/target.js';

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { authorize } from '../../domain/authorize.js';
+import { matchesGlob } from '../../domain/glob.js';
 import { covers, matchesTarget } from '../../domain/pattern.js';
 import { peopleOf, PEOPLE, policyWith, subjectOf } from './model.js';
 
@@ -167,4 +168,25 @@ test.each([
   [['repo:feature/**'], 'repo:refs/heads/feature/x', true],
 ])('%j covering %s is %s', (scope, pattern, expected) => {
   expect(covers(scope, pattern, types)).toBe(expected);
+});
+
+test.each([
+  ['a/**/b', 'a/b', true],
+  ['a/**/b', 'a/x/y/b', true],
+  ['a/**/b', 'a/xb', false],
+  ['a/**', 'ab', false],
+  ['a**', 'a/b', false],
+  ['**/**', 'a/b/c', true],
+  ['{src/**,*.{md,txt}}', 'src/a/b', true],
+  ['{src/**,*.{md,txt}}', 'a.txt', true],
+  ['{src/**,*.{md,txt}}', 'docs/a.md', false],
+  ['v[0-9]?', 'v1é', true],
+  ['v[!0-9]', 'v1', false],
+  ['[id]/*', '[id]/page', true],
+  ['{a}/*', '{a}/b', true],
+  ['a{b,*', 'a{b,c', true],
+  ['\\*x', 'ax', false],
+  ['*-*-*-*-*-*-*-*.md', `${'-'.repeat(1000)}x`, false],
+])('the glob %s against %s is %s', (glob, text, expected) => {
+  expect(matchesGlob(glob, text)).toBe(expected);
 });

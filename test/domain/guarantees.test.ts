@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { lastTry, stateOf } from '../../domain/action.js';
 import { expire, hasExpired } from '../../domain/decide/ending.js';
+import { applyJudgement } from '../../domain/decide/judgement.js';
 import { evolve } from '../../domain/evolve.js';
 import { advance, serveSeat } from '../../domain/pool.js';
 import { flattenState, initialState, restoreState } from '../../domain/state.js';
@@ -35,6 +36,17 @@ const latest = (model, id) => model.state.tasks.get(id).report?.number ?? 1;
 
 const steps = fc.oneof(
   step(
+    3,
+    onAction(
+      (model, action) =>
+        action.ticket &&
+        model.apply(
+          applyJudgement(action, { kind: 'blocked', block: { kind: 'paused', message: 'paused' } }, model.now),
+        ),
+    ),
+    fc.nat(),
+  ),
+  step(
     10,
     (model, id, key, target) => model.act(model.state.tasks.get(id).assignee, id, `k${key}`, target),
     task,
@@ -48,7 +60,7 @@ const steps = fc.oneof(
     3,
     (model, n, state) => model.deliveries.length && model.answer(nth(model.deliveries, n), state),
     fc.nat(),
-    pick('succeeded', 'failed', 'unknown'),
+    pick('succeeded', 'failed', 'unknown', 'not_run'),
   ),
   step(
     6,
@@ -160,7 +172,9 @@ function checkRecord(model) {
   for (const { origin, receipt } of model.deliveries) {
     const action = model.state.actions.get(origin.ref);
     const attempt = action.tries.find((other) => other.try === receipt.body.try);
-    const settledAway = attempt.settlement && (attempt.outcome?.state ?? 'unknown') === 'unknown';
+    const settledAway =
+      attempt.outcome?.state === 'not_run' ||
+      (attempt.settlement && (attempt.outcome?.state ?? 'unknown') === 'unknown');
     if (!settledAway) expect(['running', 'unknown', 'succeeded', 'failed']).toContain(stateOf(action));
   }
   for (const action of model.state.actions.values()) {

@@ -1,6 +1,8 @@
 import { beforeEach, describe, expect, test } from '@jest/globals';
 import { stateOf } from '../../domain/action.js';
 import { limits } from '../../domain/limits.js';
+import { searchValues } from '../../domain/needs.js';
+import { inTurn } from '../../domain/order.js';
 import { isDone } from '../../domain/tasks.js';
 import { Model, spec } from './model.js';
 
@@ -200,4 +202,38 @@ test('a command is applied once, even after its verdict is forgotten', () => {
   for (let n = 0; n < limits.verdicts; n++) revise('lead', 't', {});
   model.clock = signedAt;
   expect([ask(), model.state.tasks.get('t').report.number]).toEqual(['wrong_state', 1]);
+});
+
+test('a call without a key is judged afresh once the cause of its denial may be gone', () => {
+  model.run('dev', 't', 'first', '/out');
+  revise('lead', 't', { scope: ['api:**'] });
+  model.act('dev', 't', 'second', '/out', { join: true });
+  expect(model.state.actions.has('r/t/second')).toBe(true);
+});
+
+test('a twin that was unresolved when it was asked for is a possible duplicate, unless it ends unsent', () => {
+  for (const key of ['a', 'a2', 'b', 'b2']) model.act('dev', 't', key, `/in/${key[0]}`);
+  model.run('dev', 't', 'a', '/in/a');
+  model.command('dev', { type: 'cancel', ref: 'r/t/b' });
+  expect([model.run('dev', 't', 'a2', '/in/a'), model.run('dev', 't', 'b2', '/in/b')].map(stateOf)).toEqual([
+    'waiting',
+    'succeeded',
+  ]);
+});
+
+test("actions take turns on both of a move's files, and a paused one holds up only its own actor", () => {
+  add('lead', 'q', { assignee: 'qa' });
+  const file = (by, task, key, target, source) => model.act(by, task, key, key, { tool: 'file.move', target, source });
+  const turns = () => inTurn(model.state).map(({ origin }) => origin.ref.split('/')[2]);
+  file('dev', 't', 'write', 'app:a');
+  file('dev', 't', 'move', 'app:b', 'app:a');
+  file('qa', 'q', 'other', 'app:a');
+  expect(turns()).toEqual(['write']);
+  model.apply([{ type: 'action.blocked', ref: 'r/t/write', block: { kind: 'paused', message: '' } }]);
+  expect(turns()).toEqual(['write', 'other']);
+});
+
+test('a large team does not outgrow its search attribute', () => {
+  for (let n = 0; n < 100; n++) add('lead', `t${n}`, { assignee: `${n}`.padEnd(30, 'x') });
+  expect(searchValues(model.state).CountersignReady).toEqual(['*']);
 });
