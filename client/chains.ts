@@ -33,6 +33,7 @@ import {
 import { workflowIdOf } from '../domain/refs.js';
 import { temporalSettings, type TemporalSettings } from '../temporal-config/connection.js';
 import { Followers } from './followers.js';
+import { SharedQueries } from './shared-queries.js';
 
 /** An answer, and whether it came from a workflow that has ended. */
 export type Reading = Answer & { ended?: boolean };
@@ -63,6 +64,7 @@ export class Chains {
   readonly client: Client;
   private readonly ofOpen: Client;
   private readonly slots = new Map<string, LimitFunction>();
+  private readonly queries = new SharedQueries<Reading | undefined>();
   private reached = false;
 
   private constructor(
@@ -164,7 +166,9 @@ export class Chains {
     question: Question,
     withinMs: number = limits.answerMs,
   ): Promise<Reading | undefined> {
-    const page = await this.ifFound(() => this.query(requirement, question), withinMs);
+    const page = await this.queries.ask(JSON.stringify([requirement, question, withinMs]), () =>
+      this.ifFound(() => this.query(requirement, question), withinMs),
+    );
     const rest = page?.more && (await this.read(requirement, { ...question, from: page.more }, withinMs));
     if (!page || !rest) return page;
     return {
