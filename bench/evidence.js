@@ -23,6 +23,8 @@ import { Ledger } from '../dist/store/ledger.js';
 import { openStore } from '../dist/store/open.js';
 
 const ACTIONS_PER_COMMAND = 50;
+/** The verifier is held to a heap far smaller than the export. */
+const HEAP_MIB = 48;
 const entries = Number(process.argv[2] ?? 100_000);
 const home = mkdtempSync(join(tmpdir(), 'countersign-bench-'));
 initHome(home);
@@ -87,7 +89,7 @@ try {
   const began = Date.now();
   const { stdout } = spawnSync(
     process.execPath,
-    ['--import', usage, 'dist/cli/bin.js', 'evidence', 'verify', file, '--json'],
+    [`--max-old-space-size=${HEAP_MIB}`, '--import', usage, 'dist/cli/bin.js', 'evidence', 'verify', file, '--json'],
     {
       env: { ...process.env, COUNTERSIGN_HOME: home },
       stdio: ['ignore', 'pipe', 'inherit'],

@@ -2,7 +2,6 @@ import { authorize } from './authorize.js';
 import type { Command, Signed } from './commands.js';
 import { ensure, type HeldContent, type SignedBy } from './evidence.js';
 import { canonical, hashOf } from './hash.js';
-import type { JsonObject } from './json.js';
 import type { Policy } from './policy.js';
 import type { Approval, Facts, Ticket } from './records.js';
 import { parseRef } from './refs.js';
@@ -60,7 +59,7 @@ export function checkTicket(exhibit: Exhibit, ticket: Ticket, attempt: { ref: st
   for (const grant of grounds.grants) checkGrant(commandAt(grant.command), grant);
 
   const details = subject.details ? content.get<Details>(subject.details) : undefined;
-  const args = request.args as JsonObject;
+  const { args } = request;
   const ruling = authorize({ policy, subject, args, details, grounds, now: receipt.issuedAt });
   const against = ruling.findings.filter((finding) => !['allow', 'warn'].includes(finding.class));
   ensure(

@@ -56,6 +56,8 @@ const AUTHENTICATION: Record<Received['via'], string> = {
 };
 
 const brief = (value: unknown): string => clip(JSON.stringify(value), limits.messageChars);
+/** Enough of a digest to match rows by eye. */
+const short = (digest = ''): string => clip(digest, 20);
 const sentence = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join('; ');
 
 function subjectText({ tool, targets, resolution, observed, revision }: Subject): string {
@@ -82,7 +84,7 @@ function receiptText({ receipt: { body } }: Ticket, adopted: boolean | undefined
   return sentence(
     answers.length > 0 ? `released on ${answers.join(' and ')}` : 'released, with nobody asked',
     `commit rule: ${commit.join(', ')}`,
-    `digest ${body.digest}`,
+    `digest ${short(body.digest)}`,
     adopted && 'taken from its claim in the store',
   );
 }
@@ -176,12 +178,15 @@ export class Story {
         return this.recheck(event.subject, event.findings);
       case 'action.held': {
         const text = `held for ${event.holds.map(({ rule }) => rule).join(', ')} until ${event.expiresAt}`;
-        return [...this.recheck(event.subject, event.findings), ...row('decision', `${text}; digest ${event.digest}`)];
+        return [
+          ...this.recheck(event.subject, event.findings),
+          ...row('decision', `${text}; digest ${short(event.digest)}`),
+        ];
       }
       case 'action.blocked':
         return row('decision', `not released: ${event.block.message}`);
       case 'action.approved':
-        return row('approval', `approved ${event.approval.digest}; ${this.signer}`);
+        return row('approval', `approved ${short(event.approval.digest)}; ${this.signer}`);
       case 'action.noticed':
         return row('notice', `the notice "${event.notice}" was ${event.delivered ? '' : 'not '}delivered`);
       case 'action.withdrawn':

@@ -3,15 +3,15 @@ import { authorize, type Case, type Ruling } from './authorize.js';
 import { policyOf, type Config } from './config.js';
 import { CountersignError } from './fault.js';
 import { hashOf } from './hash.js';
-import type { JsonObject } from './json.js';
 import { Id, JsonMap, TaskRef } from './names.js';
 import { matchesGlob } from './glob.js';
 import { Pattern } from './policy.js';
 import type { Grounds } from './records.js';
 import { parseRef } from './refs.js';
 import { normalizeRequest, targetsOf, type Request } from './request.js';
-import { Part, type Details, type Subject } from './subject.js';
-import { splitTarget } from './target.js';
+import type { ResourceTypes } from './resources.js';
+import type { Details, Subject } from './subject.js';
+import { splitTarget, typeOf } from './target.js';
 import { quote } from './text.js';
 import { suggest } from './validate.js';
 
@@ -27,7 +27,6 @@ const PolicyCase = z.strictObject({
   target: z.string(),
   args: JsonMap.default({}),
   git: JsonMap.optional().describe('What the engine would have found in the repository.'),
-  parts: z.array(z.strictObject(Part.shape)).min(1).optional().describe('What a shell line consists of.'),
   expect: Decision,
   rules: z.array(z.string()).default([]).describe('Rules that must be among those that speak.'),
 });
@@ -93,6 +92,17 @@ function groundsOf({ actor, role, task, scope }: PolicyCase): Grounds {
   };
 }
 
+/** Reading a shell line needs its files, so a case names one of the commands that the line would be judged as. */
+function requestOf(example: PolicyCase, types: ResourceTypes): Request {
+  if (example.tool === 'shell.run') {
+    const help = 'Give one command of it: { tool: command.run, target: "SHELL:PROGRAM", args: { argv: [...] } }';
+    throw new CountersignError('invalid_input', 'a shell line is judged by its parts', help);
+  }
+  const { resource } = splitTarget(example.target);
+  const inShell = example.tool === 'command.run' && typeOf(resource, types) === 'caller';
+  return normalizeRequest(example, inShell ? { [resource]: 'command' } : types);
+}
+
 export interface CaseResult extends Stance, Pick<Ruling, 'findings'> {
   name: string;
   passed: boolean;
@@ -100,15 +110,15 @@ export interface CaseResult extends Stance, Pick<Ruling, 'findings'> {
 }
 
 export function runCase(config: Config, example: PolicyCase, now: string): CaseResult {
-  const { role, task, actor, git, parts } = example;
+  const { role, task, actor, git } = example;
   const roles = Object.keys(config.roles);
   if (!roles.includes(role))
     throw new CountersignError('invalid_input', `there is no role ${quote(role)}`, suggest(role, roles));
   const policy = policyOf(config);
-  const request = normalizeRequest(example, policy.resources);
-  const details: Details = { type: 'details', version: 1, variables: git && { git }, parts };
+  const request = requestOf(example, policy.resources);
+  const details: Details = { type: 'details', version: 1, variables: git && { git } };
   const subject = unseenSubject(config, request, { ref: `${task}/key`, actor });
-  const input: Case = { policy, subject, args: request.args as JsonObject, details, grounds: groundsOf(example), now };
+  const input: Case = { policy, subject, args: request.args, details, grounds: groundsOf(example), now };
   const ruling = authorize(input);
   const stance = stanceOf(ruling);
   const spoke = example.rules.every((id) => ruling.findings.some(({ rule }) => rule === id));

@@ -34,7 +34,7 @@ interface Declared {
   people: { name: string; role: string }[];
 }
 
-type Remarks = Generator<Remark>;
+type Remarks = Generator<Remark, void, void>;
 
 const remark = (
   level: Remark['level'],
@@ -63,10 +63,12 @@ function resourcesMatching({ resources }: Config, pattern = '**'): [string, Reso
   return Object.entries(resources).filter(([name]) => matchesGlob(splitTarget(pattern).resource, name));
 }
 
-/** The tools that a rule can meet on the resources that it names. */
+/** The tools that a rule can meet on the resources that it names. Each command of a caller's shell is a `command.run`. */
 function toolsOf(config: Config, { tool, target }: Rule): ToolName[] {
   const types = resourcesMatching(config, target).map(([, { type }]) => type);
-  return toolsMatching(tool).filter((name) => types.includes(tools[name].resource));
+  return toolsMatching(tool).filter(
+    (name) => types.includes(tools[name].resource) || (types.includes('caller') && name === 'command.run'),
+  );
 }
 
 function isHeld({ roles }: Config, tool: ToolName): boolean {
@@ -152,6 +154,8 @@ function* checkReach(declared: Declared, rule: Rule): Remarks {
   if (stricter) {
     const why = `rule ${stricter.id} says ${stricter.decision} wherever it matches`;
     yield never(why, `The strictest rule wins, whatever their order. Narrow ${stricter.id}, or give it a condition.`);
+  } else if (rule.tool === 'shell.run') {
+    yield never('a shell line is judged by its parts', 'Name command.run, or the file tools.');
   } else if (rule.when !== undefined && evaluate(rule.when, {}) === false) {
     yield never('its condition is always false', 'Mend the condition, or remove the rule.');
   } else if (rule.decision !== 'deny' && !met.some((tool) => isHeld(config, tool))) {
@@ -189,7 +193,7 @@ function* checkCondition(config: Config, rule: Rule, when: string): Remarks {
     if (!known.includes(name))
       yield remark('error', kind, ['when'], `there is no ${variable} ${quote(name)}`, suggest(name, known));
   }
-  // The arguments of an MCP tool, a function or a part of a shell line are not ours to know.
+  // The arguments of an MCP tool or a function are not ours to know.
   const met = toolsOf(config, rule);
   if (met.length === 0 || met.some((tool) => ['mcp', 'caller'].includes(tools[tool].resource))) return;
   const known = met.flatMap((tool) =>
@@ -251,6 +255,9 @@ function* checkDefault(declared: Declared): Remarks {
     config.default === 'allow' ? (['warning', 'runs unasked'] as const) : (['note', 'waits for approval'] as const);
   for (const [name, { type }] of Object.entries(config.resources)) {
     const rules = deciding.filter(({ target = '**' }) => matchesGlob(splitTarget(target).resource, name));
+    // Nothing declares whether a caller's resource is a shell or a set of functions, so any rule for it will do.
+    if (type === 'caller' && rules.some((rule) => toolsOf(config, { ...rule, target: `${name}:**` }).length > 0))
+      continue;
     const bare = toolNames.filter(
       (tool) =>
         tools[tool].resource === type &&

@@ -4,7 +4,6 @@ import type { Event } from './events.js';
 import { HeldContent, type EvidenceRecord } from './evidence.js';
 import { CountersignError } from './fault.js';
 import { canonical } from './hash.js';
-import type { JsonObject } from './json.js';
 import { stanceOf, unseenSubject, type Stance } from './policy-cases.js';
 import type { Policy } from './policy.js';
 import type { Origin, Ticket } from './records.js';
@@ -71,8 +70,7 @@ export class Replay {
     // A denial from the hard facts alone was reached without a look at the target.
     const { grounds, at, findings, subject = unseenSubject(this.config, request, origin) } = decided;
     const details = subject.details ? this.content.get<Details>(subject.details) : undefined;
-    const under = (policy: Policy) =>
-      authorize({ policy, subject, args: request.args as JsonObject, details, grounds, now: at });
+    const under = (policy: Policy) => authorize({ policy, subject, args: request.args, details, grounds, now: at });
     const was = stanceOf({ findings, holds: under(this.content.get(decided.policy)).holds });
     const { actor, tool, target } = origin;
     try {

@@ -1,12 +1,14 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { trustOfHome } from '../client/evidence-file.js';
+import { localSigner, signCommand, signForRef } from '../client/signer.js';
 import { hashOf } from '../domain/hash.js';
-import { ownKey } from '../home/installation.js';
+import { ownKey, rotateEngineKey } from '../home/installation.js';
 import { ensureKey } from '../home/keys.js';
 import { revokePrincipal } from '../home/principals.js';
 import { sign } from '../home/signatures.js';
+import { initHome } from '../home/starter.js';
 import { audit, mended, verifyRecords } from './support/evidence.js';
 import { eventually, startStack } from './support/stack.js';
 
@@ -119,6 +121,47 @@ describe('a true journal verifies', () => {
     expect([source, report.problems, report.complete]).toEqual(['terminated', [], false]);
     expect(records.find(({ type }) => type === 'claim').trace).toMatchObject({ ref, outcome: { state: 'succeeded' } });
     expect(facts(await stack.as('lead').explain({ ref }))).toContain('response engine');
+
+    const reset = ['--type', 'LastWorkflowTask', '--reason', 'terminated by mistake'];
+    await stack.temporalCli(['workflow', 'reset', '-w', `countersign/${ref.split('/')[0]}`, ...reset]);
+    await close(ref);
+    expect((await audit(stack, ref)).report).toMatchObject({ problems: [], complete: true });
+  });
+
+  test('over several runs, with more content than a verifier holds at once', async () => {
+    const own = await stack.task();
+    const held = await stack.post(own, '/guarded/1', { args: { method: 'POST', body: 'early'.repeat(4000) } });
+    for (const digit of '12345') await stack.post(own, '/never', { args: { method: 'POST', body: digit.repeat(1e6) } });
+    const handle = await handleOf(own);
+    const { runId } = await handle.describe();
+    // Temporal suggests a new run once a history holds 4 MiB.
+    await eventually(async () => {
+      await handle.signal('look', { refs: [], padding: 'x'.repeat(400_000) });
+      await stack.as('agent').show({ ref: held.ref });
+      return (await handle.describe()).runId !== runId;
+    });
+    expect((await approve(held)).state).toBe('succeeded');
+
+    const { report, records } = await audit(stack, own);
+    expect(report).toMatchObject({ problems: [], counts: { receipts: 1, branches: 0 } });
+    expect(records.filter(({ value }) => value?.body?.startsWith?.('early'))).toHaveLength(2);
+  });
+
+  test('when an agent names oddly spelt arguments, and a result that the store never had', async () => {
+    const [requirement, id] = (await stack.task()).split('/');
+    const ref = `${requirement}/${id}/odd`;
+    const send = async (intent) => {
+      const command = await signCommand(stack.home, localSigner(stack.home, 'agent'), requirement, intent);
+      await (await handleOf(ref)).executeUpdate(intent.type, { args: [command, {}] });
+    };
+    const argsAt = await (await stack.ledger()).content.putBytes(Buffer.from('{ "b": 1.0, "a": 2 }'));
+    await send({
+      type: 'act',
+      actions: [{ task: id, key: 'odd', tool: 'function.call', target: 'fn:f', argsAt, runBy: 'caller' }],
+    });
+    await eventually(async () => (await stack.as('agent').show({ ref })).tries[0]?.dispatch);
+    await send({ type: 'finish', ref, try: 1, outcome: 'succeeded', resultAt: hashOf('nothing') });
+    expect((await audit(stack, ref)).report).toMatchObject({ problems: [], counts: { receipts: 1 } });
   });
 
   test('after a reset, with the branch that it left behind and the tries that it adopted', async () => {
@@ -389,6 +432,20 @@ test('evidence from before and after a rotation verifies with either key, and no
   expect(verifyRecords(stolen, today).problems).toMatchObject([{ line: 1, kind: 'untrusted' }]);
 });
 
+test('a rotation that a crash interrupted is finished by the next, and a stale home cannot rotate', () => {
+  const home = join(stack.dir, 'interrupted');
+  const [present, next] = ['engine.json', 'engine.next.json'].map((name) => join(home, 'keys', name));
+  initHome(home);
+  const old = readFileSync(present);
+  const { engineKeys } = rotateEngineKey(home);
+  renameSync(present, next);
+  writeFileSync(present, old);
+  expect(rotateEngineKey(home).engineKeys).toEqual(engineKeys);
+  expect(ownKey(home, 'engine').publicKey).toBe(engineKeys[1]);
+  writeFileSync(present, old);
+  expect(() => rotateEngineKey(home)).toThrow("not the engine's present key");
+});
+
 test('a journal verifies with a try that was released twice, and one that the engine fenced', async () => {
   const own = await stack.task();
   const [again, fenced] = await Promise.all([1, 2].map((n) => stack.post(own, `/guarded/${n}`)));
@@ -397,8 +454,13 @@ test('a journal verifies with a try that was released twice, and one that the en
   const approvals = [again, fenced].map(({ ref, digest }) => ({ ref, digest }));
   const approving = stack.as('manager').approveAll({ approvals, wait: '0' });
   await struck;
+  const rejection = await signForRef(stack.home, 'manager', fenced.ref, {
+    type: 'reject',
+    ref: fenced.ref,
+    reason: 'no',
+  });
+  await (await handleOf(own)).signal('reject', rejection);
   await stack.startWorker();
-  await stack.as('manager').reject({ ref: fenced.ref, reason: 'no longer' });
   await Promise.all([approving, stack.reaches(again.ref, 'succeeded'), stack.reaches(fenced.ref, 'rejected')]);
 
   const { report, events } = await audit(stack, own);

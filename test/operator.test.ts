@@ -152,7 +152,7 @@ test("after Temporal's database is restored, a survey brings back what was sent,
   await stack.as('manager').approve({ ref: held.ref, digest: held.digest, wait: '60s' });
   const lost = await stack.post(task, '/drop', { key: 'lost' });
   const later = await stack.post(await stack.task(), '/ok', { key: 'k' });
-  await eventually(async () => (await stack.ledger()).archived(later.ref));
+  for (const { ref } of [held, later]) await eventually(async () => (await stack.ledger()).archived(ref));
   await whileStopped(() => {
     rmSync(database, { recursive: true });
     cpSync(backup, database, { recursive: true });
@@ -176,6 +176,7 @@ test("after Temporal's database is restored, a survey brings back what was sent,
 
   for (const { ref } of [held, lost, later]) expect(await stack.receiver.deliveries({ ref })).toHaveLength(1);
   for (const ref of [task, id]) {
-    expect((await audit(stack, ref)).report).toMatchObject({ problems: [], counts: { storeOnly: 0 } });
+    const { problems, counts } = (await audit(stack, ref)).report;
+    expect([problems, counts.storeOnly, counts.branches > 0]).toEqual([[], 0, true]);
   }
 });

@@ -53,11 +53,21 @@ describe('an observing rule', () => {
   });
 });
 
+test('a case can name one command of a shell line, but not the line', () => {
+  const rules = [{ id: 'deploy', target: 'shell:make', when: "'deploy' in args.argv", decision: 'deny' }];
+  const config = Config.parse({ ...example, resources: { shell: { type: 'caller' } }, rules });
+  const one = { tool: 'command.run', target: 'shell:make', args: { argv: ['deploy'] }, expect: 'deny' };
+  const [command, line] = PolicyTable.parse({ cases: [one, { ...one, tool: 'shell.run' }] }).cases;
+  expect(runCase(config, command, NOW).passed).toBe(true);
+  expect(() => runCase(config, line, NOW)).toThrow('judged by its parts');
+});
+
 describe('policy check', () => {
   const people = ['first', 'second'].map((name) => ({ name, role: 'manager' }));
   const resources = {
     ...example.resources,
     ops: { type: 'command', cwd: '/srv', programs: ['npm'] },
+    shell: { type: 'caller' },
     mail: { type: 'mcp', command: 'mail' },
   };
   const check = (change, among = people) =>
@@ -85,6 +95,7 @@ describe('policy check', () => {
     [{ when: 'tool > 1' }, /^error bad-condition/],
     [{ when: 'path' }, /^error bad-condition.*gives a string/],
     [{ target: 'billing:**', when: 'args.amount > 1' }, /^error bad-condition.*args\.json\.amount/],
+    [{ tool: 'shell.run' }, /^warning never-decides.*by its parts/],
     [{ when: '1 > 2' }, /^warning never-decides.*always false/],
     [{ approvers: { role: 'operator' } }, /^error no-approver.*operator cannot approve/],
     [{ approvers: { count: 3 } }, /^warning no-approver.*needs 3 approvers, and this home has 2/],
@@ -99,6 +110,7 @@ describe('policy check', () => {
     { target: 'repo:refs/**' },
     { target: 'repo:tags/v*' },
     { target: 'ops:n*' },
+    { tool: 'command.run', target: 'shell:make', when: "'deploy' in args.argv" },
     { target: 'mail:send', when: 'args.to.endsWith("@example.com")' },
     { tool: 'http.*', when: 'args.size() > 1 && has(args.json) && path != "args.x"' },
     { tool: 'git.push', when: 'args.force' },
