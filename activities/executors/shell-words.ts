@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import type { Word, WordPart } from 'unbash';
-import { matchesGlob } from '../../domain/pattern.js';
+import { matchesGlob } from '../../domain/glob.js';
 
 /** One argument after expansion. What is not `known` before the line runs keeps its spelling in `text`. */
 export interface Field {
