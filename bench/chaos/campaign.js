@@ -1,0 +1,169 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Worker } from '@temporalio/worker';
+import { trustOfHome, verifyEvidence, writeEvidence } from '../../dist/client/evidence-file.js';
+import { readActions } from '../../dist/client/reading.js';
+import { actionView } from '../../dist/domain/views.js';
+import { readInstallation } from '../../dist/home/installation.js';
+import { addPrincipal } from '../../dist/home/principals.js';
+import { installLogger } from '../../dist/worker/logger.js';
+import { workflowBundle } from '../../dist/worker/worker.js';
+import { Installation, within } from '../installation.js';
+import { check } from './checker.js';
+import { planFaults, Saboteur } from './faults.js';
+import { note, readLog } from './logs.js';
+import { planCalls, RULES } from './workload.js';
+
+const AGENTS = ['agent-1', 'agent-2'];
+const MANAGERS = ['manager-1', 'manager-2'];
+const WORKERS = 3;
+/** Faults wait while this many calls are unanswered, so that they meet work in progress and not a queue. */
+const BACKLOG_CALLS = 60;
+const FAULT_GAP_MS = 500;
+const CALM_MS = 180_000;
+const here = (name) => new URL(name, import.meta.url);
+
+/** One seeded run, from an empty home to the checker's verdict. */
+export class Campaign {
+  installation = new Installation();
+  /** The calls that an agent is still waiting on. */
+  #open = new Set();
+
+  constructor(settings, progress) {
+    const { seed, actions, faults, loneKills, chains, longestFreezeMs } = settings;
+    this.chains = Array.from({ length: chains }, (_, index) => `r${index + 1}`);
+    this.forgetful = chains > 1 ? this.chains.at(-1) : undefined;
+    this.calls = planCalls({ seed, actions, tasks: this.chains.map((id) => `${id}/t`) });
+    this.faults = planFaults(seed, faults + loneKills, longestFreezeMs).map((fault) =>
+      fault.id < faults ? fault : { ...fault, kind: 'kill', lone: true },
+    );
+    this.saboteur = new Saboteur(this.installation, { ...settings, chains: this.chains, forgetful: this.forgetful });
+    this.progress = progress;
+  }
+
+  async run() {
+    await this.#start();
+    const inflicted = [];
+    for (const fault of this.faults) {
+      inflicted.push(await this.#round(fault));
+      note(this.installation.dir, 'faults', inflicted.slice(-1));
+      this.progress(`${inflicted.length}/${this.faults.length} ${fault.kind}, ${this.#open.size} calls open`);
+    }
+    await this.#calm();
+    const world = await this.#gather();
+    const broken = {
+      ...(await check(world)),
+      'a workflow task failed': this.#workflowFailures(),
+      'a history does not replay': await this.#unreplayable(),
+      'the evidence does not verify': await this.#evidenceProblems(),
+    };
+    return { ...world, calls: this.calls, faults: inflicted, broken };
+  }
+
+  stop(options) {
+    this.saboteur.stopped = true;
+    return this.installation.stop(options);
+  }
+
+  async #start() {
+    const { installation, saboteur } = this;
+    const [receiver] = await Promise.all([installation.spawn(here('receiver.js')), installation.startServer()]);
+    const { url } = receiver.hello;
+    installation.configure({ resources: { api: { type: 'http', url, timeout: '5s' } }, rules: RULES });
+    for (const name of MANAGERS) addPrincipal(installation.home, name, 'manager');
+    [this.agents] = await Promise.all([
+      Promise.all(AGENTS.map((name) => installation.spawn(here('agent.js'), { name }))),
+      ...MANAGERS.map((name) => installation.spawn(here('manager.js'), { name, receiver: url })),
+      // The first worker gets every chain, so that the first fault is sure to meet a try.
+      saboteur.addWorker().then(() => Promise.all(this.chains.map((id) => installation.task(id)))),
+    ]);
+    await Promise.all(Array.from({ length: WORKERS - 1 }, () => saboteur.addWorker()));
+    for (const agent of this.agents) agent.on('message', ({ done }) => this.#open.delete(done));
+  }
+
+  /** Sets off one fault's share of the calls, and inflicts it. A lone kill has calm before it, and is timed. */
+  async #round(fault) {
+    const share = this.calls.filter(({ id }) => Math.floor((id * this.faults.length) / this.calls.length) === fault.id);
+    if (fault.lone) await this.#calm();
+    else await within(CALM_MS, () => this.#open.size < BACKLOG_CALLS);
+    const inflicted = await this.saboteur.inflict(fault, () => {
+      for (const call of share) {
+        this.#open.add(call.id);
+        this.agents[call.id % this.agents.length].send(call);
+      }
+    });
+    if (!fault.lone) return sleep(FAULT_GAP_MS, inflicted);
+    const caught = this.#open.size;
+    await within(CALM_MS, () => this.#open.size === 0, 10);
+    return { ...inflicted, lone: true, recoveryMs: caught > 0 ? Date.now() - inflicted.at : undefined };
+  }
+
+  /** Waits until every process is back, every call is answered and no chain has anything unresolved. */
+  async #calm() {
+    const atRest = async (id) => {
+      const shown = await this.installation.as('lead').showTask({ task: `${id}/t` });
+      return shown.actions.length === 0;
+    };
+    const allAtRest = () => Promise.all(this.chains.map((id) => atRest(id).catch(() => false)));
+    const calm = async () => this.#open.size === 0 && (await allAtRest()).every(Boolean);
+    await this.saboteur.mended();
+    await within(CALM_MS, calm, 250);
+  }
+
+  async #gather() {
+    const { dir, home, backend } = this.installation;
+    const requests = this.calls.flatMap(({ requests, cancels }) => requests.map((one) => ({ ...one, cancels })));
+    const actions = [];
+    const journaled = new Set();
+    for (const id of this.chains) {
+      const refs = requests.filter(({ task }) => task === `${id}/t`).map(({ task, key }) => `${task}/${key}`);
+      const found = refs.length > 0 ? await readActions({ backend }, refs) : [];
+      actions.push(...found.filter((one) => !one.fault).map(actionView));
+      for (const event of await this.installation.journal(id)) {
+        if (event.type === 'try.dispatched') journaled.add(`${event.ref}#${event.try}`);
+      }
+    }
+    return {
+      ...{ requests, actions, journaled, forgetful: this.forgetful },
+      told: [...AGENTS, ...MANAGERS].flatMap((name) => readLog(dir, name)),
+      deliveries: readLog(dir, 'deliveries'),
+      engineKey: readInstallation(home).engineKeys.at(-1),
+    };
+  }
+
+  async #evidenceProblems() {
+    const { dir, home, backend } = this.installation;
+    const problems = [];
+    for (const id of this.chains) {
+      const file = join(dir, `${id}.evidence`);
+      await writeEvidence(backend, id, file);
+      problems.push(...(await verifyEvidence(file, trustOfHome(home))).problems.map((problem) => ({ id, problem })));
+    }
+    return problems;
+  }
+
+  /** A history that does not replay would wedge its chain at the next restart. */
+  async #unreplayable() {
+    const { client } = await this.installation.backend.chains();
+    const histories = client.workflow.list({ query: "WorkflowType = 'chain'" }).intoHistories({ concurrency: 1 });
+    const failures = [];
+    installLogger();
+    for await (const { workflowId, runId, error } of Worker.runReplayHistories(
+      { workflowBundle: workflowBundle() },
+      histories,
+    )) {
+      if (error) failures.push(`${workflowId} ${runId}: ${error.message.slice(0, 400)}`);
+    }
+    return failures;
+  }
+
+  /** A chain can come out right after a crash of its code, but only by luck. */
+  #workflowFailures() {
+    const path = join(this.installation.dir, 'errors.log');
+    const lines = existsSync(path) ? readFileSync(path, 'utf8').split('\n') : [];
+    return lines
+      .filter((line) => /nondetermin|TMPRL1100|Workflow (task )?failed|panick/i.test(line))
+      .map((line) => line.slice(0, 400));
+  }
+}

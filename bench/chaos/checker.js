@@ -1,0 +1,82 @@
+// Judges a campaign by the receiver's log. It shares no code with the engine, and checks receipts with another library.
+import { compactVerify, importJWK } from 'jose';
+
+const UNSENT = ['denied', 'rejected', 'cancelled', 'stale', 'expired'];
+const ENDED = ['succeeded', 'failed', ...UNSENT];
+const tryOf = ({ ref, try: number }) => `${ref}#${number}`;
+
+async function receiptOf({ receipt }, key) {
+  try {
+    return JSON.parse(Buffer.from((await compactVerify(receipt, key)).payload));
+  } catch {
+    return undefined;
+  }
+}
+
+/** How a try stands by its own record. */
+function resultOf({ outcome, settlement }) {
+  if (outcome && outcome.state !== 'unknown') return outcome.state;
+  return settlement?.outcome === 'ok' ? 'succeeded' : (settlement?.outcome ?? 'unknown');
+}
+
+/**
+ * Lists every broken promise, by its name.
+ *
+ * - `requests`: what the agents asked for; `told`: every answer that an agent or a manager got.
+ * - `deliveries`: the receiver's log.
+ * - `actions`: what the chains show at the end; `journaled`: each `ref#try` that their journals hold as dispatched.
+ * - `forgetful`: a requirement that was reset without reapplying, so that it may forget all but its tries.
+ */
+export async function check({ requests, told, deliveries, actions, journaled, engineKey, forgetful }) {
+  const key = await importJWK({ kty: 'OKP', crv: 'Ed25519', x: engineKey }, 'EdDSA');
+  const asked = new Map(requests.map((request) => [`${request.task}/${request.key}`, request]));
+  const shown = new Map(actions.map((action) => [action.ref, action]));
+  const receipts = new Map(await Promise.all(deliveries.map(async (one) => [one, await receiptOf(one, key)])));
+  const first = new Map(deliveries.toReversed().map((one) => [tryOf(one), one]));
+  const sent = new Map(deliveries.map((one) => [one.ref, one]));
+  const remembered = told.filter(({ ref, state }) => state && !ref.startsWith(`${forgetful}/`));
+  const among = (items, broken, name = ({ ref }) => ref) => [...new Set(items.filter(broken).map(name))];
+  const tries = (broken) => among(deliveries, broken, tryOf);
+  const recordOf = (one) => shown.get(one.ref)?.tries.find((attempt) => attempt.try === one.try);
+
+  return {
+    'a try was delivered twice': tries((one) => first.get(tryOf(one)) !== one),
+    'an action took effect twice': among(deliveries, (one) => sent.get(one.ref) !== one),
+    'a delivery had no receipt': tries((one) => {
+      const receipt = receipts.get(one);
+      return !receipt || tryOf(receipt) !== tryOf(one) || receipt.target !== `api:${one.path}`;
+    }),
+    'a delivery was not what was asked': tries(({ ref, path, body }) => {
+      const { target, args } = asked.get(ref) ?? {};
+      return target !== `api:${path}` || Object.entries(args.json).some(([k, v]) => JSON.parse(body)[k] !== v);
+    }),
+    'a delivery had no authority': tries(
+      (one) =>
+        /forbidden|unwanted/.test(one.path) || (/guarded/.test(one.path) && !receipts.get(one)?.approvals.length),
+    ),
+    'an acknowledged action was lost': among(remembered, ({ ref }) => !shown.has(ref)),
+    'a sent action is recorded as unsent': tries((one) => {
+      const unsent = [...UNSENT, 'waiting', 'not_run', undefined].includes(shown.get(one.ref)?.state);
+      return unsent || !recordOf(one)?.dispatch || resultOf(recordOf(one)) === 'not_run';
+    }),
+    'a delivery is missing from the journal': tries((one) => !journaled.has(tryOf(one))),
+    'an unsent action is recorded as sent': among(
+      [...actions, ...told],
+      ({ ref, state }) => ['succeeded', 'failed'].includes(state) && !sent.has(ref),
+    ),
+    'an action was sent though a caller was told that it had ended unsent': among(
+      remembered,
+      ({ ref, state }) => UNSENT.includes(state) && sent.has(ref),
+    ),
+    'a valid request was refused': among(
+      told,
+      ({ ref, error }) => error && error.code !== 'unavailable' && !ref.startsWith(`${forgetful}/`),
+    ),
+    'an action ended unsent for no reason': among(actions, ({ ref, state }) => {
+      const { target, cancels } = asked.get(ref);
+      const due = { denied: /forbidden/.test(target), rejected: /unwanted/.test(target), cancelled: cancels };
+      return UNSENT.includes(state) && !due[state];
+    }),
+    'an action never ended': among(actions, ({ state }) => !ENDED.includes(state)),
+  };
+}

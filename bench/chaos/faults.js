@@ -1,0 +1,103 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { within } from '../installation.js';
+import { draw, oneOf, weighted } from './dice.js';
+
+const WORKER = new URL('worker.js', import.meta.url);
+const POINTS = ['before-claim', 'after-claim', 'before-outcome'];
+/** The longer freezes outlast the heartbeat, the workflow task and the receipt. */
+const FREEZES_MS = [1000, 3000, 7000, 7000, 12_000, 33_000];
+/** A trap that no try has walked into by then is sprung from outside. */
+const TRAP_MS = 1500;
+/** The first fault is always a death between delivery and record, however slow the machine is. */
+const FIRST_TRAP_MS = 60_000;
+const KINDS = { kill: 40, freeze: 25, reset: 25, server: 10 };
+
+/** The faults that follow from a seed. Every kind comes once at the start, so that a short campaign has them all. */
+export function planFaults(seed, count, longestFreezeMs = Infinity) {
+  return Array.from({ length: count }, (_, id) => ({
+    id,
+    kind: Object.keys(KINDS)[id] ?? weighted(KINDS, seed, 'fault', id),
+    point: id === 0 ? 'before-outcome' : oneOf([...POINTS, undefined], seed, 'point', id),
+    trapMs: id === 0 ? FIRST_TRAP_MS : TRAP_MS,
+    freezeMs: Math.min(longestFreezeMs, oneOf(FREEZES_MS, seed, 'freeze', id)),
+    dice: ['victim', 'depth', 'moment'].map((label) => draw(seed, label, id)),
+  }));
+}
+
+/** Keeps the workers and the server running, and harms them on request. */
+export class Saboteur {
+  /** The workers that are neither dead nor frozen. */
+  healthy = [];
+  #mending = new Set();
+
+  /** `forgetful` is the one chain that is reset without reapplying its commands. */
+  constructor(installation, { chains, forgetful, claimless }) {
+    Object.assign(this, { installation, chains, forgetful, claimless });
+  }
+
+  async addWorker() {
+    const start = () => this.installation.spawn(WORKER, { claimless: this.claimless }).catch(() => undefined);
+    // A worker that starts while the server is down gives up, and its supervisor would start it again.
+    const worker = await within(120_000, () => this.stopped || start(), 250);
+    if (!worker) throw new Error(`no worker would start: see ${this.installation.dir}/errors.log`);
+    this.healthy.push(worker);
+  }
+
+  /** Resolves when every worker is back. */
+  mended() {
+    return Promise.all(this.#mending);
+  }
+
+  /** Inflicts one fault on the work that `begin` sets off, and says what it was and when. */
+  async inflict(fault, begin) {
+    const { kind, dice } = fault;
+    if (kind === 'kill' || kind === 'freeze') return this.#strike(fault, begin);
+    begin();
+    await sleep(dice[2] * 500);
+    const at = Date.now();
+    if (kind === 'server') {
+      process.kill(this.installation.server.pid, 'SIGKILL');
+      await this.installation.server.exited;
+      await this.installation.startServer();
+      return { kind, at };
+    }
+    const chain = this.chains[Math.floor(dice[0] * this.chains.length)];
+    const reapply = chain !== this.forgetful;
+    // Mostly a little way back, and now and then to the very start of the run.
+    const pick = (tasks) => tasks[Math.max(0, Math.floor(tasks.length * (1 - 1.1 * dice[1] ** 3) - 0.001))];
+    const reset = () => this.installation.reset(chain, pick, { reapply }).then(() => true);
+    let failure;
+    if (!(await within(60_000, () => reset().catch((error) => void (failure = error)), 250))) throw failure;
+    return { kind, at, chain, reapply };
+  }
+
+  async #strike({ kind, point, trapMs, freezeMs, dice }, begin) {
+    await within(120_000, () => this.healthy.length > 1);
+    const signal = kind === 'kill' ? 'SIGKILL' : 'SIGSTOP';
+    // Chains stick to a worker, so the one that has been healthy longest tends to hold the most.
+    const [victim] = this.healthy;
+    const hears = (word) => new Promise((resolve) => victim.on('message', (said) => said === word && resolve(true)));
+    const [armed, struck] = [hears('armed'), hears('struck')];
+    if (point) await (victim.send({ trap: { signal, point } }), armed);
+    begin();
+    const trapped = await Promise.race([struck, sleep(point ? trapMs : dice[2] * 500, false, { ref: false })]);
+    if (!trapped) victim.kill(signal);
+    const at = Date.now();
+    victim.send({});
+    victim.removeAllListeners('message');
+    this.healthy.splice(this.healthy.indexOf(victim), 1);
+    this.#mend(kind === 'kill' ? victim.exited.then(() => this.addWorker()) : this.#thaw(victim, freezeMs));
+    return { kind, at, point: trapped ? point : undefined, pid: victim.pid };
+  }
+
+  async #thaw(worker, ms) {
+    await sleep(ms, undefined, { ref: false });
+    worker.kill('SIGCONT');
+    this.healthy.push(worker);
+  }
+
+  #mend(work) {
+    this.#mending.add(work);
+    void work.then(() => this.#mending.delete(work));
+  }
+}

@@ -1,0 +1,28 @@
+// A receiver that does not deduplicate. It logs each POST before it answers, and a GET says whether a try has arrived.
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { note } from './logs.js';
+
+const { dir } = JSON.parse(process.argv[2]);
+const arrived = new Set();
+
+async function receive(request, response) {
+  const { method, url: path, headers } = request;
+  if (method === 'GET') return response.writeHead(arrived.has(path) ? 200 : 404).end();
+  const { 'countersign-ref': ref, 'countersign-receipt': receipt, 'idempotency-key': key } = headers;
+  const number = Number(headers['countersign-try']);
+  const body = await text(request);
+  note(dir, 'deliveries', [{ ref, try: number, path, body, key, receipt, at: Date.now() }]);
+  arrived.add(`/${ref}/${number}`);
+
+  const { answer = 200, afterMs = 0 } = JSON.parse(body || '{}');
+  if (afterMs) await sleep(afterMs);
+  return answer === 'none' ? request.socket.destroy() : response.writeHead(answer).end();
+}
+
+// A sender that dies in mid-request has delivered nothing.
+const server = createServer((request, response) => receive(request, response).catch(() => response.destroy()));
+server.listen({ host: '127.0.0.1', port: 0, backlog: 4096 }, () =>
+  process.send({ url: `http://127.0.0.1:${server.address().port}` }),
+);

@@ -1,0 +1,49 @@
+// The shipped worker on a wrapped store. A message { signal, point } makes it stop itself when a try next gets there.
+import { openStore } from '../../dist/store/open.js';
+import { startWorker } from '../../dist/worker/worker.js';
+
+const { home, claimless } = JSON.parse(process.argv[2]);
+const real = await openStore(home);
+const withheld = new Map();
+let trap;
+
+function strike(point) {
+  if (trap?.point !== point) return;
+  const { signal } = trap;
+  trap = undefined;
+  process.send('struck');
+  process.kill(process.pid, signal);
+}
+
+async function putClaim(collection, name, value) {
+  strike('before-claim');
+  // Without claims the engine is the usual pattern: send first, and record afterwards. Only a fault shows the difference.
+  if (claimless && !JSON.parse(value).fence) return Boolean(withheld.set(name, [collection, name, value]));
+  const won = await real.putIfAbsent(collection, name, value);
+  strike('after-claim');
+  return won;
+}
+
+async function putOutcome(collection, name, value) {
+  strike('before-outcome');
+  if (withheld.has(name)) await real.putIfAbsent(...withheld.get(name));
+  return real.putIfAbsent(collection, name, value);
+}
+
+const store = {
+  get: (...args) => real.get(...args),
+  list: (...args) => real.list(...args),
+  close: () => real.close(),
+  putIfAbsent(collection, ...rest) {
+    if (collection.startsWith('claims/')) return putClaim(collection, ...rest);
+    return collection.startsWith('outcomes/') ? putOutcome(collection, ...rest) : real.putIfAbsent(collection, ...rest);
+  },
+};
+
+await startWorker({ home, store });
+process.on('message', (message) => {
+  if (message === 'memory') process.send({ peakBytes: process.resourceUsage().maxRSS * 1024 });
+  else trap = message.trap;
+  if (message.trap) process.send('armed');
+});
+process.send({});
