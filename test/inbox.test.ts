@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { enrolmentLink } from '../home/enrolment.js';
 import { describeInBrowser, openBrowser } from './support/browser.js';
-import { axeFindings, openTab, signIn, startBuiltGateway } from './support/inbox.js';
-import { startStack } from './support/stack.js';
+import { axeFindings, openTab, signIn, startBuiltGateway, startProxy } from './support/inbox.js';
+import { eventually, startStack } from './support/stack.js';
 
 const RULES = [
   { id: 'guard', target: '*:**guarded*', decision: 'approval', message: 'it needs a manager' },
@@ -94,7 +94,9 @@ describeInBrowser('the inbox in a browser', () => {
     await page.button('Approve').waitFor();
     // The page hears nothing of the change until it has sent its decision.
     const answered = page.waitForResponse('**/api/commands');
-    await page.route('**/api/actions/**', (route) => answered.then(() => route.continue()));
+    let held = false;
+    await page.route('**/api/actions/**', (route) => ((held = true), answered.then(() => route.continue())));
+    await eventually(() => held);
     stack.configure({ rules: [...RULES, { id: 'freeze', decision: 'approval', message: 'there is a freeze' }] });
     expect((await stack.as('director').approve({ ref, digest })).digest).not.toBe(digest);
 
@@ -206,17 +208,25 @@ describeInBrowser('the inbox in a browser', () => {
     expect(existsSync(join(stack.app, 'guarded-4.txt'))).toBe(false);
   });
 
-  test('a chosen few, of several requirements, are read and approved at once', async () => {
-    const [first, second, left] = await Promise.all(['a', 'b', 'c'].map((name) => write(`guarded-${name}`, name)));
+  test('a chosen few are read and approved at once, less one that changed meanwhile', async () => {
+    const task = await stack.task();
+    const [first, second, moved, left] = await Promise.all(
+      [task, undefined, task, task].map((own, n) => write(`guarded-of-${n}`, `text ${n}`, own)),
+    );
     await page.view('');
-    for (const { ref } of [first, second]) await page.getByLabel(`Choose ${ref}`).check();
-    await page.getByRole('link', { name: 'Read 2 together' }).click();
-    await page.button('Approve 2 requests').waitFor();
-    expect(await page.locator('.diff .added code').allInnerTexts()).toEqual(['a', 'b']);
+    for (const { ref } of [first, second, moved]) await page.getByLabel(`Choose ${ref}`).check();
+    await page.getByRole('link', { name: 'Read 3 together' }).click();
+    await page.button('Approve 3 requests').waitFor();
+    expect(await page.locator('.diff .added code').allInnerTexts()).toEqual(['text 0', 'text 1', 'text 2']);
     await expectAccessible();
-    await page.button('Approve 2 requests').click();
+    stack.configure({ rules: [...RULES, { id: 'freeze', target: 'app:guarded-of-2', decision: 'approval' }] });
+    await stack.as('director').approve({ ref: moved.ref, digest: moved.digest });
+
+    await page.button('Approve 3 requests').click();
+    await page.shows('rule freeze now holds it');
     await Promise.all([first, second].map(({ ref }) => stack.reaches(ref, 'succeeded')));
-    expect([contentOf('guarded-a'), contentOf('guarded-b'), await stateOf(left.ref)]).toEqual(['a', 'b', 'waiting']);
+    expect([contentOf('guarded-of-0'), contentOf('guarded-of-1')]).toEqual(['text 0', 'text 1']);
+    expect([await stateOf(moved.ref), await stateOf(left.ref)]).toEqual(['waiting', 'waiting']);
   });
 
   test('the page says how many approvals are still needed', async () => {
@@ -296,6 +306,27 @@ describeInBrowser('the inbox in a browser', () => {
     expect((await stack.cli(['principal', 'unlink', 'planner', id, '--json'])).json).toMatchObject({ active: false });
     await tab.shows('was revoked');
     await tab.context().close();
+  });
+
+  test("it works under a proxy's prefix, and signing out takes back an approval that is not yet used", async () => {
+    const proxy = await startProxy(gateway.url, '/tools/countersign');
+    try {
+      const { ref, digest } = await stack.post(await stack.task(), '/pair');
+      const tab = await signIn(browser, proxy.url, stack.home, 'director');
+      await tab.view(`actions/${ref}`);
+      await tab.button('Approve').click();
+      await tab.shows('1 of 2 given');
+      await tab.view('account');
+      await tab.button('Sign out').click();
+      await tab.shows('Sign in with a link');
+      expect(await stack.as('manager').approve({ ref, digest })).toMatchObject({
+        holds: [{ rule: 'pair', missing: 1 }],
+      });
+      expect(tab.complaints).toEqual([]);
+      await tab.context().close();
+    } finally {
+      proxy.stop();
+    }
   });
 
   test('the policy lets the page run only its own script, and nobody frame it', async () => {

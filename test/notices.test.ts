@@ -21,7 +21,7 @@ beforeAll(async () => {
       publicUrl: 'https://countersign.example/',
       rules: [
         { id: 'guard', target: '*:**/guarded*', decision: 'approval', message: 'it needs a manager' },
-        { id: 'brief', target: 'api:/brief', decision: 'approval', ttl: '2s' },
+        { id: 'brief', target: 'api:/brief', decision: 'approval', ttl: '8s' },
       ],
     },
   });

@@ -38,6 +38,8 @@ const strictHeaders = secureHeaders({
     ...{ requireTrustedTypesFor: ["'script'"], trustedTypes: NONE },
   },
   xFrameOptions: 'DENY',
+  // Under no-referrer a browser may blank the Origin of a POST, which the gateway checks.
+  referrerPolicy: 'same-origin',
   // That is for whoever ends TLS to say: it binds the whole host.
   strictTransportSecurity: false,
 });

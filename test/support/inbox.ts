@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { createServer, request } from 'node:http';
 import { createInterface } from 'node:readline';
 import axe from 'axe-core';
 import { enrolmentLink } from '../../home/enrolment.js';
@@ -14,6 +15,23 @@ export async function startBuiltGateway(env) {
   const exited = once(child, 'exit');
   const [line] = await once(createInterface({ input: child.stdout }), 'line');
   return { url: JSON.parse(line).gateway, stop: () => (child.kill(), exited) };
+}
+
+/** A reverse proxy that serves a gateway under a prefix, and nothing else. */
+export async function startProxy(gateway, prefix) {
+  const server = createServer((incoming, outgoing) => {
+    const { url, method, headers } = incoming;
+    if (!url.startsWith(`${prefix}/`)) return outgoing.writeHead(404).end();
+    const onward = request(gateway + url.slice(prefix.length), { method, headers }, (answer) =>
+      answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers)),
+    );
+    incoming.pipe(onward.on('error', () => outgoing.destroy()));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  return {
+    url: `http://127.0.0.1:${server.address().port}${prefix}`,
+    stop: () => server.close().closeAllConnections(),
+  };
 }
 
 /** A tab with a profile of its own. `complaints` gathers script errors, breaches of the policy and calls elsewhere. */

@@ -27,7 +27,7 @@ const STANDINGS: Record<ActionView['state'], string> = {
 };
 
 /** How a request differs from the one that its reader had on screen. */
-function changesSince(before: ActionView, now: ActionView): string[] {
+export function changesSince(before: ActionView, now: ActionView): string[] {
   const only = (one: ActionView, other: ActionView): string[] =>
     one.holds.filter(({ key }) => !other.holds.some((hold) => hold.key === key)).map(({ rule }) => rule);
   const [gone, come] = [only(before, now), only(now, before)];
@@ -63,10 +63,14 @@ export function Context({ page: { action, goal } }: { page: ActionPage }): JSX.E
   );
 }
 
-export function Standing({ action: { state, blocked, reason } }: { action: ActionView }): JSX.Element | null {
+export function Standing({
+  action: { state, blocked, reason, contradiction },
+}: {
+  action: ActionView;
+}): JSX.Element | null {
   if (state === 'waiting' && !blocked) return null;
   return (
-    <Callout tone={toneOf(state)} title={STANDINGS[state]}>
+    <Callout tone={contradiction ? 'bad' : toneOf(state)} title={STANDINGS[state]}>
       {reason && <Text>{reason}</Text>}
     </Callout>
   );
@@ -157,7 +161,7 @@ function Loaded({ page }: { page: ActionPage }): JSX.Element {
         <p class="eyebrow">
           <Badge word={action.state} /> <Trail to={action.ref} />
         </p>
-        <Title>
+        <Title key={action.state}>
           <Headline action={action} />
         </Title>
         <Context page={page} />

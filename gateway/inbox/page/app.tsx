@@ -62,7 +62,6 @@ function Inbox({ name, change }: { name: string; change: Change }): JSX.Element 
   const [ticked, choose] = useState<string[]>([]);
   const count = items.value?.length;
   useEffect(() => void (document.title = `${count ? `(${count}) ` : ''}Countersign`), [count]);
-  useEffect(() => scrollTo(0, 0), [view, rest]);
   if (items.error instanceof SignedOut) return <SignIn fault={items.error} />;
 
   const chosen = ticked.filter((ref) => items.value?.some((item) => item.ref === ref && isChoosable(item)));

@@ -3,24 +3,30 @@ import { useEffect, useState } from 'preact/hooks';
 import { faultOf } from '../../../domain/fault.js';
 import { parseRef } from '../../../domain/refs.js';
 import { plural } from '../../../domain/text.js';
+import type { ActionView } from '../../../domain/views.js';
 import type { ActionPage } from '../shapes.js';
-import { Context, Headline, Standing } from './action.js';
+import { changesSince, Context, Headline, Standing } from './action.js';
 import { useApi, type Api, type Verdicts } from './api.js';
 import { useRead, useWork } from './hooks.js';
-import { Await, Badge, Bar, Button, Callout, Title, Trail } from './parts.js';
+import { Await, Badge, Bar, Bullets, Button, Callout, Title, Trail } from './parts.js';
 import { Findings, useSubject, WholeSubject } from './subject.js';
 import { Text } from './text.js';
 
 // Several requests on one screen, each in full. They are read once, so what is signed cannot shift under the reader.
 
 type Approval = { ref: string; digest: string };
-type Report = (digest: string | null) => void;
+/** What was on screen for one request. Without a digest it is left out. */
+type Read = { action?: ActionView; digest?: string };
+type Report = (read: Read) => void;
 
 function Member({ page, report }: { page: ActionPage; report: Report }): JSX.Element {
   const { action, moves } = page;
   const reading = useSubject(action);
-  const digest = (moves.includes('approve') && reading.digest) || null;
-  useEffect(() => void ((reading.value ?? reading.error) && report(digest)), [reading.value, reading.error, digest]);
+  const digest = moves.includes('approve') ? reading.digest : undefined;
+  useEffect(
+    () => void ((reading.value ?? reading.error) && report({ action, digest })),
+    [reading.value, reading.error, digest],
+  );
   return (
     <div class="member">
       <header>
@@ -42,7 +48,7 @@ function Member({ page, report }: { page: ActionPage; report: Report }): JSX.Ele
 
 function Chosen({ id, report }: { id: string; report: Report }): JSX.Element {
   const loaded = useRead<ActionPage>(`actions/${id}`, 'once');
-  useEffect(() => void (loaded.error && report(null)), [loaded.error]);
+  useEffect(() => void (loaded.error && report({})), [loaded.error]);
   return <Await loaded={loaded}>{(page) => <Member page={page} report={report} />}</Await>;
 }
 
@@ -58,25 +64,35 @@ async function approveAll(api: Api, approvals: Approval[]): Promise<Verdicts> {
   return (await Promise.all(sent)).flat();
 }
 
+function hasMoved(verdict: Verdicts[number]): boolean {
+  return verdict.kind === 'refusal' && verdict.error.code === 'digest_mismatch';
+}
+
 function wordsOn(verdict: Verdicts[number]): [word: string, why: string | null] {
   if (verdict.kind === 'action') return [verdict.state, verdict.reason];
   if (verdict.kind === 'delivered') return ['delivered', verdict.next];
-  const moved = verdict.error.code === 'digest_mismatch';
-  return ['refused', moved ? 'it changed after you read it: open it, and read it again' : verdict.error.message];
+  return ['refused', hasMoved(verdict) ? 'it changed after you read it' : verdict.error.message];
 }
 
-function Results({ verdicts }: { verdicts: Verdicts }): JSX.Element {
+function Changes({ before }: { before: ActionView }): JSX.Element {
+  const now = useRead<ActionPage>(`actions/${before.ref}`, 'once').value?.action ?? before;
+  return <Bullets items={changesSince(before, now)} />;
+}
+
+function Results({ verdicts, reads }: { verdicts: Verdicts; reads: Map<string, Read> }): JSX.Element {
   return (
     <article>
-      <Title>What became of them</Title>
+      <Title key="results">What became of them</Title>
       <ul class="card rows">
         {verdicts.map((verdict) => {
           const [word, why] = wordsOn(verdict);
+          const before = reads.get(verdict.ref)?.action;
           return (
             <li>
               <div>
                 <a href={`#/actions/${verdict.ref}`}>{verdict.ref}</a>
                 <small>{why && <Text>{why}</Text>}</small>
+                {hasMoved(verdict) && before && <Changes before={before} />}
               </div>
               <Badge word={word} />
             </li>
@@ -91,12 +107,12 @@ export function BatchScreen({ chosen, done }: { chosen: string[]; done: () => vo
   const api = useApi();
   const work = useWork();
   const [refs] = useState(chosen);
-  const [digests, setDigests] = useState(new Map<string, string | null>());
+  const [reads, setReads] = useState(new Map<string, Read>());
   const [verdicts, setVerdicts] = useState<Verdicts>();
-  if (verdicts) return <Results verdicts={verdicts} />;
+  if (verdicts) return <Results verdicts={verdicts} reads={reads} />;
 
   const approvals = refs.flatMap((ref) => {
-    const digest = digests.get(ref);
+    const digest = reads.get(ref)?.digest;
     return digest ? { ref, digest } : [];
   });
   const approve = async (): Promise<void> => {
@@ -107,9 +123,9 @@ export function BatchScreen({ chosen, done }: { chosen: string[]; done: () => vo
     <article>
       <Title>{refs.length > 0 ? `Read ${plural(refs.length, 'request')}` : 'Choose requests in the list'}</Title>
       {refs.map((ref) => (
-        <Chosen key={ref} id={ref} report={(digest) => setDigests((old) => new Map(old).set(ref, digest))} />
+        <Chosen key={ref} id={ref} report={(read) => setReads((old) => new Map(old).set(ref, read))} />
       ))}
-      {digests.size === refs.length && approvals.length > 0 && (
+      {reads.size === refs.length && approvals.length > 0 && (
         <Bar work={work} aside="You sign the digest of each.">
           <Button work={work} look="primary" job={approve}>
             Approve {plural(approvals.length, 'request')}

@@ -57,7 +57,7 @@ export function Enrol({ link, known, change }: { link: string; known?: Identity;
       <p>This browser makes a key of its own and signs your decisions with it. The key never leaves this device.</p>
       {known && (
         <p>
-          It replaces the key that it has for {known.name}. <a href="#/">Keep that one</a>
+          It is already <a href="#/">signed in as {known.name}</a>. Enrolling replaces that key here.
         </p>
       )}
       <Form work={work} job={enrol}>

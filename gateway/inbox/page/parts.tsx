@@ -27,10 +27,13 @@ export function Badge({ word }: { word: string }): JSX.Element {
   return <span class={`badge ${toneOf(word)}`}>{word.replace('_', ' ')}</span>;
 }
 
-/** A view's heading. It takes the focus, so that a keyboard or a screen reader carries on from there. */
+/** A view's heading. The eye and the keyboard start from it, and again whenever its `key` changes. */
 export function Title({ children }: Parent): JSX.Element {
   const heading = useRef<HTMLHeadingElement>(null);
-  useEffect(() => heading.current?.focus({ preventScroll: true }), []);
+  useEffect(() => {
+    scrollTo(0, 0);
+    heading.current?.focus({ preventScroll: true });
+  }, []);
   return (
     <h1 ref={heading} tabIndex={-1}>
       {children}
@@ -156,7 +159,7 @@ export function Submit({ work, look = 'primary', children }: Omit<ButtonProps, '
 
 export function Words({ label, name, focus }: { label: string; name: string; focus?: boolean }): JSX.Element {
   const area = useRef<HTMLTextAreaElement>(null);
-  useEffect(() => void (focus && area.current?.focus()), []);
+  useEffect(() => void (focus && area.current?.focus({ preventScroll: true })), []);
   return (
     <label class="field">
       {label}
@@ -176,7 +179,9 @@ interface BarProps extends Parent {
 
 /** The buttons of a view, which stay in reach while it scrolls. */
 export function Bar({ work, aside, warning, refusal, children }: BarProps): JSX.Element {
-  const [refusing, setRefusing] = useState(false);
+  const [refusing, setRefusing] = useState<boolean>();
+  const opener = useRef<HTMLButtonElement>(null);
+  useEffect(() => void (refusing === false && opener.current?.focus()), [refusing]);
   return (
     <div class="bar">
       {warning}
@@ -197,7 +202,7 @@ export function Bar({ work, aside, warning, refusal, children }: BarProps): JSX.
         <div class="buttons">
           {aside && <p class="aside">{aside}</p>}
           {refusal && (
-            <button type="button" onClick={() => setRefusing(true)}>
+            <button ref={opener} type="button" onClick={() => setRefusing(true)}>
               {refusal.verb}…
             </button>
           )}

@@ -172,7 +172,7 @@ function Loaded({ page }: { page: TaskPage }): JSX.Element {
         <p class="eyebrow">
           <Badge word={task.state} /> <Trail to={task.ref} />
         </p>
-        <Title>
+        <Title key={task.state}>
           <Text>{task.goal}</Text>
         </Title>
         <Facts
