@@ -1,6 +1,7 @@
 import type { EvidenceRecord, Source } from '../domain/evidence.js';
 import { CountersignError } from '../domain/fault.js';
-import { link, type Segment, type SegmentHead } from '../domain/journal.js';
+import { hashOf } from '../domain/hash.js';
+import { link, type Entry, type Segment, type SegmentHead } from '../domain/journal.js';
 import type { Question } from '../domain/protocol.js';
 import type { Ledger, SegmentNote } from '../store/ledger.js';
 import type { Reading } from './chains.js';
@@ -69,39 +70,63 @@ async function headsOf({ ledger, notes, reading }: Journal, from: number): Promi
   return heads;
 }
 
-/**
- * A journal in order. Resets and restores fork it, so the store holds a tree: each continuation that was left behind
- * comes, between `branch` and `branch-end`, where it forked. `from` skips the segments that end before that entry.
- */
-export async function* walkJournal(journal: Journal, from = 0): AsyncIterable<JournalRecord> {
+/** A segment, or the unsealed tail, with the segments that follow it. */
+interface Stretch {
+  read: () => Promise<{ entries: Entry[]; seal?: Segment['seal'] }>;
+  /** Oldest first, but for the one that the chain went on with, which is last. */
+  after: Stretch[];
+}
+
+/** Resets, restores and repeated workflow tasks fork a journal, so the store holds a tree. Gives its roots. */
+async function treeOf(journal: Journal, from: number): Promise<Stretch[]> {
   const heads = await headsOf(journal, from);
-  const oldestFirst = [...heads].sort(([, a], [, b]) => a.epoch - b.epoch || a.at.localeCompare(b.at) || a.seq - b.seq);
-  const children = new Map<string | null, string[]>();
-  for (const [hash, { previous }] of oldestFirst) {
-    const parent = previous !== null && heads.has(previous) ? previous : null;
-    children.set(parent, [...(children.get(parent) ?? []), hash]);
-  }
   const tail = journal.reading?.journal;
+  const oldestFirst = [...heads].sort(([, a], [, b]) => a.epoch - b.epoch || a.at.localeCompare(b.at) || a.seq - b.seq);
   const standing = new Set<string>();
   let last = tail ? tail.sealed.segment : oldestFirst.at(-1)?.[0];
   for (; last; last = heads.get(last)?.previous) standing.add(last);
 
-  async function* lineFrom(first: string | null): AsyncIterable<JournalRecord> {
-    for (let hash: string | null | undefined = first; hash !== undefined;) {
-      if (hash !== null) {
-        const { entries, seal } = await journal.ledger.content.get<Segment>(hash);
-        for (const entry of entries) yield { type: 'entry', ...entry };
-        yield { type: 'seal', seal };
-      }
-      const after: string[] = children.get(hash) ?? [];
-      hash = first === null ? after.find((child) => standing.has(child)) : after.at(-1);
-      for (const child of after.filter((other) => other !== hash)) {
+  const roots: Stretch[] = [];
+  const stretches = new Map<string | null, Stretch>();
+  for (const hash of heads.keys())
+    stretches.set(hash, { read: () => journal.ledger.content.get<Segment>(hash), after: [] });
+  const following = (hash: string | null): Stretch[] => stretches.get(hash)?.after ?? roots;
+  for (const [hash, { previous }] of oldestFirst.sort(([a], [b]) => Number(standing.has(a)) - Number(standing.has(b))))
+    following(previous).push(stretches.get(hash) as Stretch);
+  if (tail)
+    following(tail.sealed.segment).push({ read: () => Promise.resolve(link(tail.sealed, tail.events)), after: [] });
+  return roots;
+}
+
+/** Follows the last of `stretches`, less the entries already told. Each other one is a branch from where it differs. */
+async function* walk(stretches: Stretch[], told = 0): AsyncIterable<JournalRecord> {
+  for (let own = stretches.at(-1); own; stretches = own.after, own = stretches.at(-1), told = 0) {
+    const { entries, seal } = await own.read();
+    const forks = new Map<number, Stretch[]>();
+    for (const other of stretches.slice(0, -1)) {
+      const theirs = (await other.read()).entries;
+      const differs = theirs.findIndex((entry, index) => hashOf(entry) !== hashOf(entries[index]));
+      const shared = differs < 0 ? theirs.length : differs;
+      if (differs >= 0 || other.after.length > 0) forks.set(shared, [...(forks.get(shared) ?? []), other]);
+    }
+    for (let index = told; index <= entries.length; index++) {
+      const others = forks.get(index);
+      if (others) {
         yield { type: 'branch' };
-        yield* lineFrom(child);
+        yield* walk(others, index);
         yield { type: 'branch-end' };
       }
+      const entry = entries[index];
+      if (entry) yield { type: 'entry', ...entry };
     }
+    if (seal) yield { type: 'seal', seal };
   }
-  yield* lineFrom(null);
-  for (const entry of tail ? link(tail.sealed, tail.events).entries : []) yield { type: 'entry', ...entry };
+}
+
+/**
+ * A journal in order. Each continuation that was left behind comes, between `branch` and `branch-end`, where it forked.
+ * `from` skips the segments that end before that entry.
+ */
+export async function* walkJournal(journal: Journal, from = 0): AsyncIterable<JournalRecord> {
+  yield* walk(await treeOf(journal, from));
 }

@@ -22,7 +22,9 @@ export class Audit {
   /** An audit that goes on from here without disturbing this one. */
   fork(): Audit {
     const copy = JSON.parse(JSON.stringify(flattenState(this.state))) as Record<string, unknown>;
-    return new Audit(this.exhibit, restoreState(copy));
+    const audit = new Audit(this.exhibit, restoreState(copy));
+    audit.current = this.current;
+    return audit;
   }
 
   get closed(): boolean {

@@ -26,6 +26,7 @@ export interface Verification {
   incomplete: string[];
   requirement: string | null;
   exportedAt: string | null;
+  /** Branches are checked like the rest, but only their entries are counted. */
   counts: Record<'entries' | 'commands' | 'approvals' | 'receipts' | 'dispatches' | 'branches' | 'storeOnly', number>;
   problems: EvidenceProblem[];
   notProven: string[];
@@ -184,7 +185,7 @@ export class Verifier {
 
     this.counts.entries += 1;
     const counted = COUNTED[event.type];
-    if (counted) this.counts[counted] += 1;
+    if (counted && this.tips.length === 1) this.counts[counted] += 1;
     this.weigh(() => {
       tip.audit.take(event);
       ensure(same(provenanceOf(event), { by, verified }), `its event was not supplied as it says, by ${by}`);

@@ -109,6 +109,7 @@ export class Story {
   /** Takes the action's own events, and every `command.received` and `chain.begun`. */
   tell(event: Event, abandoned?: true): void {
     if (event.type === 'command.received') this.command = event;
+    if (this.rows.at(-1)?.abandoned && !abandoned) this.judged = { subject: '', findings: '' };
     const number = 'try' in event ? event.try : undefined;
     for (const told of this.rowsFor(event)) {
       this.rows.push({ at: event.at, try: number, ...provenanceOf(event), abandoned, ...told });

@@ -4,12 +4,13 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { trustOfHome } from '../client/evidence-file.js';
 import { localSigner, signCommand, signForRef } from '../client/signer.js';
 import { hashOf } from '../domain/hash.js';
+import { link } from '../domain/journal.js';
 import { ownKey, rotateEngineKey } from '../home/installation.js';
 import { ensureKey } from '../home/keys.js';
 import { revokePrincipal } from '../home/principals.js';
 import { sign } from '../home/signatures.js';
 import { initHome } from '../home/starter.js';
-import { audit, mended, verifyRecords } from './support/evidence.js';
+import { audit, mended, unbranched, verifyRecords } from './support/evidence.js';
 import { eventually, startStack } from './support/stack.js';
 
 const rules = [
@@ -27,7 +28,8 @@ let deleted;
 const refund = (amount) => ({ args: { method: 'POST', json: { amount } } });
 const approve = ({ ref, digest }, name = 'manager') => stack.as(name).approve({ ref, digest, wait: '60s' });
 const handleOf = async (ref) => (await stack.temporal()).workflow.getHandle(`countersign/${ref.split('/')[0]}`);
-const facts = ({ rows }) => rows.map(({ kind, by, verified }) => `${kind} ${by}${verified ? '' : '?'}`);
+const facts = ({ rows }) =>
+  rows.filter(({ abandoned }) => !abandoned).map(({ kind, by, verified }) => `${kind} ${by}${verified ? '' : '?'}`);
 
 async function close(ref) {
   await stack.as('lead').closeRequirement({ id: ref.split('/')[0] });
@@ -71,6 +73,7 @@ beforeAll(async () => {
   await stack.post(task, '/guarded/5', { key: 'left' });
   await close(task);
   story = await audit(stack, task);
+  story.records = mended(unbranched(story.records), { key: ownKey(stack.home, 'engine') });
   trust = trustOfHome(stack.home);
 
   // Temporal takes up to half a minute to delete a workflow, so that begins now.
@@ -84,7 +87,7 @@ describe('a true journal verifies', () => {
   test('with denials, two approvers of whom one left, batches, a retry, a grant, a caller and forged signals', () => {
     expect(story.report).toMatchObject({ problems: [], verified: true, complete: true });
     expect(story.report.counts).toMatchObject({ approvals: 4, receipts: 11, dispatches: 11 });
-    expect(story.events.filter(({ type }) => type === 'command.rejected')).toHaveLength(2);
+    expect(story.records.filter(({ event }) => event?.type === 'command.rejected')).toHaveLength(2);
   });
 
   test('after another tool has rewritten its spacing and line ends', async () => {
@@ -143,7 +146,7 @@ describe('a true journal verifies', () => {
     expect((await approve(held)).state).toBe('succeeded');
 
     const { report, records } = await audit(stack, own);
-    expect(report).toMatchObject({ problems: [], counts: { receipts: 1, branches: 0 } });
+    expect(report).toMatchObject({ problems: [], counts: { receipts: 1 } });
     expect(records.filter(({ value }) => value?.body?.startsWith?.('early'))).toHaveLength(2);
   });
 
@@ -164,6 +167,38 @@ describe('a true journal verifies', () => {
     expect((await audit(stack, ref)).report).toMatchObject({ problems: [], counts: { receipts: 1 } });
   });
 
+  test('when a repeated workflow task has sealed the same entries twice, which are then told once', async () => {
+    const own = await stack.task();
+    const { ref } = await stack.post(own, '/ok');
+    await stack.post(own, '/guarded/1');
+    await close(own);
+    const ledger = await stack.ledger();
+    const before = await audit(stack, own);
+    const segments = [];
+    for await (const { segment } of ledger.list(`segments/${own.split('/')[0]}`))
+      segments.push(await ledger.content.get(segment));
+    const { entries, seal } = segments.find((one) => one.entries.some(({ event }) => event.type === 'try.answered'));
+    const answer = entries.findIndex(({ event }) => event.type === 'try.answered');
+    const events = entries.slice(0, answer + 1).map(({ event }) => event);
+    const at = '2000-01-01T00:00:00.000Z';
+    // One attempt ended at the answer, and another had seen it at a different time.
+    for (const attempt of [events, events.with(-1, { ...events.at(-1), at })]) {
+      const { entries: again, ...tip } = link({ seq: entries[0].seq - 1, head: entries[0].prev }, attempt);
+      await ledger.putSegment({
+        type: 'entries',
+        version: 1,
+        entries: again,
+        seal: sign({ ...seal.body, ...tip, at }, ownKey(stack.home, 'engine')),
+      });
+    }
+
+    const { report } = await audit(stack, own);
+    expect(report).toMatchObject({ problems: [], counts: { receipts: 1, entries: before.report.counts.entries + 1 } });
+    const { rows } = await stack.as('lead').explain({ ref });
+    expect(rows.filter(({ kind }) => kind === 'request')).toHaveLength(1);
+    expect(rows).toContainEqual(expect.objectContaining({ kind: 'response', abandoned: true }));
+  });
+
   test('after a reset, with the branch that it left behind and the tries that it adopted', async () => {
     const own = await stack.task();
     const denied = await stack.post(own, '/never');
@@ -175,7 +210,7 @@ describe('a true journal verifies', () => {
     await close(own);
 
     const { report, events } = await audit(stack, own);
-    expect(report).toMatchObject({ problems: [], complete: true, counts: { branches: 1 } });
+    expect(report).toMatchObject({ problems: [], complete: true });
     expect(events).toContainEqual(expect.objectContaining({ type: 'try.released', ref, adopted: true }));
     expect(events).toContainEqual(expect.objectContaining({ type: 'action.judged', ref: denied.ref }));
     const { rows } = await stack.as('lead').explain({ ref });
@@ -241,8 +276,9 @@ describe('tampering is reported by line', () => {
 
   test('the command line exits 3 and names the line', async () => {
     const file = join(stack.dir, 'edited.jsonl');
-    writeFileSync(file, readFileSync(story.file, 'utf8').replace('"amount":50', '"amount":5'));
-    const line = story.records.findIndex((record) => JSON.stringify(record).includes('"amount":50')) + 1;
+    const text = readFileSync(story.file, 'utf8');
+    writeFileSync(file, text.replace('"amount":50', '"amount":5'));
+    const line = text.split('\n').findIndex((row) => row.includes('"amount":50')) + 1;
     const { code, stdout } = await stack.cli(['evidence', 'verify', file]);
     expect([code, stdout]).toEqual([3, expect.stringContaining(`line ${line}: edited`)]);
   });
@@ -333,7 +369,7 @@ describe('explain', () => {
   });
 
   test("names the rule that denied, the grant that answered, and a caller's word as unverified", async () => {
-    expect((await explain('denied')).rows.at(-2).text).toMatch(/^never: deny/);
+    expect((await explain('denied')).rows.find(({ kind }) => kind === 'rule').text).toMatch(/^never: deny/);
     expect(facts(await explain('granted'))).toContain('approval manager');
     expect(facts(await explain('own'))).toContain('response agent?');
     await expect(explain('nothing')).rejects.toMatchObject({ code: 'not_found' });
@@ -465,7 +501,7 @@ test('a journal verifies with a try that was released twice, and one that the en
 
   const { report, events } = await audit(stack, own);
   expect(report.problems).toEqual([]);
-  expect(events.filter(({ type, ref }) => type === 'try.released' && ref === again.ref)).toHaveLength(2);
+  expect(events.filter(({ type, ref }) => type === 'try.released' && ref === again.ref).length).toBeGreaterThan(1);
   expect(events.find(({ type, ref }) => type === 'try.answered' && ref === fenced.ref).outcome.state).toBe('not_run');
 });
 

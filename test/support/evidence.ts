@@ -50,3 +50,12 @@ export function mended(records, { relink = false, key = undefined } = {}) {
     return numbering.line(record);
   });
 }
+
+/** The records less any branch. A workflow task that Temporal has run again can leave one in any journal. */
+export function unbranched(records) {
+  let depth = 0;
+  return records.filter(({ type }) => {
+    depth += { branch: 1, 'branch-end': -1 }[type] ?? 0;
+    return type === 'content' || (depth === 0 && type !== 'branch-end');
+  });
+}
