@@ -9,19 +9,24 @@ import type { Ending, Ticket } from '../domain/records.js';
 import { mapText } from '../domain/redact.js';
 import { asRunBy, type Preparation } from '../domain/subject.js';
 import { iso, later } from '../domain/time.js';
+import { readInstallation } from '../home/installation.js';
 import { compact, signedBy } from '../home/signatures.js';
 import { inlineOrStored } from '../store/requests.js';
-import { callFor, requestFor, type Engine, type Frame, type Setup } from './engine.js';
+import { callFor, readSetup, requestFor, type Engine, type Frame, type Setup } from './engine.js';
 import type { Call, Effect, Executor, Identity } from './executors/executor.js';
 import { cleanFault, cleanPreparation, cleanText, isFinal, preparationIn } from './prepare.js';
 
 /** What became of a ticket here: its try is over, another holds its claim, or nothing was done. */
 export type Attempted = 'over' | 'taken' | 'unclaimed';
 
-export interface Post extends Setup {
+interface Post extends Setup {
   engine: Engine;
   frame: Frame;
   engineKeys: string[];
+}
+
+export function postOf(engine: Engine, frame: Frame): Post {
+  return { ...readSetup(engine), engine, frame, engineKeys: readInstallation(engine.home).engineKeys };
 }
 
 const STORE_RETRIES = 8;

@@ -6,9 +6,8 @@ import { limits } from '../domain/limits.js';
 import { LOOK_SIGNAL, type Hint } from '../domain/protocol.js';
 import type { Ticket } from '../domain/records.js';
 import { workflowIdOf } from '../domain/refs.js';
-import { readInstallation } from '../home/installation.js';
-import { attempt, type Attempted, type Post } from './attempt.js';
-import { readSetup, type Engine, type Frame } from './engine.js';
+import { attempt, postOf, type Attempted } from './attempt.js';
+import type { Engine, Frame } from './engine.js';
 
 /**
  * Runs released tries, each with its own claim and outcome. The chain reads the outcomes from the store; what is
@@ -16,7 +15,7 @@ import { readSetup, type Engine, type Frame } from './engine.js';
  */
 export async function dispatch(engine: Engine, frame: Frame, { tickets }: { tickets: Ticket[] }): Promise<Attempted[]> {
   const { log, cancellationSignal } = Context.current();
-  const post: Post = { ...readSetup(engine), engine, frame, engineKeys: readInstallation(engine.home).engineKeys };
+  const post = postOf(engine, frame);
   const began = Date.now();
   const over: string[] = [];
   const tell = async (): Promise<void> => {

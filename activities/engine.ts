@@ -74,7 +74,7 @@ export async function callFor(
     throw new CountersignError('unavailable', `this worker cannot run ${request.tool}`, 'Upgrade the worker.');
   }
   // Keyed by the store's id, which every worker shares and which no key rotation changes.
-  const salt = await ledger.id();
+  const salt = await ledger.firstId();
   const call: Call = {
     ...{ request, name, path, resource, home },
     resourceNamed: (other) => resolveResource(home, setup.config, other),

@@ -56,6 +56,12 @@ export interface Look {
   known: string[];
   /** Take the claim of this released try first, if nobody has. */
   fence?: { ticket: Ticket; ending: Ending };
+  /** Or claim it for its caller, which needs no activity since the engine sends nothing. */
+  hand?: Ticket;
+}
+
+export function isHandedOut({ origin, route }: Ticket): boolean {
+  return origin.runBy === 'caller' && !origin.tool.startsWith('file.') && !route.taskQueue;
 }
 
 export function lookFor(action: Action): Look {

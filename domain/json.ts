@@ -62,10 +62,9 @@ export function inBatches<T>(items: readonly T[], count: number, bytes: number):
   return batches;
 }
 
+const encoder = new TextEncoder();
+
 /** The size of a value's JSON form in UTF-8. */
 export function jsonBytes(value: unknown): number {
-  const text = JSON.stringify(value) ?? '';
-  let bytes = text.length;
-  for (const [run] of text.matchAll(/[\u0080-\uffff]+/g)) bytes += encodeURI(run).length / 3 - run.length;
-  return bytes;
+  return encoder.encode(JSON.stringify(value)).length;
 }

@@ -9,7 +9,7 @@ const PARSED_VALUES = 64;
 const CACHED_VALUE_BYTES = 512 * 1024;
 
 const hashOf = (bytes: Uint8Array): string => `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
-const collectionOf = (hash: string): string => `content/${hash.slice(7, 9)}`;
+const collectionOf = (hash: string): string => `content/${hash.slice(7, 8)}`;
 
 /** Values kept under their own hash, and checked against it whenever they are read. */
 export class Content {

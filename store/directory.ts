@@ -18,6 +18,7 @@ const hashed = (text: string): string => createHash('sha256').update(text).diges
 export class DirectoryStore implements Store {
   private readonly made = new Set<string>();
   private readonly flushes = new Map<string, Promise<void>>();
+  private isFolder = false;
 
   constructor(private readonly root: string) {}
 
@@ -34,8 +35,17 @@ export class DirectoryStore implements Store {
     }
   }
 
-  get(collection: string, name: string): Promise<Uint8Array | undefined> {
-    return read(join(this.folderOf(collection), hashed(name))).catch((error) => this.fail(error));
+  async get(collection: string, name: string): Promise<Uint8Array | undefined> {
+    const path = join(this.folderOf(collection), hashed(name));
+    try {
+      // Most reads find nothing, and an exception for each is dear.
+      if (this.isFolder && !fs.statSync(path, { throwIfNoEntry: false })) return undefined;
+      const value = await read(path);
+      this.isFolder ||= value !== undefined;
+      return value;
+    } catch (error) {
+      return this.fail(error);
+    }
   }
 
   async *list(collection: string): AsyncIterable<Uint8Array> {

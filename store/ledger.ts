@@ -63,11 +63,17 @@ export class Ledger {
   /** The store's random id. It is read every time: a store that was emptied under a worker must not pass for the old one. */
   async id(): Promise<string> {
     const found = await this.get<{ id: string }>('meta', 'id');
-    if (found) return (this.storeId = found.id);
+    this.storeId ??= found?.id;
+    if (found) return found.id;
     if (this.storeId) return 'none';
     const record = { type: 'store', version: 1, id: newId() };
     await this.put('meta', 'id', record);
     return this.id();
+  }
+
+  /** The id as it was first read. */
+  async firstId(): Promise<string> {
+    return this.storeId ?? this.id();
   }
 
   claim(claim: Claim): Promise<boolean> {

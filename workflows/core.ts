@@ -48,6 +48,7 @@ export class Core {
   run = workflowInfo().originalExecutionRunId;
   readonly alarm = new Alarm();
   private readonly listeners: ((event: Event) => void)[] = [];
+  private clock = { ms: 0, text: '' };
   private task = { historyLength: 0, bytes: 0 };
 
   constructor(id: string) {
@@ -55,7 +56,8 @@ export class Core {
   }
 
   get now(): string {
-    return iso(Date.now());
+    if (this.clock.ms !== Date.now()) this.clock = { ms: Date.now(), text: iso(Date.now()) };
+    return this.clock.text;
   }
 
   private get frame(): Frame {

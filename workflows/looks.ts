@@ -67,11 +67,16 @@ export class Looks {
       // Noted before the step: a dispatch that ends meanwhile may have stored its outcome after the store was read.
       const before = actions.map((action) => {
         const watch = this.watches.of(action);
-        watch.hinted = false;
-        return { action, out: watch.dispatching !== undefined && watch.dispatching === runningTry(action)?.try };
+        const hand = watch.handing && !action.withdrawal ? action.ticket : undefined;
+        Object.assign(watch, { hinted: false, handing: false });
+        return {
+          action,
+          look: { ...lookFor(action), hand },
+          out: watch.dispatching !== undefined && watch.dispatching === runningTry(action)?.try,
+        };
       });
       const found = await this.core
-        .step('look', { looks: actions.map(lookFor) }, { summary: labelOf(actions) })
+        .step('look', { looks: before.map(({ look }) => look) }, { summary: labelOf(actions) })
         .catch((error: unknown) => {
           for (const action of actions) this.watches.of(action).hinted = true;
           throw error;

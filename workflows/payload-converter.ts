@@ -1,11 +1,19 @@
 import { defaultPayloadConverter, type Payload, type PayloadConverter } from '@temporalio/common';
+import { isObject } from '../domain/json.js';
+
+const encoder = new TextEncoder();
+const JSON_PLAIN = { encoding: encoder.encode('json/plain') };
 
 /** Stands for a payload that could not be decoded. */
 export const GARBLED = Object.freeze({ garbled: true });
 
 /** Temporal's own converter throws on a garbled signal, which would fail the workflow task again and again. */
 export const payloadConverter: PayloadConverter = {
-  toPayload: (value) => defaultPayloadConverter.toPayload(value),
+  // The same bytes as Temporal's own converter gives, without its UTF-8 encoder, which is written in JavaScript.
+  toPayload: (value) =>
+    isObject(value)
+      ? { metadata: JSON_PLAIN, data: encoder.encode(JSON.stringify(value)) }
+      : defaultPayloadConverter.toPayload(value),
   fromPayload<T>(payload: Payload): T {
     try {
       return defaultPayloadConverter.fromPayload(payload);

@@ -2,6 +2,7 @@ import { uuid4 } from '@temporalio/workflow';
 import type { Foreseen } from '../activities/admit.js';
 import type { Check, Checked } from '../activities/recheck.js';
 import { runningTry } from '../domain/action.js';
+import { isHandedOut } from '../domain/claims.js';
 import { applyJudgement, nextTry, type Judgement } from '../domain/decide/judgement.js';
 import { factsFor } from '../domain/facts.js';
 import { inBatches, sameJson } from '../domain/json.js';
@@ -96,7 +97,10 @@ export class Releases {
       if (!result || !sameJson(facts, factsFor(core.state, action))) continue;
       if (result.kind === 'prepare') this.prepare(action, result.taskQueue);
       else if (result.kind === 'found') this.looks.take(action, result.traces, false);
-      else if (this.judge(action, result, locks) && action.ticket) tickets.push(action.ticket);
+      else if (this.judge(action, result, locks) && action.ticket) {
+        if (isHandedOut(action.ticket)) Object.assign(this.watches.of(action), { handing: true, hinted: true });
+        else tickets.push(action.ticket);
+      }
     }
     this.dispatch(tickets);
   }

@@ -9,6 +9,8 @@ export class Watch {
   patient = true;
   /** Its running try has no claim and no dispatch, so it is rechecked and released again. */
   unclaimed = false;
+  /** Its released try is to be claimed for its caller. */
+  handing = false;
   /** There is reason to look in the store now. */
   hinted = false;
   readonly look = new Backoff();
