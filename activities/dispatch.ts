@@ -25,7 +25,7 @@ export async function dispatch(engine: Engine, frame: Frame, { tickets }: { tick
     await engine.temporal.workflow
       .getHandle(workflowIdOf(frame.requirement))
       .signal(LOOK_SIGNAL, hint)
-      .catch((error: unknown) => log.debug(`could not tell the chain of an outcome: ${messageOf(error)}`));
+      .catch((error: unknown) => void log.debug(`could not tell the chain of an outcome: ${messageOf(error)}`));
   };
 
   // Claims are taken a few at a time, so that a crash leaves few in doubt. A slow try gives its place up after a moment.

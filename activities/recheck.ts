@@ -103,7 +103,7 @@ async function check(bench: Bench, { action, facts, slot }: Check): Promise<Chec
     revision,
     args: hashOf(request.args),
   };
-  return judge(bench, action, { subject, args: request.args as JsonObject, grounds, route });
+  return judge(bench, action, { subject, args: request.args, grounds, route });
 }
 
 const NOT_PREPARED: Fault = {

@@ -5,7 +5,7 @@ import { CountersignError, errorOf, faultOf, MAY_STILL_APPLY, type Fault } from 
 import { builtIn } from '../domain/hard-facts.js';
 import { hashOf } from '../domain/hash.js';
 import { newId } from '../domain/ids.js';
-import { inBatches, jsonBytes, type JsonObject } from '../domain/json.js';
+import { inBatches, jsonBytes } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
 import type { Action } from '../domain/records.js';
 import { parseRef } from '../domain/refs.js';
@@ -253,7 +253,7 @@ export async function inspect(session: Session, { ref }: Checked<'inspect'>): Pr
     );
   }
   const details = subject?.details ? await content.get<Details>(subject.details) : undefined;
-  return { ...(await present(session, action)), args: request.args as JsonObject, details };
+  return { ...(await present(session, action)), args: request.args, details };
 }
 
 export async function cancel(session: Session, { ref, reason }: Checked<'cancel'>): Promise<ActionView> {

@@ -31,7 +31,7 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
       return `unknown key ${quote(key)}${HELP}${suggest(key, isObject(shape) ? Object.keys(shape) : [])}`;
     }
     case 'invalid_type': {
-      const expected = { record: 'object', int: 'whole number' }[issue.expected as string] ?? issue.expected;
+      const expected = TYPE_NAMES[issue.expected] ?? issue.expected;
       return issue.input === undefined ? 'is missing' : `expected ${expected}, got ${quote(issue.input)}`;
     }
     case 'invalid_value':
@@ -51,6 +51,7 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
+const TYPE_NAMES: Record<string, string> = { record: 'object', int: 'whole number' };
 const UNITS: Record<string, string> = { string: ' characters', array: ' items' };
 
 function oneOf(input: unknown, values: readonly unknown[]): string {

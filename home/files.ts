@@ -89,3 +89,12 @@ export function freshReader<T>(parse: (text: string, path: string) => T): (path:
     return value;
   };
 }
+
+export function isProgram(path: string): boolean {
+  try {
+    fs.accessSync(path, fs.constants.X_OK);
+    return fs.statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}

@@ -6,6 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { CountersignError, messageOf } from '../domain/fault.js';
 import { clip, quote } from '../domain/text.js';
+import { isProgram } from '../home/files.js';
 
 const run = promisify(execFile);
 
@@ -56,15 +57,6 @@ export function cacheFolder(env: NodeJS.ProcessEnv = process.env): string {
 export function onPath(name: string, env: NodeJS.ProcessEnv = process.env): string | undefined {
   const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
   return folders.map((folder) => resolve(folder, executable(name))).find(isProgram);
-}
-
-function isProgram(path: string): boolean {
-  try {
-    fs.accessSync(path, fs.constants.X_OK);
-    return fs.statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }
 
 async function install(destination: string, sources: Source[], progress: Progress): Promise<void> {

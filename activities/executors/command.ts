@@ -5,6 +5,7 @@ import type { JsonObject } from '../../domain/json.js';
 import { limits } from '../../domain/limits.js';
 import { clip, quote } from '../../domain/text.js';
 import { suggest } from '../../domain/validate.js';
+import { isProgram } from '../../home/files.js';
 import type { Call, Executor, Identity } from './executor.js';
 import { versionOf } from './file-snapshot.js';
 import { runProgram, workerPath, type Ending } from './program.js';
@@ -14,15 +15,6 @@ type CommandCall = Call<'command'>;
 type Resolution = { program: string; cwd: string; fingerprint: string };
 
 const environmentOf = ({ resource }: CommandCall) => ({ PATH: workerPath(), ...resource.env });
-
-function isProgram(path: string): boolean {
-  try {
-    fs.accessSync(path, fs.constants.X_OK);
-    return fs.statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
 
 function findProgram(call: CommandCall, name: string): string | undefined {
   const folders = name.includes('/') ? ['.'] : environmentOf(call).PATH.split(delimiter).filter(Boolean);
