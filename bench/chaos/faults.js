@@ -78,12 +78,11 @@ export class Saboteur {
     const [victim] = this.healthy;
     const hears = (word) => new Promise((resolve) => victim.on('message', (said) => said === word && resolve(true)));
     const [armed, struck] = [hears('armed'), hears('struck')];
-    if (point) await (victim.send({ trap: { signal, point } }), armed);
+    if (point) await (victim.send({ trap: { signal, point, forMs: trapMs } }), armed);
     begin();
     const trapped = await Promise.race([struck, sleep(point ? trapMs : dice[2] * 500, false, { ref: false })]);
     if (!trapped) victim.kill(signal);
     const at = Date.now();
-    victim.send({});
     victim.removeAllListeners('message');
     this.healthy.splice(this.healthy.indexOf(victim), 1);
     this.#mend(kind === 'kill' ? victim.exited.then(() => this.addWorker()) : this.#thaw(victim, freezeMs));

@@ -1,4 +1,4 @@
-// The shipped worker on a wrapped store. A message { signal, point } makes it stop itself when a try next gets there.
+// The shipped worker on a wrapped store. A message { trap: { signal, point } } makes it stop itself when a try next gets there.
 import { openStore } from '../../dist/store/open.js';
 import { startWorker } from '../../dist/worker/worker.js';
 
@@ -8,7 +8,8 @@ const withheld = new Map();
 let trap;
 
 function strike(point) {
-  if (trap?.point !== point) return;
+  // A worker that was frozen from outside meanwhile must not stop itself once more when it wakes.
+  if (trap?.point !== point || Date.now() > trap.until) return;
   const { signal } = trap;
   trap = undefined;
   process.send('struck');
@@ -42,8 +43,8 @@ const store = {
 
 await startWorker({ home, store });
 process.on('message', (message) => {
-  if (message === 'memory') process.send({ peakBytes: process.resourceUsage().maxRSS * 1024 });
-  else trap = message.trap;
-  if (message.trap) process.send('armed');
+  if (message === 'memory') return process.send({ peakBytes: process.resourceUsage().maxRSS * 1024 });
+  trap = { ...message.trap, until: Date.now() + (message.trap.forMs ?? Infinity) };
+  return process.send('armed');
 });
 process.send({});
