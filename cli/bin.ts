@@ -12,5 +12,7 @@ if (word === 'hook' && !argv.includes('--help') && !argv.includes('-h')) {
     },
   );
 } else {
-  await (await import('./main.js')).main(argv);
+  const { everyday, runEveryday } = await import('./everyday.js');
+  const isEveryday = Object.values(everyday).some((words) => words.includes(word ?? ''));
+  await (isEveryday ? runEveryday(argv) : (await import('./main.js')).main(argv));
 }
