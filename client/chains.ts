@@ -43,6 +43,12 @@ const GRPC_UNAVAILABLE = 14;
 const PASSING_CODES = [1, 2, 4, 8, 9, 10, 13, 14];
 const CALL_MS = 10_000;
 const PAUSE_MS = { first: 20, most: 500 };
+/** An eleventh update in flight makes the server abort those that wait, so a crowd must spread out or nobody gets in. */
+const CROWDS = [
+  { sign: /in-flight updates|update was aborted/, spreadMs: 4000 },
+  { sign: /query buffer is full|buffered query cleared/, spreadMs: 100 },
+];
+const MOST_SPREAD_MS = 8000;
 
 /** Thrown within a call to have it made again. */
 class Again extends Error {}
@@ -247,6 +253,7 @@ export class Chains {
   /** Makes a call until it is answered. A server that was never reached is given up on quickly. */
   private async insist<T>(call: () => Promise<T>, withinMs: number, doubt = ''): Promise<T> {
     const began = Date.now();
+    let crowded = 0;
     for (let pause = PAUSE_MS.first; ; pause = Math.min(2 * pause, PAUSE_MS.most)) {
       try {
         const value = await this.connection.withDeadline(Math.min(began + withinMs, Date.now() + CALL_MS), call);
@@ -256,7 +263,9 @@ export class Chains {
         const fault = faultIn(error);
         if (fault) throw errorOf(fault);
         const code = grpcCodeOf(error);
-        const away = code === GRPC_UNAVAILABLE;
+        const said = messageOf(error instanceof Error && error.cause ? error.cause : error);
+        const crowd = CROWDS.find(({ sign }) => sign.test(said));
+        const away = code === GRPC_UNAVAILABLE && !crowd;
         this.reached ||= !away;
         // An update fails like this when its run ends under it.
         const passing =
@@ -264,7 +273,8 @@ export class Chains {
         if (!passing) throw this.worded(error, code);
         if (Date.now() + pause >= began + (this.reached ? withinMs : limits.firstContactMs))
           throw this.unanswered(away, doubt);
-        await sleep(pause);
+        const spread = crowd && Math.min(crowd.spreadMs * 2 ** crowded++, MOST_SPREAD_MS);
+        await sleep(spread ? Math.random() * Math.min(spread, (began + withinMs - Date.now()) / 2) : pause);
       }
     }
   }
