@@ -102,10 +102,11 @@ async function many(installation, count) {
     if (n % 200 === 0) console.error(`${n} requirements`);
     return action;
   };
-  const [oldest] = await limit.map(ids, hold);
+  const [oldest] = await Promise.all(ids.map((id, n) => limit(() => hold(id, n))));
 
   const describe = async (id) => (await installation.workflow(id)).describe();
-  const events = async () => (await limit.map(ids, describe)).reduce((sum, one) => sum + one.historyLength, 0);
+  const events = async () =>
+    (await Promise.all(ids.map((id) => limit(() => describe(id))))).reduce((sum, one) => sum + one.historyLength, 0);
   const sealed = async (id) => (await (await installation.backend.chains()).read(id, { journal: true })).journal;
   await within(60_000, async () => (await sealed(ids.at(-1))).events.length === 0);
   await sleep(STILL_MS / 3);

@@ -22,6 +22,8 @@ const WORKERS = 3;
 const BACKLOG_CALLS = 60;
 const FAULT_GAP_MS = 500;
 const CALM_MS = 180_000;
+/** A worker that wakes in the middle of workflow code takes its pause for a deadlock. */
+const FROZEN = /TMPRL1101/;
 const here = (name) => new URL(name, import.meta.url);
 
 /** One seeded run, from an empty home to the checker's verdict. */
@@ -58,7 +60,7 @@ export class Campaign {
       'a history does not replay': await this.#unreplayable(),
       'the evidence does not verify': await this.#evidenceProblems(),
     };
-    return { ...world, calls: this.calls, faults: inflicted, broken };
+    return { ...world, calls: this.calls, faults: inflicted, crashes: this.saboteur.crashes, broken };
   }
 
   stop(options) {
@@ -163,7 +165,7 @@ export class Campaign {
     const path = join(this.installation.dir, 'errors.log');
     const lines = existsSync(path) ? readFileSync(path, 'utf8').split('\n') : [];
     return lines
-      .filter((line) => /nondetermin|TMPRL1100|Workflow (task )?failed|panick/i.test(line))
+      .filter((line) => /nondetermin|Workflow failed|Failing workflow task|panick/i.test(line) && !FROZEN.test(line))
       .map((line) => line.slice(0, 400));
   }
 }

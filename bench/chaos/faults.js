@@ -28,6 +28,8 @@ export function planFaults(seed, count, longestFreezeMs = Infinity) {
 export class Saboteur {
   /** The workers that are neither dead nor frozen. */
   healthy = [];
+  /** The workers that ended by themselves, as Node can when a freeze has cut workflow code short. */
+  crashes = [];
   #mending = new Set();
 
   /** `forgetful` is the one chain that is reset without reapplying its commands. */
@@ -40,7 +42,14 @@ export class Saboteur {
     // A worker that starts while the server is down gives up, and its supervisor would start it again.
     const worker = await within(120_000, () => this.stopped || start(), 250);
     if (!worker) throw new Error(`no worker would start: see ${this.installation.dir}/errors.log`);
+    if (this.stopped) return;
     this.healthy.push(worker);
+    void worker.exited.then(() => {
+      if (worker.doomed || this.stopped) return;
+      this.crashes.push(`worker ${worker.pid} ended with ${worker.signalCode ?? worker.exitCode}`);
+      this.healthy = this.healthy.filter((other) => other !== worker);
+      this.#mend(this.addWorker());
+    });
   }
 
   /** Resolves when every worker is back. */
@@ -75,24 +84,23 @@ export class Saboteur {
     await within(120_000, () => this.healthy.length > 1);
     const signal = kind === 'kill' ? 'SIGKILL' : 'SIGSTOP';
     // Chains stick to a worker, so the one that has been healthy longest tends to hold the most.
-    const [victim] = this.healthy;
+    const victim = this.healthy.shift();
+    victim.doomed = kind === 'kill';
     const hears = (word) => new Promise((resolve) => victim.on('message', (said) => said === word && resolve(true)));
     const [armed, struck] = [hears('armed'), hears('struck')];
-    if (point) await (victim.send({ trap: { signal, point, forMs: trapMs } }), armed);
+    if (point) await (victim.send({ trap: { signal, point, forMs: trapMs } }), Promise.race([armed, victim.exited]));
     begin();
     const trapped = await Promise.race([struck, sleep(point ? trapMs : dice[2] * 500, false, { ref: false })]);
     if (!trapped) victim.kill(signal);
     const at = Date.now();
     victim.removeAllListeners('message');
-    this.healthy.splice(this.healthy.indexOf(victim), 1);
     this.#mend(kind === 'kill' ? victim.exited.then(() => this.addWorker()) : this.#thaw(victim, freezeMs));
     return { kind, at, point: trapped ? point : undefined, pid: victim.pid };
   }
 
   async #thaw(worker, ms) {
     await sleep(ms, undefined, { ref: false });
-    worker.kill('SIGCONT');
-    this.healthy.push(worker);
+    if (worker.kill('SIGCONT')) this.healthy.push(worker);
   }
 
   #mend(work) {
