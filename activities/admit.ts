@@ -30,9 +30,19 @@ export async function admit(
   frame: Frame,
   { mail, excerpt }: { mail: Mail[]; excerpt?: Record<string, unknown> },
 ): Promise<{ admissions: Admission[]; foreseen: Foreseen[] }> {
-  const admissions = await authenticate(engine, frame, mail);
-  if (!excerpt) return { admissions, foreseen: [] };
+  const flushes: Promise<unknown>[] = [];
+  const admissions = await authenticate(engine, frame, mail, flushes);
+  const foreseen = excerpt ? await foresee(engine, frame, admissions, excerpt) : [];
+  await Promise.all(flushes);
+  return { admissions, foreseen };
+}
 
+async function foresee(
+  engine: Engine,
+  frame: Frame,
+  admissions: Admission[],
+  excerpt: Record<string, unknown>,
+): Promise<Foreseen[]> {
   const state = restoreState(excerpt);
   const at = iso(Date.now());
   const touched = new Set<string>();
@@ -48,9 +58,8 @@ export async function admit(
     .map((action) => ({ action, facts: factsFor(state, action) }));
   // Trouble here is no reason to refuse the commands: the chain's own recheck will meet it and say so.
   const results = checks.length > 0 ? await recheck(engine, frame, { checks }).catch(() => []) : [];
-  const foreseen = checks.flatMap(({ action: { origin }, facts }, index) => {
+  return checks.flatMap(({ action: { origin }, facts }, index) => {
     const result = results[index];
     return result ? { ref: origin.ref, command: origin.command, facts, result } : [];
   });
-  return { admissions, foreseen };
 }

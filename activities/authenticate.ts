@@ -33,15 +33,24 @@ export interface Mail {
   fault?: Fault;
 }
 
+type Desk = Frame & { installation: string; flushes: Promise<unknown>[] };
+
 /** A command wraps a request in this many levels. */
 const ENVELOPE_DEPTH = 4;
 const Envelope = signed(JsonMap);
 
-/** Verifies commands in order, and gathers what the chain needs to decide each. */
-export async function authenticate(engine: Engine, frame: Frame, mail: Mail[]): Promise<Admission[]> {
+/** Verifies commands in order, and gathers what the chain needs to decide each. Await `flushes` before telling it. */
+export async function authenticate(
+  engine: Engine,
+  frame: Frame,
+  mail: Mail[],
+  flushes: Promise<unknown>[],
+): Promise<Admission[]> {
   const setup = readSetup(engine);
   const installation = readInstallation(engine.home).id;
-  return fitting(await Promise.all(mail.map((item) => verify(engine, setup, { ...frame, installation }, item))));
+  return fitting(
+    await Promise.all(mail.map((item) => verify(engine, setup, { ...frame, installation, flushes }, item))),
+  );
 }
 
 /** The key that signed a command, if it is a standing key of the principal that the command names. */
@@ -61,12 +70,7 @@ export function signerOf(home: string, policy: Policy, command: Signed<Pick<Comm
   return { name: by, role: principal.role, can, scope, key: key.key, via: key.kind };
 }
 
-async function verify(
-  engine: Engine,
-  setup: Setup,
-  chain: Frame & { installation: string },
-  mail: Mail,
-): Promise<Admission> {
+async function verify(engine: Engine, setup: Setup, chain: Desk, mail: Mail): Promise<Admission> {
   let envelope: Signed<Command>;
   let command: Command;
   try {
@@ -91,8 +95,9 @@ async function verify(
   }
 
   const { ledger } = engine;
-  const [hash, admitted, archived] = await Promise.all([
-    ledger.content.put(envelope),
+  const { hash, durable } = ledger.content.putShared(envelope);
+  chain.flushes.push(durable);
+  const [admitted, archived] = await Promise.all([
     slim(engine, setup, command),
     Promise.all(refsIn(command).map((ref) => ledger.archived(ref))),
   ]);
@@ -117,11 +122,7 @@ function outline(action: Action): Action {
   return { ...action, tries, ending, findings: [], approvals: [], notices: undefined, lateWithdrawal: undefined };
 }
 
-function checkAddress(
-  command: Command,
-  name: string,
-  { requirement, installation }: Frame & { installation: string },
-): void {
+function checkAddress(command: Command, name: string, { requirement, installation }: Desk): void {
   const elsewhere = refsIn(command).find((ref) => parseRef(ref).requirement !== requirement);
   const misplaced =
     (command.type !== name && `a ${command.type} command was sent as ${name}`) ||

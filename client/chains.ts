@@ -267,6 +267,8 @@ export class Chains {
         const crowd = CROWDS.find(({ sign }) => sign.test(said));
         const away = code === GRPC_UNAVAILABLE && !crowd;
         this.reached ||= !away;
+        // A crowd shows that the chain is at work, so a patient caller stays in it for longer.
+        if (crowd && withinMs === limits.answerMs) withinMs = limits.crowdMs;
         // An update fails like this when its run ends under it.
         const passing =
           error instanceof Again || error instanceof WorkflowUpdateFailedError || PASSING_CODES.includes(code ?? 0);

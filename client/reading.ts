@@ -101,6 +101,10 @@ export function follow(
     all.flatMap((found) => ('fault' in found || done(found) ? [] : found.origin.ref));
   const read = async (withinMs: number): Promise<Found[]> => {
     const refs = pending(latest);
+    if (refs.length > 1 && Date.now() < deadline - limits.momentMs) {
+      const glance = await (await session.backend.chains()).read(requirement, { anyRunning: refs }, withinMs);
+      if (glance?.anyRunning && !glance.ended) return latest;
+    }
     const fresh = new Map((await readActions(session, refs, withinMs)).map((found, index) => [refs[index], found]));
     return (latest = latest.map((found) => ('fault' in found ? found : (fresh.get(found.origin.ref) ?? found))));
   };

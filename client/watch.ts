@@ -4,7 +4,7 @@ import { CountersignError } from '../domain/fault.js';
 import type { Session } from './session.js';
 
 /** Most waits are over within these pauses, before a long poll would have caught up with the history. */
-const FIRST_PAUSES_MS = [5, 10, 20, 40, 80];
+const FIRST_PAUSES_MS = [5, 10, 20, 30, 30, 30, 30, 50, 100];
 const LEAST_PAUSE_MS = 40;
 /** The history is only a wake-up, so a missed one costs this long at most. */
 const LONGEST_PAUSE_MS = 5000;

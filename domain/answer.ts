@@ -1,4 +1,4 @@
-import { isUnresolved, needsPerson } from './action.js';
+import { isUnresolved, needsPerson, stateOf } from './action.js';
 import { jsonBytes } from './json.js';
 import { limits } from './limits.js';
 import type { Answer, Cursor, Question, TaskStanding } from './protocol.js';
@@ -18,6 +18,10 @@ export function taskNeedsPerson(state: State, task: Task): boolean {
 export function answer(state: State, question: Question, bytes: number = limits.answerBytes): Answer {
   const result = emptyAnswer();
   if (question.command !== undefined) result.verdict = state.verdicts.get(question.command);
+  result.anyRunning = question.anyRunning?.some((ref) => {
+    const action = state.actions.get(ref);
+    return action !== undefined && stateOf(action) === 'running';
+  });
   if (question.tasks && state.requirement) {
     result.requirement = { ...state.requirement, done: isDone(state), grants: [...state.grants.values()] };
   }

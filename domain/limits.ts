@@ -65,6 +65,7 @@ export const limits = {
   settledWatchMs: 24 * HOUR,
   signalVerdictMs: 5 * SECOND,
   answerMs: 30 * SECOND,
+  crowdMs: 2 * MINUTE,
   firstContactMs: 2 * SECOND,
   joinWindowMs: 10 * MINUTE,
 

@@ -53,6 +53,8 @@ export interface Question {
   actions?: string[] | 'unresolved' | 'inbox';
   /** Asking for tasks also brings the requirement and its grants. */
   tasks?: string[] | 'all' | 'inbox';
+  /** Only whether any of these is still running, which is far cheaper than reading a batch. */
+  anyRunning?: string[];
   journal?: boolean;
   from?: Cursor;
 }
@@ -96,6 +98,7 @@ export interface Answer {
   actions: Action[];
   /** Requests that were refused once their target was looked at. */
   refused: { ref: string; fault: Fault }[];
+  anyRunning?: boolean;
   journal?: JournalTail;
   more?: Cursor;
 }

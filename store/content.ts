@@ -51,6 +51,17 @@ export class Content {
     return this.putBytes(Buffer.from(canonical(value)));
   }
 
+  /** Like `put`, for a value that this process wants to read through `getShared` while it is still being flushed. */
+  putShared(value: unknown): { hash: string; durable: Promise<unknown> } {
+    const bytes = Buffer.from(canonical(value));
+    const hash = hashOf(bytes);
+    this.parsed.set(hash, Promise.resolve(value));
+    const durable = this.putBytes(bytes);
+    // Its caller hears of a failure when it awaits this, which may be later than the failure.
+    durable.catch(() => this.parsed.delete(hash));
+    return { hash, durable };
+  }
+
   /** The caller names the type: the hash proves that this is the value that it was told about. */
   async get<T>(hash: string): Promise<T> {
     return JSON.parse(new TextDecoder().decode(await this.getBytes(hash))) as T;

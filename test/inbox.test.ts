@@ -304,6 +304,7 @@ describeInBrowser('the inbox in a browser', () => {
 
     const [{ id }] = (await stack.cli(['principal', 'browsers', 'planner', '--json'])).json;
     expect((await stack.cli(['principal', 'unlink', 'planner', id, '--json'])).json).toMatchObject({ active: false });
+    await tab.shows('Sign in with a link');
     await tab.shows('was revoked');
     await tab.context().close();
   });

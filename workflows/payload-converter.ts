@@ -1,4 +1,4 @@
-import { defaultPayloadConverter, type Payload, type PayloadConverter } from '@temporalio/common';
+import { defaultPayloadConverter, RawValue, type Payload, type PayloadConverter } from '@temporalio/common';
 import { isObject } from '../domain/json.js';
 
 const encoder = new TextEncoder();
@@ -11,7 +11,7 @@ export const GARBLED = Object.freeze({ garbled: true });
 export const payloadConverter: PayloadConverter = {
   // The same bytes as Temporal's own converter gives, without its UTF-8 encoder, which is written in JavaScript.
   toPayload: (value) =>
-    isObject(value)
+    isObject(value) && !(value instanceof RawValue)
       ? { metadata: JSON_PLAIN, data: encoder.encode(JSON.stringify(value)) }
       : defaultPayloadConverter.toPayload(value),
   fromPayload<T>(payload: Payload): T {

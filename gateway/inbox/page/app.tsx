@@ -62,7 +62,7 @@ function Inbox({ name, change }: { name: string; change: Change }): JSX.Element 
   const [ticked, choose] = useState<string[]>([]);
   const count = items.value?.length;
   useEffect(() => void (document.title = `${count ? `(${count}) ` : ''}Countersign`), [count]);
-  if (items.error instanceof SignedOut) return <SignIn fault={items.error} />;
+  if (items.error instanceof SignedOut) return <SignIn fault={items.error.toJSON()} />;
 
   const chosen = ticked.filter((ref) => items.value?.some((item) => item.ref === ref && isChoosable(item)));
   const screen = new Map([
