@@ -28,7 +28,8 @@ function brief(value: unknown): unknown {
   if (!isObject(value)) return value;
   if (value.kind === 'action') {
     const { subject, tries, ...rest } = value;
-    return rest;
+    // A denied action's digest is a hash over what its actor may not read.
+    return rest.state === 'denied' ? { ...rest, digest: null } : rest;
   }
   return Object.fromEntries(Object.entries(value).map(([name, part]) => [name, brief(part)]));
 }

@@ -19,15 +19,15 @@ approvalTtl: 3650d
 resources:
   api:
     type: http
-    url: http://127.0.0.1:46093
+    url: http://127.0.0.1:40521
   watched:
     type: http
-    url: http://127.0.0.1:46093
+    url: http://127.0.0.1:40521
     lookup:
       path: /{key}
   nobody:
     type: http
-    url: http://127.0.0.1:46093
+    url: http://127.0.0.1:40521
     taskQueue: unserved
   app:
     type: files
