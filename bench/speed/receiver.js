@@ -1,5 +1,5 @@
-// Answers every POST at once, but for the first to each path under /crash. It tells its parent when one under /timed
-// or /crash arrived, on the machine's own clock, and how often that path has been delivered.
+// Answers every POST at once, but for the first to each path under /crash. It tells its parent when that one, or one
+// under /timed, arrived on the machine's own clock. A GET says how often a path under /crash was delivered.
 import { createServer } from 'node:http';
 import { now } from './sampling.js';
 
@@ -8,8 +8,9 @@ const server = createServer((request, response) => {
   if (request.method === 'GET') return response.end(String(counts.get(request.url) ?? 0));
   const crash = request.url.startsWith('/crash');
   if (crash) counts.set(request.url, (counts.get(request.url) ?? 0) + 1);
-  if (crash || request.url.startsWith('/timed')) process.send({ arrived: now() });
-  if (counts.get(request.url) === 1) return;
+  const hangs = counts.get(request.url) === 1;
+  if (hangs || request.url.startsWith('/timed')) process.send({ arrived: now() });
+  if (hangs) return;
   request.resume().on('end', () => response.setHeader('content-type', 'application/json').end('{"ok":true}'));
 });
 server.keepAliveTimeout = 60_000;
