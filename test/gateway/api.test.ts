@@ -14,6 +14,7 @@ import { addPrincipal } from '../../home/principals.js';
 import { compact, sign } from '../../home/signatures.js';
 import { issueToken } from '../../home/tokens.js';
 import { spawnGateway } from '../support/gateway.js';
+import { withProgram } from '../support/programs.js';
 import { eventually, run, startStack } from '../support/stack.js';
 
 let stack, gateway;
@@ -299,7 +300,7 @@ test('a receiver verifies a receipt with the published keys, by our function or 
     expect(() => verifyReceipt(given, { keys, expect: { target: 'api:/pay' } })).toThrow(problem);
 });
 
-test.each(['python', 'typescript'])('the %s agent waits for its approval, writes and reports', async (name) => {
+async function runExampleAgent(name) {
   addPrincipal(stack.home, name, 'agent', false);
   const task = await stack.task({ assignee: name, goal: 'grüß die Welt' });
   // Within the package, so that its own name resolves.
@@ -323,4 +324,7 @@ test.each(['python', 'typescript'])('the %s agent waits for its approval, writes
   expect(await running).toMatchObject({ code: 0, stdout: expect.stringContaining(`Reported ${task}.`) });
   expect(readFileSync(join(stack.app, 'held', `${name}.txt`), 'utf8')).toBe('grüß die Welt\n');
   expect((await manager.showTask({ task })).report.citations).toEqual([{ ref, state: 'succeeded', proof: true }]);
-});
+}
+
+test('the TypeScript agent waits for its approval, writes and reports', () => runExampleAgent('typescript'));
+withProgram('python3').test('so does the Python agent', () => runExampleAgent('python'));

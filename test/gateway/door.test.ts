@@ -9,6 +9,7 @@ import { addPrincipal, revokePrincipal } from '../../home/principals.js';
 import { initHome } from '../../home/starter.js';
 import { issueToken } from '../../home/tokens.js';
 import { spawnGateway } from '../support/gateway.js';
+import { withProgram } from '../support/programs.js';
 import { BIN, cleanEnv, run } from '../support/stack.js';
 
 // All that the gateway decides by itself. Nothing listens where this home says that Temporal is.
@@ -138,14 +139,17 @@ describe('bad requests', () => {
     expect(json).toMatchObject({ status: 413, code: 'too_large', detail: expect.stringContaining('8 MiB') });
   });
 
-  test('a client that reads nothing until its body is sent still hears an early refusal', async () => {
-    const script = `
+  withProgram('python3').test(
+    'a client that reads nothing until its body is sent still hears an early refusal',
+    async () => {
+      const script = `
 import sys, urllib.request, urllib.error
 for mib in (7, 30):
     try: urllib.request.urlopen(sys.argv[1], b' ' * mib * 2 ** 20)
     except urllib.error.HTTPError as error: print(error.code)`;
-    expect((await run('python3', ['-c', script, `${gateway.url}/v1/actions`])).stdout).toBe('401\n413\n');
-  });
+      expect((await run('python3', ['-c', script, `${gateway.url}/v1/actions`])).stdout).toBe('401\n413\n');
+    },
+  );
 
   test('a caller past the rate is told so, and slows nobody else', async () => {
     const slow = await spawnGateway(env, ['--rate-limit', '1']);
