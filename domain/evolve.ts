@@ -183,6 +183,8 @@ function actionChange(action: Action, event: ChangeEvent): Partial<Action> {
       return {
         ...atRest(),
         ...{ subject, findings, route, ticket: event.ticket, ending: undefined },
+        // An ended action can adopt a try of an earlier epoch. If that proves unsent, the ending holds again.
+        lateWithdrawal: action.ending ?? action.lateWithdrawal,
         digest: receipt.body.digest,
         duplicateOf: undefined,
         changed: [],

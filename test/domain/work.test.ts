@@ -237,3 +237,15 @@ test('a large team does not outgrow its search attribute', () => {
   for (let n = 0; n < 100; n++) add('lead', `t${n}`, { assignee: `${n}`.padEnd(30, 'x') });
   expect(searchValues(model.state).CountersignReady).toEqual(['*']);
 });
+
+test('a cancelled action stays cancelled when a worker from before a reset spends its try', () => {
+  const before = new Model();
+  before.command('lead', { type: 'task.add', task: spec('t') });
+  before.run('dev', 't', 'k', '/in/review');
+  const [ticket] = before.tickets;
+  const action = model.run('dev', 't', 'k', '/in/review');
+  model.command('dev', { type: 'cancel', ref: 'r/t/k' });
+  model.claim(ticket, { state: 'waiting', by: 'engine', reason: 'the chain was reset' });
+  model.look(action);
+  expect([stateOf(action), action.tries.length, action.due]).toEqual(['cancelled', 1, false]);
+});
