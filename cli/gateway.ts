@@ -4,9 +4,10 @@ import { validate } from '../domain/validate.js';
 import { readInstallation } from '../home/installation.js';
 import { principalNamed } from '../home/principals.js';
 import { issueToken, listTokens, revokeToken, stateOfToken, type Token } from '../home/tokens.js';
-import { groupOf, invocationOf, wholeNumber } from './invocation.js';
+import { groupOf, invocationOf } from './invocation.js';
 import { table } from './output.js';
 import { stopSignal } from './stopping.js';
+import { withGatewayOptions } from './up.js';
 
 function viewOf(home: string, token: Token) {
   const { id, name, scopes = null, issuedAt, expiresAt } = token;
@@ -50,12 +51,8 @@ async function run(options: { host?: string; port?: number; rateLimit?: number }
 }
 
 export function register(program: Command): void {
-  program
-    .command('gateway')
+  withGatewayOptions(program.command('gateway'))
     .description('run one more gateway: the HTTP API, the MCP endpoint and the inbox')
-    .option('--host <host>', 'the address to listen on (default: 127.0.0.1)')
-    .option('--port <n>', '0 picks a free one (default: 7780)', wholeNumber)
-    .option('--rate-limit <n>', 'requests a second for each caller (default: 500)', wholeNumber)
     .action(run);
 
   const principal = groupOf(program, 'principal', 'manage the people and agents who may sign');

@@ -26,15 +26,19 @@ function readyText({ temporal, ui, gateway }: Ready, home: string, worker: boole
   );
 }
 
+/** The options of a command that runs a gateway. */
+export function withGatewayOptions(command: Command): Command {
+  return command
+    .option('--host <host>', 'where the gateway listens (default: 127.0.0.1)')
+    .option('--port <n>', "the gateway's port (default: 7780); with 0, every port is a free one", portNumber)
+    .option('--rate-limit <n>', "the gateway's requests a second for each caller (default: 500)", wholeNumber);
+}
+
 export function register(program: Command): void {
-  program
-    .command('up')
-    .description('run the embedded Temporal server with its Web UI, a worker and the gateway')
-    .option('--host <host>', 'where the gateway listens (default: 127.0.0.1); Temporal stays on loopback')
-    .option('--port <n>', "the gateway's port (default: 7780); 0 picks free ports for everything", portNumber)
+  withGatewayOptions(program.command('up'))
+    .description('run the embedded Temporal server with its Web UI (both on loopback), a worker and the gateway')
     .option('--temporal-port <n>', "the embedded server's port (default: 7233)", portNumber)
     .option('--ui-port <n>', "the Web UI's port (default: 8233)", portNumber)
-    .option('--rate-limit <n>', "the gateway's requests a second for each caller", wholeNumber)
     .option('--no-worker', 'run no worker')
     .action(async (options: UpOptions, command: Command) => {
       const { home, print } = invocationOf(command);
