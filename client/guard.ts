@@ -47,14 +47,25 @@ type Report = Pick<Input<'finish'>, 'outcome' | 'reason' | 'result'>;
 
 const CAUSES_FOLLOWED = 8;
 const LOST_ANSWER =
-  /Abort|Timeout|ECONNRESET|ETIMEDOUT|EPIPE|ECONNABORTED|UND_ERR_(SOCKET|HEADERS|BODY)|ConnectionError/;
+  /abort|timed?[ _-]?out|deadline.exceeded|ECONNRESET|\bEPIPE|UND_ERR_(SOCKET|HEADERS|BODY)|socket hang up|connection.?(error|closed|lost|reset|terminated)/i;
 
-/** A time-out, a broken connection or a 5xx does not say whether the effect took place. */
+/** The HTTP status of an error, from wherever the usual libraries keep it. */
+function statusOf(error: Record<string, unknown>): number {
+  const statuses = [error, error.response, error.$metadata]
+    .filter(isObject)
+    .flatMap(({ status, statusCode, httpStatusCode }) => [status, statusCode, httpStatusCode]);
+  return statuses.map(Number).find(Boolean) ?? 0;
+}
+
+/** A time-out, a broken connection, a 5xx or a killed program does not say whether the effect took place. */
 function leavesDoubt(error: unknown, depth = CAUSES_FOLLOWED): boolean {
-  if (!isObject(error) || depth === 0) return false;
-  const marks = [error.name, codeOf(error), error.constructor?.name].map(String);
-  const status = Number(error.status ?? error.statusCode);
-  return marks.some((mark) => LOST_ANSWER.test(mark)) || status >= 500 || leavesDoubt(error.cause, depth - 1);
+  if (!isObject(error)) return LOST_ANSWER.test(String(error));
+  const status = statusOf(error);
+  // A 4xx is an answer, whatever its words.
+  const words = status >= 400 ? '' : error.message;
+  const marks = [error.name, codeOf(error), error.constructor?.name, words].map(String);
+  if (status >= 500 || typeof error.signal === 'string' || marks.some((mark) => LOST_ANSWER.test(mark))) return true;
+  return depth > 1 && [error.cause, error.errors].flat().some((inner) => leavesDoubt(inner, depth - 1));
 }
 
 function reportOfError(error: unknown): Report {
@@ -116,12 +127,13 @@ export function guard<Args extends unknown[], Result>(
       client.finish({ ref: action.ref, try: action.try, ...what }).catch((error: unknown) => {
         process.emitWarning(`${action.ref} ran, but its outcome was not recorded: ${messageOf(error)}`, 'Countersign');
       });
+    if (!sameJson(judged(), args)) {
+      const reason = 'the arguments were changed while the call waited, so the function was not called';
+      await report({ outcome: 'failed', reason });
+      throw new CountersignError('invalid_input', `${target}: ${reason}`, 'Pass a copy that nothing else holds.');
+    }
     let result: Result;
     try {
-      if (!sameJson(judged(), args)) {
-        const message = `the arguments of ${target} were changed while the call waited, so it was not made`;
-        throw new CountersignError('invalid_input', message, 'Pass a copy that nothing else holds.');
-      }
       result = await fn.apply(this, given);
     } catch (error) {
       await report(reportOfError(error));

@@ -9,11 +9,18 @@ import { eventually, run, startStack } from './support/stack.js';
 const EXAMPLES = fileURLToPath(new URL('../examples/frameworks', import.meta.url));
 const CALLER = fileURLToPath(new URL('./support/guarded-caller.js', import.meta.url));
 
+/** A receipt that reaches its caller after the resource's time-out is of no use, so `bank` leaves room for it. */
+const callers = (bank) => ({
+  billing: { type: 'caller' },
+  brief: { type: 'caller', timeout: '1s' },
+  bank: { type: 'caller', timeout: bank },
+});
+
 let stack;
 beforeAll(async () => {
   stack = await startStack({
     config: {
-      resources: { billing: { type: 'caller' }, brief: { type: 'caller', timeout: '1s' } },
+      resources: callers('10s'),
       rules: [
         { id: 'big', target: 'billing:refund', when: 'args.amount > 100', decision: 'approval' },
         { id: 'huge', target: 'billing:refund', when: 'args.amount > 1000', decision: 'deny', message: 'too much' },
@@ -34,6 +41,15 @@ const thrown = (call) =>
     (error) => error,
   );
 const approve = ({ ref, digest }) => stack.as('manager').approve({ ref, digest });
+
+// Begun first and judged last, so that its time-out costs the file no time.
+let killedUnder;
+test('a guarded function reaches its receiver, and its process is killed', async () => {
+  killedUnder = await stack.task();
+  const child = spawn(process.execPath, [CALLER, killedUnder, `${stack.receiver.url}/pay`], { env: stack.env });
+  expect(String(await Promise.race([once(child.stdout, 'data'), once(child, 'exit')]))).toContain('paid');
+  child.kill('SIGKILL');
+});
 
 test("an allowed call runs, and its outcome is recorded as the agent's unverified word", async () => {
   const { call, task } = await guarded(async ({ amount }) => ({ amount, at: new Date(0) }), { key: () => 'k' });
@@ -95,6 +111,7 @@ test('a call can wait for its approval, but not with arguments that changed mean
   });
   await Promise.all(held.map(approve));
   expect(await Promise.all(calls)).toMatchObject([200, { code: 'invalid_input' }]);
+  expect((await stack.as('agent').show({ ref: `${task}/b` })).reason).toMatch(/^the arguments .* was not called$/);
   expect(fn).toHaveBeenCalledTimes(1);
 });
 
@@ -112,35 +129,35 @@ test.each([
   expect(fn).toHaveBeenCalledTimes(1);
 });
 
+test('a lost answer is recognised in the shapes that libraries give it', async () => {
+  const errorWith = (fields, message = 'no') => Object.assign(new Error(message), fields);
+  const doubtful = [
+    new Error('Query read timeout'),
+    new Error('Connection terminated unexpectedly'),
+    'the request timed out',
+    errorWith({ code: 4 }, '4 DEADLINE_EXCEEDED'),
+    errorWith({ response: { statusCode: 504 } }),
+    errorWith({ $metadata: { httpStatusCode: 500 } }),
+    errorWith({ status: null, signal: 'SIGKILL' }),
+    new AggregateError([new Error('no'), errorWith({ code: 'EPIPE' })]),
+  ];
+  const answered = [errorWith({ status: 400 }, 'timeout must be a number'), errorWith({ status: 1, signal: null })];
+  const outcomes = [];
+  const client = {
+    take: async () => ({ action: {}, receipt: 'a.b.c' }),
+    finish: async ({ outcome }) => outcomes.push(outcome),
+  };
+  for (const error of [...doubtful, ...answered])
+    await thrown(guard(() => Promise.reject(error), { client, task: 'r/t', target: 'billing:refund' })());
+  expect(outcomes).toEqual([...doubtful.map(() => 'unknown'), ...answered.map(() => 'failed')]);
+});
+
 test('every argument is judged, and one that is not JSON is refused', async () => {
   const { call, fn, task } = await guarded(async () => 1, { target: 'billing:other', key: () => 'k' });
   await expect(call({}, () => 1)).rejects.toMatchObject({ code: 'invalid_input' });
   await call({ to: 'a' }, 7);
   expect((await stack.as('manager').inspect({ ref: `${task}/k` })).args).toEqual({ arguments: [{ to: 'a' }, 7] });
   expect(fn).toHaveBeenCalledTimes(1);
-});
-
-test('a function whose process is killed in mid-call runs once and ends unknown, until a manager retries', async () => {
-  const task = await stack.task();
-  const ref = `${task}/k`;
-  const child = spawn(process.execPath, [CALLER, task, `${stack.receiver.url}/pay`], { env: stack.env });
-  await once(child.stdout, 'data');
-  child.kill('SIGKILL');
-  await stack.reaches(ref, 'unknown');
-
-  const fn = jest.fn(async () => 'paid');
-  const again = (key) => guard(fn, { client: stack.as('agent'), task, target: 'brief:pay', key: () => key })();
-  expect((await thrown(again('k'))).action.state).toBe('unknown');
-  const twin = (await thrown(again('new'))).action;
-  expect(twin.findings).toMatchObject([{ rule: 'possible-duplicate' }]);
-  expect(fn).not.toHaveBeenCalled();
-  expect(await stack.receiver.deliveries()).toHaveLength(1);
-
-  await stack.as('agent').cancel({ ref: twin.ref });
-  await stack.as('manager').settle({ ref, try: 1, outcome: 'not_run', note: 'the bank has no record' });
-  await stack.as('manager').retry({ ref, try: 2 });
-  expect(await again('k')).toBe('paid');
-  expect(await stack.as('agent').show({ ref })).toMatchObject({ state: 'succeeded', try: 2 });
 });
 
 test('a report that comes late still ends the action, and only its caller can make it', async () => {
@@ -181,3 +198,24 @@ test.each(['langgraph', 'ai-sdk'])(
     });
   },
 );
+
+test('a function whose process is killed in mid-call runs once and ends unknown, until a manager retries', async () => {
+  const task = killedUnder;
+  const ref = `${task}/k`;
+  await stack.reaches(ref, 'unknown');
+
+  const fn = jest.fn(async () => 'paid');
+  const again = (key) => guard(fn, { client: stack.as('agent'), task, target: 'bank:pay', key: () => key })();
+  expect((await thrown(again('k'))).action.state).toBe('unknown');
+  const twin = (await thrown(again('new'))).action;
+  expect(twin.findings).toMatchObject([{ rule: 'possible-duplicate' }]);
+  expect(fn).not.toHaveBeenCalled();
+  expect(await stack.receiver.deliveries()).toHaveLength(1);
+
+  stack.configure({ resources: callers('10m') });
+  await stack.as('agent').cancel({ ref: twin.ref });
+  await stack.as('manager').settle({ ref, try: 1, outcome: 'not_run', note: 'the bank has no record' });
+  await stack.as('manager').retry({ ref, try: 2 });
+  expect(await again('k')).toBe('paid');
+  expect(await stack.as('agent').show({ ref })).toMatchObject({ state: 'succeeded', try: 2 });
+});

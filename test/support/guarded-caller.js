@@ -7,4 +7,4 @@ async function pay() {
   console.log('paid');
   await new Promise(() => setTimeout(() => process.exit(1), 60_000));
 }
-await guard(pay, { client: connect({ as: 'agent' }), task, target: 'brief:pay', key: () => 'k' })();
+await guard(pay, { client: connect({ as: 'agent' }), task, target: 'bank:pay', key: () => 'k' })();
