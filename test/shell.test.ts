@@ -17,6 +17,9 @@ for (const folder of ['sub', '.claude']) fs.mkdirSync(join(app, folder), { recur
 for (const file of ['.claude/settings.local.json', 'a.log', 'b.log']) fs.writeFileSync(join(app, file), '');
 fs.symlinkSync(home, join(app, 'door'));
 fs.symlinkSync('.claude/settings.json', join(app, 'dangling'));
+fs.symlinkSync(process.execPath, join(app, 'sub/node'));
+fs.mkdirSync(join(app, 'fork'));
+fs.writeFileSync(join(app, 'fork/package.json'), '{ "name": "countersign" }');
 const git = (...args) => execFileSync('git', args, { cwd: app, stdio: 'ignore' });
 git('init');
 const aliases = { ship: 'push origin HEAD', go: 'ship', shelve: 'stash push', st: 'status' };
@@ -59,6 +62,9 @@ test.each([
   ['countersign show r/t/k --as agent; countersign approve --help', 'countersign countersign'],
   ['echo a > door/scratch/x', '>scratch:x echo'],
   ['source .venv/bin/activate && "$VIRTUAL_ENV/bin/python" -m pytest', 'source python'],
+  ['node dist/cli/bin.js serve; pnpm add countersign zod; countersign action list', 'node pnpm countersign'],
+  ['rm sub/node', 'rm -app:sub/node'],
+  ['ln -sf ../a.log sub/node; mv sub/node n', 'ln >app:sub/node mv >app:n -app:sub/node'],
   ['# nothing', ''],
 ])('%j is understood, part by part', (line, parts) => {
   const { doubt, refusal, parts: found } = read(line);
@@ -132,6 +138,9 @@ test.each([
   ['countersign approve r/t/k --digest d', "manager's command"],
   ['npx countersign@latest --as agent task accept r/t', "manager's command"],
   ['node node_modules/countersign/dist/cli/bin.js principal add x --role manager', "manager's command"],
+  ['fork/dist/cli/bin.js approve r/t/k', "manager's command"],
+  ['node "$X/dist/cli/bin.js" approve r/t/k', "manager's command"],
+  ['pnpm countersign approve r/t/k', "manager's command"],
   ['countersign setup claude-code --undo', "manager's command"],
   ['countersign cancel r/t/k --as manager', 'signs only as itself'],
   ['export COUNTERSIGN_AS=manager', 'signs only as itself'],
@@ -161,6 +170,17 @@ test.each([
 ])('%j waits, since what it does cannot be told', (line, why) => {
   expect(read(line)).toEqual(expect.objectContaining({ doubt: expect.stringContaining(why) }));
   expect(read(line).refusal).toBeUndefined();
+});
+
+test("the user's own aliases count where the folder is not known", () => {
+  const { HOME } = process.env;
+  fs.writeFileSync(join(dir, '.gitconfig'), '[alias]\nsend = push\n');
+  process.env.HOME = dir;
+  try {
+    expect(read('cd "$X" && git send').refusal).toContain('git.push');
+  } finally {
+    process.env.HOME = HOME;
+  }
 });
 
 test('any text at all gets an answer, and the same one twice', () => {

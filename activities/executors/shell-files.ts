@@ -8,6 +8,8 @@ export interface Change {
   tool: 'file.write' | 'file.delete';
   file: Field;
   whole?: boolean;
+  /** If it is a link, the link itself is removed or replaced, and not what it points to. */
+  itself?: boolean;
 }
 
 const READERS = new Set(
@@ -47,10 +49,11 @@ function transfers({ program, args, folders }: Run): Change[] {
       known: last.known && source.known,
     }));
   const written = into || isFolder(last, folders) ? sources.flatMap(inside) : [last];
+  const itself = program !== 'cp';
   return [
     // `cp -r from/. to` adds to a folder, and replaces only what `from` holds.
-    ...written.map((file): Change => ({ tool: 'file.write', file, whole: !file.text.endsWith('/.') })),
-    ...(program === 'mv' ? sources.map((file): Change => ({ tool: 'file.delete', file, whole: true })) : []),
+    ...written.map((file): Change => ({ tool: 'file.write', file, whole: !file.text.endsWith('/.'), itself })),
+    ...(program === 'mv' ? sources.map((file): Change => ({ tool: 'file.delete', file, whole: true, itself })) : []),
   ];
 }
 
@@ -72,7 +75,7 @@ export function changesOf(run: Run): Change[] {
     case 'rmdir':
     case 'unlink':
     case 'shred':
-      return operandsOf(args).map((file) => ({ tool: 'file.delete', file, whole: true }));
+      return operandsOf(args).map((file) => ({ tool: 'file.delete', file, whole: true, itself: program !== 'shred' }));
     case 'cp':
     case 'mv':
     case 'ln':

@@ -8,6 +8,8 @@ import { innerOf } from './shell-wrappers.js';
 
 export interface Run {
   kind: 'run';
+  /** The program as the line spells it. */
+  name: Field;
   program: string;
   args: Field[];
   folders: string[];
@@ -190,7 +192,7 @@ class Reader {
     if (!known) this.doubt(`which program ${quote(name.text)} names is known only when the line runs`);
     const program = known ? basename(name.text) || name.text : '?';
     const inner = innerOf(program, args, input);
-    this.steps.push({ kind: 'run', program, args, folders: own.folders, input, wraps: inner.length > 0 });
+    this.steps.push({ kind: 'run', name, program, args, folders: own.folders, input, wraps: inner.length > 0 });
 
     const operand = args.find(({ text }) => !/^-./.test(text));
     if (program === 'cd') changeFolder(shell, operand ?? shell.variables.get('HOME'));

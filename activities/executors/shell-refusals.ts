@@ -1,5 +1,8 @@
 import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { codeOf } from '../../domain/fault.js';
 import { roleNamed } from '../../domain/policy.js';
 import { policyOf } from '../../domain/config.js';
 import { quote } from '../../domain/text.js';
@@ -34,7 +37,8 @@ const MENTIONS_PUSH = /\bpush\b|send-pack/;
 const TAKES_SUBCOMMAND = /^(npm|pnpm|yarn|cargo|gh|docker|kubectl|helm|terraform|countersign)$/;
 const INTERPRETER = /^(node|deno|bun|python[\d.]*|ruby|perl|php|awk)$/;
 const AGENTS_COMMANDS =
-  /^(help|act|show|cancel|observe|inbox|explain|doctor|demo|evidence|policy|task (show|list|ready|start|report|ask)|(requirement|grant|principal) (show|list))( |$)|^$/;
+  /^(help|act|show|cancel|observe|inbox|explain|doctor|demo|evidence|policy|task (show|list|ready|start|report|ask)|(action|requirement|grant|principal) (show|list))( |$)|^$/;
+const NAMES_PACKAGES = /^(add|install|i|remove|rm|update|upgrade|up|link|why|info|view|list|ls)$/;
 
 /** The git command that is asked for, past git's own options. */
 function gitCommand(args: Field[]): { options: string[]; words: Field[] } {
@@ -45,20 +49,21 @@ function gitCommand(args: Field[]): { options: string[]; words: Field[] } {
   return { options: args.slice(0, end).map(({ text }) => text), words: args.slice(end) };
 }
 
-function aliasPushes(name: string, options: string[], folder: string, depth = ALIAS_DEPTH): boolean {
-  if (GIT_OWN.test(name) || depth === 0) return false;
+function ofAlias(name: string, options: string[], folder: string, depth = ALIAS_DEPTH): Objection | undefined {
+  if (GIT_OWN.test(name) || depth === 0) return undefined;
   const { PATH, HOME, XDG_CONFIG_HOME } = process.env;
   const places = options.flatMap((option, at) =>
     /^(-C|--git-dir)$/.test(option) ? [option, options[at + 1] ?? ''] : [],
   );
-  const { stdout } = spawnSync('git', [...places, 'config', '--get', `alias.${name}`], {
+  const { stdout, error } = spawnSync('git', [...places, 'config', '--get', `alias.${name}`], {
     ...{ cwd: folder, env: { PATH, HOME, XDG_CONFIG_HOME } },
     ...{ encoding: 'utf8', timeout: ALIAS_LOOKUP_MS },
   });
-  const meaning = (stdout as string | null)?.trim();
-  if (!meaning) return false;
+  if (codeOf(error) === 'ETIMEDOUT') return { doubt: `git did not say in time whether ${quote(name)} is an alias` };
+  const meaning = (stdout as string | null)?.trim() ?? '';
+  if (definesPush(meaning)) return PUSH;
   const next = /^(?:!\s*git\s+)?([\w-]+)/.exec(meaning)?.[1];
-  return definesPush(meaning) || (next !== undefined && aliasPushes(next, options, folder, depth - 1));
+  return next === undefined ? undefined : ofAlias(next, options, folder, depth - 1);
 }
 
 function definesPush(alias: string): boolean {
@@ -76,7 +81,11 @@ function ofGit({ args, folders }: Run): Objection | undefined {
   if (!name) return undefined;
   if (!name.known || name.glob)
     return { doubt: `which git command ${quote(name.text)} names is known only when it runs` };
-  if (folders.some((folder) => aliasPushes(name.text, options, folder))) return PUSH;
+  // Where the folder is not known, the user's own aliases still apply.
+  for (const folder of folders.length > 0 ? folders : [homedir()]) {
+    const objection = ofAlias(name.text, options, folder);
+    if (objection) return objection;
+  }
   if (options.some((option) => /alias\.|autocorrect/i.test(option))) return { doubt: 'it redefines a git command' };
   const sweeps = /^clean (.* )?-\w*x/i.test(said) && !/ (-\w*n|--dry-run)/.test(said);
   return sweeps ? { doubt: "it removes ignored files, and the hook's settings may be among them" } : undefined;
@@ -128,15 +137,33 @@ function ofInlineCode({ program, args, input }: Run): Objection | undefined {
   return found ? { doubt: `the code given to ${program} mentions ${quote(found)}` } : undefined;
 }
 
+function isOurPackage(folder: string): boolean {
+  try {
+    return /"name":\s*"countersign"/.test(readFileSync(join(folder, 'package.json'), 'utf8'));
+  } catch {
+    return false;
+  }
+}
+
+/** Whether a path may name Countersign's program. Other packages have a `dist/cli/bin.js` too. */
+function isOurProgram(file: Field, folders: string[]): boolean {
+  if (/bin\/countersign$|countersign\/dist\/cli\/bin\.js$/.test(file.text)) return true;
+  if (!file.text.endsWith('dist/cli/bin.js')) return false;
+  const paths = pathsOf(file, folders);
+  return paths.length === 0 || paths.some((path) => isOurPackage(resolve(landing(path), '../../..')));
+}
+
 /** A program that is not known to run others may still do so, as `strace git push` does. */
 function ofTail(run: Run, places: Places): Objection | undefined {
   if (run.wraps || onlyReads(run)) return undefined;
   const at = run.args.findIndex(({ text }) => /(^|\/)git$/.test(text));
   if (at >= 0 && gitCommand(run.args.slice(at + 1)).words[0]?.text === 'push') return PUSH;
-  const bin = run.args.findIndex(({ text }) => /dist\/cli\/bin\.js$|\.?bin\/countersign$/.test(text));
-  const named = /^(pnpm|yarn|bun)$/.test(run.program) ? run.args.findIndex(({ text }) => text === 'countersign') : -1;
-  const start = Math.max(bin, named);
-  return start < 0 ? undefined : ofCountersign(run.args.slice(start + 1), places);
+  const words = [run.name, ...run.args];
+  const runsByName = /^(pnpm|yarn|bun)$/.test(run.program) && !NAMES_PACKAGES.test(run.args[0]?.text ?? '');
+  const start = words.findIndex(
+    (word) => isOurProgram(word, run.folders) || (runsByName && word.text === 'countersign'),
+  );
+  return start < 0 ? undefined : ofCountersign(words.slice(start + 1), places);
 }
 
 function ofProgram(run: Run, places: Places): Objection | undefined {

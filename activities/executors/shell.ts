@@ -1,5 +1,5 @@
 import { homedir, tmpdir } from 'node:os';
-import { isAbsolute, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, resolve } from 'node:path';
 import { CountersignError } from '../../domain/fault.js';
 import { limits } from '../../domain/limits.js';
 import type { Details, Part } from '../../domain/subject.js';
@@ -18,14 +18,21 @@ const PARTS_JUDGED = 2000;
 /** Globs and aliases are looked up on disk while the worker does nothing else. */
 const LOOKING_MS = 3000;
 
-function ofChange({ tool, file, whole }: Change, folders: string[], places: Places): Remark[] {
+/** The target of a folder's entry, even if that is a link. A resource's root stays that resource's. */
+function entryTarget(path: string, places: Places): string | undefined {
+  const target = places.targetOf(path);
+  const folder = target?.endsWith(':') || /\/\.{0,2}$/.test(path) ? undefined : places.targetOf(dirname(path));
+  return folder ? `${folder}${folder.endsWith(':') ? '' : '/'}${basename(path)}` : target;
+}
+
+function ofChange({ tool, file, whole, itself }: Change, folders: string[], places: Places): Remark[] {
   // Even of a path that is known in part, the end can tell.
   if (!file.known) return [{ refusal: places.forbidden(`/${file.text}`) }];
   return pathsOf(file, folders)
     .filter((path) => !DEVICE.test(resolve(path)))
     .map((path) => {
       const refusal = places.forbidden(path, whole);
-      const target = places.targetOf(path);
+      const target = itself ? entryTarget(path, places) : places.targetOf(path);
       if (refusal) return { refusal };
       if (target) return { part: { tool, target, args: {} } };
       return { doubt: `it changes ${resolve(path)}, which lies in no resource of type files` };
