@@ -10,7 +10,7 @@ import { initHome } from '../../home/starter.js';
 import { issueToken } from '../../home/tokens.js';
 import { spawnGateway } from '../support/gateway.js';
 import { withProgram } from '../support/programs.js';
-import { BIN, cleanEnv, run } from '../support/stack.js';
+import { BIN, cleanEnv, eventually, run } from '../support/stack.js';
 
 // All that the gateway decides by itself. Nothing listens where this home says that Temporal is.
 
@@ -204,10 +204,12 @@ describe('hosts and origins', () => {
 
 describe('for operators', () => {
   test('health names the part that is down', async () => {
-    expect(await gateway.call('/healthz')).toMatchObject({
-      status: 503,
-      json: { temporal: 'unavailable', store: 'ok' },
+    // The first look also loads the Temporal client, which can use up the store's time to answer.
+    const health = await eventually(async () => {
+      const answer = await gateway.call('/healthz');
+      return answer.json.store === 'ok' && answer;
     });
+    expect(health).toMatchObject({ status: 503, json: { temporal: 'unavailable' } });
   });
 
   test('metrics count by route, and hold no name from a path', async () => {
