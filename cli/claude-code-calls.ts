@@ -104,7 +104,7 @@ export class Calls {
   }
 
   private async sweep(prefix: string, isOver: (note: OpenCall, name: string) => boolean): Promise<void> {
-    const reason = 'Claude Code went on without a result for it: it was declined or cancelled there';
+    const reason = 'Claude Code went on without a result for it: it was declined there, or stopped halfway';
     for (const name of this.open.names(prefix)) {
       const note = this.open.get(name);
       // What needed a person's approval needs a person's look too, since it may have been stopped halfway.

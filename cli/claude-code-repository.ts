@@ -26,8 +26,10 @@ function git(cwd: string, ...args: string[]): string | undefined {
 function defaultBranch(root: string, remote: string): string | undefined {
   const known = git(root, 'symbolic-ref', `refs/remotes/${remote}/HEAD`)?.slice(`refs/remotes/${remote}/`.length);
   const asked = (): string => git(root, 'ls-remote', '--symref', '--', remote, 'HEAD') ?? '';
-  // A remote that is empty, or out of reach, names none. The branch at hand is then the safer guess.
-  return known ?? /^ref: refs\/heads\/(\S+)/.exec(asked())?.[1] ?? git(root, 'branch', '--show-current');
+  // A remote that is empty, or out of reach, names none. With no main or master, the branch at hand is the safer guess.
+  const guess = (): string | undefined =>
+    git(root, 'branch', '--list', 'main', 'master') ? undefined : git(root, 'branch', '--show-current');
+  return known ?? /^ref: refs\/heads\/(\S+)/.exec(asked())?.[1] ?? guess();
 }
 
 /** The repository that holds this folder. */

@@ -8,19 +8,33 @@ import { CountersignError } from '../domain/fault.js';
 import { newId } from '../domain/ids.js';
 import { roleNamed } from '../domain/policy.js';
 import type { RawRequest } from '../domain/request.js';
+import type { ResourceOf } from '../domain/resources.js';
 import { readConfig } from '../home/config.js';
 import { listPrincipals, localKey } from '../home/principals.js';
 import { resolveResource } from '../home/settings.js';
 import type { Remark } from './doctor-checks.js';
+
+function pathOf(home: string, config: Config, files: string, name: string): string | undefined {
+  try {
+    return join((resolveResource(home, config, files) as ResourceOf<'files'>).root, name);
+  } catch {
+    // Its root needs a variable that only the workers have. The store still shows whether anything was sent.
+    return undefined;
+  }
+}
 
 /** A request that would do no harm even if it ran, with the file that it would leave. */
 function harmless(home: string, config: Config, name: string): (RawRequest & { file?: string }) | undefined {
   const first = (type: string): string | undefined =>
     Object.keys(config.resources).find((one) => config.resources[one]?.type === type);
   const [files, http, caller] = [first('files'), first('http'), first('caller')];
-  const resource = files && resolveResource(home, config, files);
-  if (resource && 'root' in resource) {
-    return { tool: 'file.write', target: `${files}:${name}`, args: { content: '' }, file: join(resource.root, name) };
+  if (files) {
+    return {
+      tool: 'file.write',
+      target: `${files}:${name}`,
+      args: { content: '' },
+      file: pathOf(home, config, files, name),
+    };
   }
   if (caller) return { tool: 'function.call', target: `${caller}:${name}`, args: {} };
   return http ? { tool: 'http.request', target: `${http}:/${name}`, args: { method: 'HEAD' } } : undefined;

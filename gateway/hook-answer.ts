@@ -4,12 +4,13 @@ import { verbs, type Input } from '../client/verbs.js';
 import { DurationText } from '../domain/duration.js';
 import { CountersignError } from '../domain/fault.js';
 import { Id, TaskRef } from '../domain/names.js';
+import { redactor } from '../domain/redact.js';
 import { quote } from '../domain/text.js';
 import { validate } from '../domain/validate.js';
 import type { ActionView } from '../domain/views.js';
 import { readConfig } from '../home/config.js';
 import { Places } from '../home/places.js';
-import { resolveResource } from '../home/settings.js';
+import { resolveResource, secretsOf } from '../home/settings.js';
 
 const Use = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('shell'), command: z.string(), cwd: z.string() }),
@@ -58,8 +59,11 @@ function requestOf(
   key: string,
   shell?: string,
 ): Pick<Input<'take'>, 'tool' | 'target' | 'args'> {
-  if (use.kind === 'file')
-    return { tool: 'file.write', target: fileTarget(home, use.path), args: { content: use.content } };
+  if (use.kind === 'file') {
+    // The hook read the rest of an edited file itself, and this copy is only judged and recorded.
+    const content = redactor(secretsOf(readConfig(home)))(use.content);
+    return { tool: 'file.write', target: fileTarget(home, use.path), args: { content } };
+  }
   const { command, cwd } = use;
   return { tool: 'shell.run', target: `${shell ?? shellOf(home)}:bash`, args: { command, cwd, call: key } };
 }

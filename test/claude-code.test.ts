@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { repositoryAt } from '../cli/claude-code-repository.js';
 import { connect } from '../client/index.js';
 import { Backend } from '../client/session.js';
 import { initHome } from '../home/starter.js';
@@ -20,6 +21,7 @@ const env = cleanEnv({ COUNTERSIGN_HOME: home, CLAUDE_CONFIG_DIR: join(dir, 'cla
 const SETTINGS = join(repo, '.claude/settings.local.json');
 const SERVERS = join(repo, '.mcp.json');
 const CONFIG = join(home, 'countersign.yaml');
+const UP_ONLY = { FAR_ROOT: join(dir, 'far'), FAR_TOKEN: 'far-5d1c07e9' };
 const OWN = {
   permissions: { allow: ['Bash(ls:*)'] },
   hooks: { Stop: [{ hooks: [{ type: 'command', command: 'true' }] }] },
@@ -43,7 +45,7 @@ let wired, up, gateway;
 let calls = 0;
 
 beforeAll(async () => {
-  for (const folder of [join(repo, '.claude'), join(repo, 'sub'), env.CLAUDE_CONFIG_DIR])
+  for (const folder of [join(repo, '.claude'), join(repo, 'sub'), env.CLAUDE_CONFIG_DIR, UP_ONLY.FAR_ROOT])
     fs.mkdirSync(folder, { recursive: true });
   fs.writeFileSync(SETTINGS, `${JSON.stringify(OWN, null, 4)}\n`);
   git('init', '-b', 'trunk');
@@ -54,7 +56,10 @@ beforeAll(async () => {
   git('checkout', '-b', 'feature');
   wired = (await cli('setup', 'claude-code')).json;
   expect(wired).toMatchObject({ task: 'claude-my-app/work', push: 'my-app-git', running: false });
-  up = spawn(process.execPath, [BIN, 'up', '--port', '0', '--json'], { env, stdio: ['ignore', 'pipe', 'ignore'] });
+  up = spawn(process.execPath, [BIN, 'up', '--port', '0', '--json'], {
+    env: { ...env, ...UP_ONLY },
+    stdio: ['ignore', 'pipe', 'ignore'],
+  });
   ({ gateway } = JSON.parse((await once(up.stdout, 'data'))[0]));
 });
 afterAll(async () => {
@@ -337,6 +342,16 @@ test("a second setup changes nothing, and keeps the user's settings and rules", 
   expect(git('status', '--porcelain')).not.toMatch(/claude|mcp/);
 });
 
+test('where the remote names no default branch, the branch at hand is guarded only if there is no main', () => {
+  const other = join(dir, 'other');
+  git('init', '-b', 'feature', other);
+  git('-C', other, 'commit', '--allow-empty', '-m', 'first');
+  git('-C', other, 'remote', 'add', 'origin', join(dir, 'out-of-reach.git'));
+  expect(repositoryAt(other).guarded).toEqual(['feature', 'main', 'master']);
+  git('-C', other, 'branch', 'main');
+  expect(repositoryAt(other).guarded).toEqual(['main', 'master']);
+});
+
 test('setup refuses broken settings and leaves them as they are', async () => {
   const before = text(SERVERS);
   fs.writeFileSync(SERVERS, '{\n"a": 1,\n}');
@@ -356,6 +371,31 @@ test('doctor passes a sound installation, and proves a denial', async () => {
   expect(json.checks.map(({ check }) => check)).toEqual(checks);
   expect(code).toBe(0);
   expect((await show(/\((.+)\)$/.exec(json.checks.at(-1).message)[1])).state).toBe('denied');
+});
+
+describe('with variables that only up has', () => {
+  let before;
+  beforeAll(() => {
+    before = text(CONFIG);
+    const resources = `resources:
+  far: { type: files, root: '\${FAR_ROOT}' }
+  api: { type: http, url: 'http://127.0.0.1', headers: { Authorization: '\${FAR_TOKEN}' } }`;
+    fs.writeFileSync(CONFIG, before.replace(/^resources:.*/m, resources));
+  });
+  afterAll(() => fs.writeFileSync(CONFIG, before));
+
+  test('doctor warns of them, and still proves a denial', async () => {
+    const { code, json } = await cli('doctor');
+    expect([code, json.checks[0].state, json.checks.at(-1).state]).toEqual([0, 'warning', 'ok']);
+  });
+
+  test('an edit does not carry a secret from the rest of its file into the record', async () => {
+    const file_path = join(repo, '.env');
+    fs.writeFileSync(file_path, `TOKEN=${UP_ONLY.FAR_TOKEN}\nPORT=1\n`);
+    const action = await show((await take(use('Edit', { file_path, old_string: 'PORT=1', new_string: 'PORT=2' }))).ref);
+    expect(action.args.content).toBe('TOKEN=[secret]\nPORT=2\n');
+    expect(JSON.stringify(action)).not.toContain(UP_ONLY.FAR_TOKEN);
+  });
 });
 
 test('with nothing running the hook denies, and doctor says what is wrong', async () => {
