@@ -115,17 +115,31 @@ async function stage(mirror: Mirror, prepared: Preparation): Promise<{ commit: s
   return { commit, result: { ref, before: head, after: commit, ...file } };
 }
 
+/**
+ * Over HTTP, git sends a request again when a connection that it has reused dies unanswered, so a push reuses none. The
+ * settings name the whole address, or the operator's own for that host would outrank them.
+ */
+function sendingOnce({ address }: Remote): { argv: string[]; env: Record<string, string> } {
+  return {
+    argv: [`--config-env=http.${address}.version=ONCE_VERSION`, `--config-env=http.${address}.extraHeader=ONCE_HEADER`],
+    env: { ONCE_VERSION: 'HTTP/1.1', ONCE_HEADER: 'Connection: close' },
+  };
+}
+
 /** The lease makes the push depend on the very head that was approved, so that a rewind fails it like an advance. */
 async function push(mirror: Mirror, prepared: Preparation, commit: string, flags: string[]): Promise<Effect> {
   const { ref, head } = unpack(prepared);
   const only = ['--no-follow-tags', '--recurse-submodules=no', `--force-with-lease=${ref}:${head ?? ''}`];
   const argv = ['push', '--porcelain', ...flags, ...only, '--', mirror.remote.url, `${commit}:${ref}`];
-  const ending = await mirror.run(argv, { online: true });
+  const once = sendingOnce(mirror.remote);
+  const ending = await mirror.run([...once.argv, ...argv], { online: true, env: once.env });
   const lines = ending.stdout.bytes().toString().split('\n');
   const [flag, , verdict = ''] =
     lines.map((line) => line.split('\t')).find(([, spec]) => spec?.endsWith(`:${ref}`)) ?? [];
+  // Git sends nothing, and skips the lease, when somebody else has brought the ref to this very commit.
+  const moved = verdict === '[rejected] (stale info)' || (flag === '=' && head !== commit);
+  if (moved) return { state: 'stale', reason: `${ref} moved after the last check` };
   if (flag !== undefined && /^[ +*=]$/.test(flag)) return { state: 'succeeded' };
-  if (verdict === '[rejected] (stale info)') return { state: 'stale', reason: `${ref} moved after the last check` };
   const said = `${verdict} ${mirror.complaint(ending)}`.trim();
   if (/^\[(remote )?rejected\]/.test(verdict)) return { state: 'failed', reason: `the push was rejected: ${said}` };
   return { state: 'unknown', reason: said };
@@ -145,7 +159,12 @@ async function send(call: GitCall, prepared: Preparation): Promise<Effect> {
   if (trial.state === 'unknown') return { state: 'not_run', reason: `nothing was pushed: ${trial.reason}` };
   if (trial.state !== 'succeeded') return trial;
   const effect = await push(mirror, prepared, staged.commit, []);
-  return effect.state === 'succeeded' ? { ...effect, result: staged.result } : effect;
+  if (effect.state === 'succeeded') return { ...effect, result: staged.result };
+  // A proxy may repeat a push that landed, and the remote then rejects the repeat.
+  const sighting = effect.state === 'failed' ? await observe(call, prepared) : undefined;
+  return sighting?.found === 'present'
+    ? { state: 'unknown', reason: `${sighting.detail}, but ${effect.reason}` }
+    : effect;
 }
 
 async function look(call: GitCall, prepared: Preparation): Promise<Sighting> {
@@ -167,9 +186,8 @@ async function look(call: GitCall, prepared: Preparation): Promise<Sighting> {
   return { found: 'absent', detail: `${where}, without the approved commit` };
 }
 
-export const git: Executor<'git'> = {
-  prepare,
-  send,
-  observe: (call, prepared) =>
-    look(call, prepared).catch((error: unknown) => ({ found: 'unclear', detail: messageOf(error) })),
-};
+function observe(call: GitCall, prepared: Preparation): Promise<Sighting> {
+  return look(call, prepared).catch((error: unknown) => ({ found: 'unclear', detail: messageOf(error) }));
+}
+
+export const git: Executor<'git'> = { prepare, send, observe };

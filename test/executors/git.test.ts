@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { createServer } from 'node:http';
@@ -39,9 +40,9 @@ describe('git.push', () => {
   test.each([false, true])('a head that moves after the last check stops a push with force %s', async (force) => {
     repo.publish({ b: '1' });
     const between = repo.commit({ b: '2' });
-    repo.commit({ b: '3' });
+    const same = repo.commit({ b: '3' });
     const prepared = await git.prepare(push('main', { force }));
-    for (const moved of [repo.first, between]) {
+    for (const moved of [repo.first, between, same]) {
       repo.work('push', '-f', 'origin', `${moved}:main`);
       expect((await git.send(push('main', { force }), prepared, identity)).state).toBe('stale');
       expect(repo.head()).toBe(moved);
@@ -137,6 +138,54 @@ describe('git.push', () => {
     expect((await git.send(push(), prepared, identity)).state).toBe('unknown');
     fs.rmSync(repo.url, { recursive: true });
     expect((await git.send(push(), prepared, identity)).state).toBe('not_run');
+  });
+
+  test('a push that is rejected and has landed all the same is not recorded as failed', async () => {
+    repo.commit({ b: '1' });
+    repo.hook('update', 'git update-ref "$1" "$3"; exit 1');
+    expect(await run(git, push())).toEqual({
+      state: 'unknown',
+      reason: expect.stringContaining('the approved commit'),
+    });
+  });
+
+  test('over HTTP a push lands, and one whose answer is lost is unknown and is not sent again', async () => {
+    let pushes = 0;
+    const server = createServer(async (request, response) => {
+      const input = Buffer.concat(await request.toArray());
+      if (request.headers.authorization !== SECRET) return response.writeHead(403).end();
+      const [PATH_INFO, QUERY_STRING = ''] = request.url.split('?');
+      const asked = {
+        PATH_INFO,
+        QUERY_STRING,
+        REQUEST_METHOD: request.method,
+        CONTENT_TYPE: request.headers['content-type'],
+      };
+      const env = {
+        ...asked,
+        PATH: process.env.PATH,
+        GIT_PROJECT_ROOT: repo.url,
+        GIT_HTTP_EXPORT_ALL: '1',
+        REMOTE_USER: 'worker',
+      };
+      const { stdout } = spawnSync('git', ['http-backend'], { env, input });
+      if (PATH_INFO === '/git-receive-pack' && ++pushes === 2) return request.socket.destroy();
+      response.writeHead(200, { 'content-type': /^Content-Type: (.*)\r$/m.exec(stdout)[1] });
+      response.end(stdout.subarray(stdout.indexOf('\r\n\r\n') + 4));
+    }).listen(0, '127.0.0.1');
+    await once(server.unref(), 'listening');
+    const remote = `http://127.0.0.1:${server.address().port}/`;
+    const env = {
+      GIT_CONFIG_COUNT: 1,
+      GIT_CONFIG_KEY_0: `http.${remote}.extraHeader`,
+      GIT_CONFIG_VALUE_0: `Authorization: ${SECRET}`,
+    };
+    for (const state of ['succeeded', 'unknown']) {
+      const commit = repo.commit({ b: state });
+      expect([(await run(git, push('main', {}, { remote, env }))).state, repo.head()]).toEqual([state, commit]);
+    }
+    server.close();
+    expect(pushes).toBe(2);
   });
 
   test('a secret of several lines is not shown in a diff', async () => {
