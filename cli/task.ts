@@ -8,6 +8,10 @@ import { taskText } from './task-text.js';
 
 type TermOptions = Omit<Input<'addTask'>, 'task' | 'criteria'> & { criterion?: string[] };
 
+/** `--no-after` is read as `false`. */
+type RevisionOptions = Omit<TermOptions, 'after' | 'preferAfter'> &
+  Partial<Record<'after' | 'preferAfter', string[] | false>>;
+
 function withTerms(command: Command, required: boolean): Command {
   const main = (flags: string, description: string): Command =>
     required ? command.requiredOption(flags, description) : command.option(flags, description);
@@ -58,9 +62,17 @@ export function register(program: Command): void {
     withTerms(verb('add', 'add a task'), true).option('--parent <task>', 'make it a subtask, which can only narrow'),
     (client, { criterion, ...input }) => client.addTask({ ...input, criteria: criterion }),
   );
-  onTask<TermOptions>(
-    withTerms(verb('revise', 'change its terms or assignee; waiting actions go stale'), false),
-    (client, { criterion, ...input }) => client.reviseTask({ ...input, criteria: criterion }),
+  onTask<RevisionOptions>(
+    withTerms(verb('revise', 'change its terms or assignee; waiting actions go stale'), false)
+      .option('--no-after', 'drop its required dependencies')
+      .option('--no-prefer-after', 'drop its advisory ones'),
+    (client, { criterion, after, preferAfter, ...input }) =>
+      client.reviseTask({
+        ...input,
+        criteria: criterion,
+        after: after === false ? [] : after,
+        preferAfter: preferAfter === false ? [] : preferAfter,
+      }),
   );
   onTask(verb('show', 'show it, with its report and unresolved actions'), (client, input) => client.showTask(input));
   onTask<Input<'startTask'>>(

@@ -57,7 +57,10 @@ export async function openRequirement(
   session: Session,
   { id, goal, tasks }: Checked<'openRequirement'>,
 ): Promise<RequirementView> {
-  await send(session, id, { type: 'requirement.open', goal, tasks: tasks?.map((task) => specOf(id, task)) });
+  // Each deadline is read once: the same `2h`, read a moment later for a subtask, would be past its parent's.
+  const instants = new Map(tasks?.map(({ deadline }) => [deadline, deadline && timeOf(deadline)]));
+  const specs = tasks?.map((task) => specOf(id, { ...task, deadline: instants.get(task.deadline) }));
+  await send(session, id, { type: 'requirement.open', goal, tasks: specs });
   return showRequirement(session, { id });
 }
 

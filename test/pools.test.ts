@@ -58,6 +58,8 @@ test('an observing pool records that it is over its limit, and holds nobody', as
 test('a lease that lapses frees its slot', async () => {
   const [gone, next] = [await stack.task(), await stack.task()];
   await start(gone, 'brief');
+  // The next lease is long, or it could lapse too before it is seen.
+  stack.configure({ pools: { ...pools, brief: { limit: 1 } } });
   expect((await start(next, 'brief', '60s')).state).toBe('admitted');
   await becomes(gone, 'freed');
 });
@@ -66,4 +68,14 @@ test('only the assignee starts a task, in a pool that exists', async () => {
   const task = await stack.task();
   await expect(start(task, 'onee')).rejects.toMatchObject({ code: 'not_found', help: 'Did you mean "one"?' });
   await expect(stack.as('lead').startTask({ task, pool: 'one' })).rejects.toMatchObject({ code: 'forbidden' });
+});
+
+test('a plan gives a subtask the deadline of its parent, and the command line drops a dependency', async () => {
+  const terms = { goal: 'a task', assignee: 'agent', scope: ['api:**'], deadline: '2h' };
+  const subtasks = Array.from({ length: 200 }, (_, n) => ({ ...terms, id: `s${n}`, parent: 't' }));
+  const tasks = [{ ...terms, id: 't' }, ...subtasks, { ...terms, id: 'last', after: ['t'], preferAfter: ['s0'] }];
+  const opened = await stack.as('lead').openRequirement({ id: 'planned', goal: 'a plan', tasks });
+  expect(new Set(opened.tasks.map(({ deadline }) => deadline)).size).toBe(1);
+  const { json } = await stack.cli(['task', 'revise', 'planned/last', '--no-after', '--as', 'lead', '--json']);
+  expect(json).toMatchObject({ after: [], preferAfter: ['s0'], ready: true });
 });

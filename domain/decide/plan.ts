@@ -79,8 +79,9 @@ function newTask(spec: TaskSpec, signer: Signer, delegated: boolean, now: string
 /** Whether this very task was already added, so that a program may be run again. A deadline of `2h` never repeats. */
 function repeats(state: State, spec: TaskSpec, signer: Signer): boolean {
   const task = state.tasks.get(spec.id);
-  const same = Object.entries(spec).every(
-    ([term, value]) => term === 'deadline' || sameJson(task?.[term as keyof TaskSpec], value),
+  const terms = [...Object.keys(spec), 'parent', 'maxActions', 'deadline', 'pool'] as (keyof TaskSpec)[];
+  const same = terms.every((term) =>
+    term === 'deadline' ? !task?.deadline === !spec.deadline : sameJson(task?.[term], spec[term]),
   );
   return task?.owner === signer.name && task.state !== 'cancelled' && same;
 }

@@ -44,8 +44,8 @@ export function* reportTask(state: State, admitted: Admitted<'task.report'>, now
     return citationOf(ref, stateOf(actionNamed(state, admitted, ref)));
   });
 
-  const { effects = 0, latest = [] } = state.usage.get(task.id) ?? {};
-  const omitted = latest.map((key) => `${state.id}/${task.id}/${key}`).filter((ref) => !cited.includes(ref));
+  const { effects, latest } = unreviewedEffects(state, task);
+  const omitted = latest.filter((ref) => !cited.includes(ref)).slice(-limits.recentEffects);
   const citedEffects = cited
     .map((ref) => actionNamed(state, admitted, ref))
     .filter((action) => action.tries.length > 0 && !action.subject?.read);
@@ -53,6 +53,15 @@ export function* reportTask(state: State, admitted: Admitted<'task.report'>, now
   const omittedCount = Math.max(omitted.length, effects - citedEffects.length);
   const report = { number, by, at: now, revision: task.revision, summary, criteria, citations, omitted, omittedCount };
   yield { type: 'task.reported', task: task.id, report: { ...report, warnings: warningsOn(state, task, report) } };
+}
+
+/** A task answers for its subtasks that nobody has accepted, or one could be cancelled to hide its effects. */
+function unreviewedEffects(state: State, task: Task): { effects: number; latest: string[] } {
+  const members = familyOf(state, task.id).filter((member) => member.state !== 'accepted');
+  return {
+    effects: members.reduce((sum, { id }) => sum + (state.usage.get(id)?.effects ?? 0), 0),
+    latest: members.flatMap(({ id }) => state.usage.get(id)?.latest.map((key) => `${state.id}/${id}/${key}`) ?? []),
+  };
 }
 
 function warningsOn(state: State, task: Task, report: Omit<Report, 'warnings'>): string[] {

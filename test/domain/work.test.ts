@@ -110,6 +110,16 @@ test('a required dependency denies, an advisory one warns, and a cycle is refuse
   expect(add('lead', 'x', { after: ['none'] })).toBe('not_found');
 });
 
+test('adding a task again is harmless, unless a term is new or missing', () => {
+  const deadline = '2031-01-01T00:00:00.000Z';
+  add('lead', 'again', { maxActions: 1 });
+  expect([{ maxActions: 1 }, {}, { maxActions: 1, deadline }].map((terms) => add('lead', 'again', terms))).toEqual([
+    undefined,
+    'key_conflict',
+    'key_conflict',
+  ]);
+});
+
 test('only the owner widens a task; a manager may narrow it', () => {
   for (const terms of [{ scope: ['api:**'] }, { maxActions: 4 }, { deadline: '2031-01-01T00:00:00.000Z' }]) {
     expect([revise('manager', 't', terms), revise('dev', 't', terms)]).toEqual(['forbidden', 'forbidden']);
@@ -154,6 +164,18 @@ describe('a subtask', () => {
     const { digest } = model.run('qa', 'sub', 'k', '/in/review');
     const approve = (by) => model.command(by, { type: 'approve', approvals: [{ ref: 'r/sub/k', digest }] });
     expect([approve('dev'), approve('lead')]).toEqual(['forbidden', undefined]);
+  });
+
+  test("shows its effects on its parent's report until somebody has accepted it", () => {
+    delegate();
+    add('dev', 'hidden', { parent: 't', scope: ['api:/in/**'] });
+    model.run('qa', 'sub', 'k', '/in/1');
+    model.run('dev', 'hidden', 'k', '/in/2');
+    report('qa', 'sub');
+    model.command('dev', { type: 'task.accept', task: 'sub', report: 1 });
+    model.command('dev', { type: 'task.cancel', task: 'hidden' });
+    report('dev', 't');
+    expect(model.state.tasks.get('t').report).toMatchObject({ omitted: ['r/hidden/k'], omittedCount: 1 });
   });
 
   test('stops when its parent is cancelled', () => {
