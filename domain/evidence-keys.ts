@@ -1,6 +1,13 @@
+import { bytesToHex } from '@noble/hashes/utils.js';
 import { z } from 'zod';
 import { ensure, type RecordOf, type SignedBy } from './evidence.js';
 import { Time } from './names.js';
+
+/** A public key's short name: its first six bytes. It is hexadecimal, since a key itself can begin like an option. */
+export function keyId(key: string): string {
+  const bytes = atob(key.slice(0, 8).replaceAll('-', '+').replaceAll('_', '/'));
+  return bytesToHex(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
+}
 
 /** One rotation of the engine's key. Both keys sign it, so that whoever trusts either can trust the other. */
 export const Succession = z.object({

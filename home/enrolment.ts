@@ -1,31 +1,21 @@
-import { randomBytes } from 'node:crypto';
-import { existsSync, readdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
-import { z } from 'zod';
 import { forbid } from '../domain/admission.js';
+import type { Signed } from '../domain/commands.js';
+import { keyId } from '../domain/evidence-keys.js';
 import { CountersignError } from '../domain/fault.js';
-import { hashOf } from '../domain/hash.js';
-import { Id, Time } from '../domain/names.js';
 import type { Capability } from '../domain/policy.js';
 import { quote } from '../domain/text.js';
 import { iso } from '../domain/time.js';
-import { validate } from '../domain/validate.js';
 import { readAddresses } from './addresses.js';
+import { enrolledBy, saveEnrolled, type Enrolment } from './browser-keys.js';
 import { readConfig } from './config.js';
-import { exclusively } from './file-lock.js';
-import { freshReader, parseJson, writeJson } from './files.js';
-import { principalNamed, savePrincipal, type Principal } from './principals.js';
+import { newKey } from './keys.js';
+import { changePrincipal, findPrincipal, principalNamed, type BrowserKey, type Principal } from './principals.js';
+import { signedBy } from './signatures.js';
 
-// Browsers' keys, and the single-use links that enrol them. The home holds only the hash of a link's secret.
+// Browsers' keys, and the single-use links that enrol them. A link carries a private key, and the home its public half.
 
 const LINK_MS = 15 * 60_000;
 const LONGEST_LINK_MS = 24 * 60 * 60_000;
-const KEY_ID_CHARS = 12;
-
-const Link = z.object({ type: z.literal('enrolment-link'), version: z.literal(1), name: Id, expiresAt: Time });
-const readLink = freshReader((text, path) => validate(Link, parseJson(text, path), path));
-const linksIn = (home: string): string => join(home, 'links');
-const linkFile = (home: string, secret: string): string => join(linksIn(home), `${hashOf(secret).slice(7)}.json`);
 
 /** An enrolled key, as users see it. */
 export interface Browser {
@@ -65,72 +55,62 @@ export function enrolmentLink(
 ): { link: string; expiresAt: string } {
   overseerCan(home, principalNamed(home, name));
   if (ttlMs > LONGEST_LINK_MS) throw new CountersignError('invalid_input', 'a link lasts 24h at most', 'Shorten it.');
-  forgetExpiredLinks(home);
-  const secret = randomBytes(24).toString('hex');
-  const expiresAt = iso(Date.now() + ttlMs);
-  writeJson(linkFile(home, secret), { type: 'enrolment-link', version: 1, name, expiresAt });
-  return { link: inboxLink(gateway, `enrol/${name}/${secret}`), expiresAt };
+  const { x, d } = newKey();
+  const [now, expiresAt] = [iso(Date.now()), iso(Date.now() + ttlMs)];
+  changePrincipal(home, name, ({ links }) => ({
+    links: [...links.filter((link) => now < link.expiresAt || enrolledBy(home, link.key)), { key: x, expiresAt }],
+  }));
+  return { link: inboxLink(gateway, `enrol/${name}/${x}.${d}`), expiresAt };
 }
 
-function forgetExpiredLinks(home: string): void {
-  const files = existsSync(linksIn(home)) ? readdirSync(linksIn(home)) : [];
-  for (const path of files.filter((file) => file.endsWith('.json')).map((file) => join(linksIn(home), file))) {
-    if ((readLink(path)?.expiresAt ?? '') <= iso(Date.now())) rmSync(path, { force: true });
-  }
-}
-
-function changeKeys(home: string, name: string, change: (principal: Principal) => Principal['keys']): Principal {
-  return exclusively(join(home, 'principals'), () => {
-    const principal = principalNamed(home, name);
-    return savePrincipal(home, { ...principal, keys: change(principal) });
-  });
-}
-
-/** Spends a link on a browser's public key. Of any number of gateways on one home, one succeeds. */
-export function enrol(home: string, offer: { name: string; secret: string; key: string; label: string }): void {
-  const { name, secret, key, label } = offer;
-  const checkLink = (): void => {
-    const link = readLink(linkFile(home, secret));
-    if (link?.name === name && iso(Date.now()) < link.expiresAt) return;
-    forbid('this link has expired or was already used', `Ask for a new one: countersign principal link ${name}`);
-  };
-  // Checked before the lock too, so that a stranger can neither hold it nor learn which names exist.
-  checkLink();
-  changeKeys(home, name, (principal) => {
-    checkLink();
+/** Spends the link that signed a browser's public key. Of any number of gateways on one home, one succeeds. */
+export function enrol(home: string, enrolment: Signed<Enrolment>): void {
+  const { name, key } = enrolment.body;
+  const addedAt = iso(Date.now());
+  const principal = findPrincipal(home, name);
+  const standing = principal?.links.flatMap((link) => (addedAt < link.expiresAt ? link.key : []));
+  const link = signedBy(enrolment, standing ?? []);
+  if (principal && link) {
     overseerCan(home, principal);
     if (principal.keys.some((known) => known.key === key)) forbid('that key was enrolled before', 'Make a new one.');
-    rmSync(linkFile(home, secret));
-    return [...principal.keys, { key, kind: 'browser', label, addedAt: iso(Date.now()) }];
-  });
+    if (saveEnrolled(home, link, { type: 'browser', version: 1, enrolment, addedAt }, { keep: true })) return;
+  }
+  // The same words whether or not the name exists.
+  forbid('this link has expired or was already used', `Ask for a new one: countersign principal link ${name}`);
 }
 
-/** A key's short name. It is hexadecimal, since a key itself can begin like an option. */
-export function keyId(key: string): string {
-  return Buffer.from(key, 'base64url').toString('hex').slice(0, KEY_ID_CHARS);
+const browserKeysOf = ({ keys }: Principal): BrowserKey[] => keys.filter((key) => key.kind === 'browser');
+
+function browserOf(
+  principal: Principal,
+  { key, label, addedAt, revokedAt = principal.revokedAt }: BrowserKey,
+): Browser {
+  return { id: keyId(key), name: principal.name, label, active: !revokedAt, addedAt, revokedAt: revokedAt ?? null };
 }
 
-export function browsersOf({ name, keys, revokedAt: left }: Principal): Browser[] {
-  return keys
-    .filter(({ kind }) => kind === 'browser')
-    .map(({ key, label = '', addedAt, revokedAt = left }) => {
-      return { id: keyId(key), name, label, active: !revokedAt, addedAt, revokedAt: revokedAt ?? null };
-    });
+export function browsersOf(principal: Principal): Browser[] {
+  return browserKeysOf(principal).map((key) => browserOf(principal, key));
 }
 
-/** The key stays on record, so that past signatures can still be read. */
+function keyNamed(principal: Principal, id: string): BrowserKey {
+  const found = browserKeysOf(principal).find(({ key }) => keyId(key) === id);
+  if (found) return found;
+  const help = `See them with: countersign principal browsers ${principal.name}`;
+  throw new CountersignError('not_found', `${principal.name} has no enrolled browser ${quote(id)}`, help);
+}
+
+/** Revokes its link, where no gateway can undo that. The key stays on record, so that past signatures can be read. */
 export function revokeBrowser(home: string, name: string, id: string): Browser {
-  const named = (principal: Principal): Browser => {
-    const browser = browsersOf(principal).find((known) => known.id === id);
-    if (browser) return browser;
-    const help = `See them with: countersign principal browsers ${name}`;
-    throw new CountersignError('not_found', `${name} has no enrolled browser ${quote(id)}`, help);
-  };
-  named(principalNamed(home, name));
-  const revokedAt = iso(Date.now());
-  return named(
-    changeKeys(home, name, ({ keys }) =>
-      keys.map((entry) => (entry.kind === 'browser' && keyId(entry.key) === id ? { revokedAt, ...entry } : entry)),
-    ),
-  );
+  const changed = changePrincipal(home, name, (principal) => {
+    const { link, revokedAt = iso(Date.now()) } = keyNamed(principal, id);
+    return { links: principal.links.map((one) => (one.key === link ? { ...one, revokedAt } : one)) };
+  });
+  return browserOf(changed, keyNamed(changed, id));
+}
+
+/** A browser gives up its own key. */
+export function signOut(home: string, name: string, id: string): void {
+  const { link } = keyNamed(principalNamed(home, name), id);
+  const record = enrolledBy(home, link);
+  if (record) saveEnrolled(home, link, { signedOutAt: iso(Date.now()), ...record });
 }

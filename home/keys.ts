@@ -19,11 +19,16 @@ export const readKey = freshReader((text, path): SigningKey => {
   }
 });
 
+/** A new key, as the two halves of its JWK. */
+export function newKey(): { x: string; d: string } {
+  const { x = '', d = '' } = crypto.generateKeyPairSync('ed25519').privateKey.export({ format: 'jwk' });
+  return { x, d };
+}
+
 /** Returns the key in this file, which is made if there is none. */
 export function ensureKey(path: string): SigningKey {
   const existing = readKey(path);
   if (existing) return existing;
-  const { x, d } = crypto.generateKeyPairSync('ed25519').privateKey.export({ format: 'jwk' });
-  writeJson(path, { type: 'private-key', version: 1, x, d }, { keep: true });
+  writeJson(path, { type: 'private-key', version: 1, ...newKey() }, { keep: true });
   return ensureKey(path);
 }

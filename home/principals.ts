@@ -5,38 +5,49 @@ import { CountersignError } from '../domain/fault.js';
 import { Id, Time } from '../domain/names.js';
 import { iso } from '../domain/time.js';
 import { suggest, validate } from '../domain/validate.js';
+import { enrolledBy } from './browser-keys.js';
 import { exclusively } from './file-lock.js';
 import { freshReader, parseJson, writeJson } from './files.js';
 import { ensureKey, PublicKey, readKey } from './keys.js';
 import type { SigningKey } from './signatures.js';
 
-const Principal = z.object({
+const Stored = z.object({
   type: z.literal('principal'),
   version: z.literal(1),
   name: Id,
   role: Id,
   addedAt: Time,
   revokedAt: Time.optional(),
-  keys: z.array(
-    z.object({
-      key: PublicKey,
-      kind: z.enum(['key', 'browser']),
-      label: z.string().optional(),
-      addedAt: Time,
-      revokedAt: Time.optional(),
-    }),
-  ),
+  keys: z.array(z.object({ key: PublicKey, kind: z.literal('key'), addedAt: Time, revokedAt: Time.optional() })),
+  /** The public keys of enrolment links. Revoking one revokes the browser that it enrolled. */
+  links: z.array(z.object({ key: PublicKey, expiresAt: Time, revokedAt: Time.optional() })).default([]),
 });
-export type Principal = z.infer<typeof Principal>;
+type Stored = z.infer<typeof Stored>;
+
+export type BrowserKey = Omit<Stored['keys'][number], 'kind'> & { kind: 'browser'; label: string; link: string };
+
+/** `keys` also holds those of the browsers that its links have enrolled. */
+export type Principal = Omit<Stored, 'keys'> & { keys: (Stored['keys'][number] | BrowserKey)[] };
 
 const fileOf = (home: string, name: string): string => join(home, 'principals', `${name}.json`);
 const keyFileOf = (home: string, name: string): string => join(home, 'keys', 'principals', `${name}.json`);
-const read = freshReader((text, path) => validate(Principal, parseJson(text, path), path));
+const read = freshReader((text, path) => validate(Stored, parseJson(text, path), path));
+
+function browserKeys(home: string, { links }: Stored): BrowserKey[] {
+  return links.flatMap((link) => {
+    const record = enrolledBy(home, link.key);
+    if (!record) return [];
+    const { key, label } = record.enrolment.body;
+    const revokedAt = link.revokedAt ?? record.signedOutAt;
+    return { key, kind: 'browser', label, link: link.key, addedAt: record.addedAt, revokedAt };
+  });
+}
 
 export function findPrincipal(home: string, name: string): Principal | undefined {
   const principal = Id.safeParse(name).success ? read(fileOf(home, name)) : undefined;
   // Some file systems ignore case.
-  return principal?.name === name ? principal : undefined;
+  if (principal?.name !== name) return undefined;
+  return { ...principal, keys: [...principal.keys, ...browserKeys(home, principal)] };
 }
 
 export function principalNames(home: string): string[] {
@@ -56,9 +67,19 @@ export function listPrincipals(home: string): Principal[] {
   return principalNames(home).flatMap((name) => findPrincipal(home, name) ?? []);
 }
 
-export function savePrincipal(home: string, principal: Principal): Principal {
-  writeJson(fileOf(home, principal.name), principal, { mode: 0o644 });
-  return principal;
+/** Rewrites a principal's file while no other process does. */
+export function changePrincipal(
+  home: string,
+  name: string,
+  change: (principal: Principal) => Partial<Pick<Stored, 'links' | 'revokedAt'>>,
+): Principal {
+  principalNamed(home, name);
+  return exclusively(join(home, 'principals'), () => {
+    const principal = principalNamed(home, name);
+    const keys = principal.keys.filter(({ kind }) => kind === 'key');
+    writeJson(fileOf(home, name), { ...principal, keys, ...change(principal) }, { mode: 0o644 });
+    return principalNamed(home, name);
+  });
 }
 
 /** Adds a principal, with a private key in this home unless `withKey` is false. Adding the same one again is harmless. */
@@ -69,7 +90,7 @@ export function addPrincipal(home: string, name: string, role: string, withKey =
   if (!existsSync(fileOf(home, name))) {
     const addedAt = iso(Date.now());
     const keys = withKey ? [{ key: ensureKey(keyFileOf(home, name)).publicKey, kind: 'key' as const, addedAt }] : [];
-    const principal: Principal = { type: 'principal', version: 1, name, role, addedAt, keys };
+    const principal: Stored = { type: 'principal', version: 1, name, role, addedAt, keys, links: [] };
     writeJson(fileOf(home, name), principal, { mode: 0o644, keep: true });
   }
   const found = findPrincipal(home, name);
@@ -80,11 +101,7 @@ export function addPrincipal(home: string, name: string, role: string, withKey =
 
 /** The record stays, so that past signatures can still be read. */
 export function revokePrincipal(home: string, name: string): Principal {
-  principalNamed(home, name);
-  return exclusively(join(home, 'principals'), () => {
-    const principal = principalNamed(home, name);
-    return savePrincipal(home, { ...principal, revokedAt: principal.revokedAt ?? iso(Date.now()) });
-  });
+  return changePrincipal(home, name, ({ revokedAt = iso(Date.now()) }) => ({ revokedAt }));
 }
 
 export function localKey(home: string, name: string): SigningKey | undefined {

@@ -1,15 +1,22 @@
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, utimesSync } from 'node:fs';
+import { createPrivateKey } from 'node:crypto';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { signerOf } from '../activities/authenticate.js';
+import { policyOf } from '../domain/config.js';
+import { keyId } from '../domain/evidence-keys.js';
 import { newId } from '../domain/ids.js';
 import { iso } from '../domain/time.js';
 import { PASS_HEADER } from '../gateway/inbox/shapes.js';
-import { browsersOf, enrolmentLink, keyId, revokeBrowser } from '../home/enrolment.js';
+import { enrolledBy, saveEnrolled } from '../home/browser-keys.js';
+import { readConfig } from '../home/config.js';
+import { browsersOf, enrolmentLink, revokeBrowser } from '../home/enrolment.js';
+import { ownKey } from '../home/installation.js';
 import { ensureKey } from '../home/keys.js';
 import { addPrincipal, localKey, principalNamed, revokePrincipal } from '../home/principals.js';
-import { sign } from '../home/signatures.js';
+import { publicJwk, sign } from '../home/signatures.js';
 import { initHome } from '../home/starter.js';
 import { issueToken } from '../home/tokens.js';
 import { startBuiltGateway } from './support/inbox.js';
@@ -35,9 +42,13 @@ const cli = async (...args) => JSON.parse((await run(process.execPath, [BIN, ...
 const newKey = () => ensureKey(join(home, 'test-keys', newId()));
 const linkFor = (name, ttlMs?) => enrolmentLink(home, name, gateways[0].url, ttlMs).link;
 
+const enrolmentOf = (name, key) => ({ type: 'enrolment', version: 1, name, key: key.publicKey, label: 'a laptop' });
+const fileOf = (name) => readFileSync(join(home, 'principals', `${name}.json`), 'utf8');
+
 async function offer(link, key = newKey(), { url } = gateways[0]) {
-  const [name, secret] = link.split('/').slice(-2);
-  const body = JSON.stringify({ name, secret, key: key.publicKey, label: 'a laptop' });
+  const [name, publicKey, d] = link.split('#/enrol/')[1].split(/[/.]/);
+  const privateKey = createPrivateKey({ key: { ...publicJwk(publicKey), d }, format: 'jwk' });
+  const body = JSON.stringify(sign(enrolmentOf(name, key), { publicKey, privateKey }));
   return (await fetch(`${url}/inbox/api/enrol`, { method: 'POST', body })).status;
 }
 
@@ -58,23 +69,48 @@ const statusOf = async (headers, path = 'me', method = 'GET') =>
 test('a link enrols one browser, however many race for it on two gateways', async () => {
   addPrincipal(home, 'racer', 'manager', false);
   const { link } = await cli('principal', 'link', 'racer', '--url', `${gateways[0].url}/`);
-  expect(link).toMatch(new RegExp(`^${gateways[0].url}/inbox#/enrol/racer/[0-9a-f]{48}$`));
-  const kept = readdirSync(join(home, 'links')).map((file) => file + readFileSync(join(home, 'links', file)));
-  expect(kept.join()).not.toContain(link.slice(-48));
+  expect(link).toMatch(new RegExp(`^${gateways[0].url}/inbox#/enrol/racer/[\\w.-]{87}$`));
+  expect(fileOf('racer')).not.toContain(link.slice(-43));
 
   const statuses = await Promise.all(Array.from({ length: 8 }, (_, n) => offer(link, newKey(), gateways[n % 2])));
   expect(statuses.sort()).toEqual([200, ...Array(7).fill(403)]);
   expect(await cli('principal', 'browsers', 'racer')).toMatchObject([{ label: 'a laptop', active: true }]);
 });
 
-test('browsers that enrol at the same moment are all kept, even past the lock of a process that died', async () => {
+test('links that are made at the same moment all serve, even past the lock of a process that died', async () => {
   addPrincipal(home, 'many', 'manager', false);
-  const links = Array.from({ length: 8 }, () => linkFor('many'));
   mkdirSync(join(home, 'principals.lock'));
   utimesSync(join(home, 'principals.lock'), 0, 0);
-  await offer(links.pop());
-  await Promise.all(links.map((link, n) => offer(link, newKey(), gateways[n % 2])));
-  expect(browsersOf(principalNamed(home, 'many'))).toHaveLength(8);
+  const first = linkFor('many');
+  const others = await Promise.all([1, 2].map(() => cli('principal', 'link', 'many', '--url', gateways[0].url)));
+  await Promise.all(
+    [first, ...others.map(({ link }) => link)].map((link, n) => offer(link, newKey(), gateways[n % 2])),
+  );
+  expect(browsersOf(principalNamed(home, 'many'))).toHaveLength(3);
+});
+
+test('a gateway writes nothing in principals/, and what it does write can neither add a key nor bring one back', async () => {
+  addPrincipal(home, 'careful', 'manager', false);
+  const [own, other] = [newKey(), newKey()];
+  const [link] = [linkFor('careful'), linkFor('careful')];
+  const before = fileOf('careful');
+  await offer(link, own);
+  const [spent, unspent] = principalNamed(home, 'careful').links.map(({ key }) => key);
+  const genuine = enrolledBy(home, spent);
+  const counts = (key) => typeof signerOf(home, policyOf(readConfig(home)), sign({ by: 'careful' }, key)) !== 'string';
+  expect(counts(own)).toBe(true);
+  expect(await statusOf(pass('careful', own, { call: 'POST sign-out' }), 'sign-out', 'POST')).toBe(200);
+  expect([counts(own), fileOf('careful')]).toEqual([false, before]);
+
+  const body = enrolmentOf('careful', other);
+  for (const enrolment of [{ ...genuine.enrolment, body }, sign(body, other), sign(body, ownKey(home, 'gateway'))]) {
+    for (const key of [spent, unspent, other.publicKey]) saveEnrolled(home, key, { ...genuine, enrolment });
+    expect(counts(other)).toBe(false);
+  }
+  saveEnrolled(home, spent, genuine);
+  revokeBrowser(home, 'careful', keyId(own.publicKey));
+  for (const key of [spent, unspent]) saveEnrolled(home, key, genuine);
+  expect(counts(own)).toBe(false);
 });
 
 test('a link serves neither after its time, nor for another name, nor once its principal is revoked', async () => {

@@ -2,16 +2,14 @@ import { readFile } from 'node:fs/promises';
 import { Hono, type Context } from 'hono';
 import { etag } from 'hono/etag';
 import { secureHeaders } from 'hono/secure-headers';
-import { z } from 'zod';
 import { directTransport, verbsOver } from '../../client/client.js';
 import { forbid } from '../../domain/admission.js';
-import { limits } from '../../domain/limits.js';
-import { Id } from '../../domain/names.js';
+import { signed } from '../../domain/commands.js';
 import { validate } from '../../domain/validate.js';
-import { enrol, revokeBrowser } from '../../home/enrolment.js';
+import { Enrolment } from '../../home/browser-keys.js';
+import { enrol, signOut } from '../../home/enrolment.js';
 import { parseJson } from '../../home/files.js';
 import { readInstallation } from '../../home/installation.js';
-import { PublicKey } from '../../home/keys.js';
 import type { Gateway, Mount } from '../gateway.js';
 import { withinSight } from '../sight.js';
 import { passOn } from './commands.js';
@@ -44,8 +42,6 @@ const strictHeaders = secureHeaders({
   strictTransportSecurity: false,
 });
 
-const Offer = z.strictObject({ name: Id, secret: z.string(), key: PublicKey, label: z.string().max(limits.idChars) });
-
 const bodyOf = async (c: Context): Promise<unknown> => parseJson(await c.req.text(), 'the body');
 
 function visitOf({ home, backend }: Gateway, { req }: Context): Visit {
@@ -74,13 +70,14 @@ function api(gateway: Gateway): Hono {
   get('/evidence/:ref{.+}', ({ verbs }, ref) => verbs.explain({ ref }));
 
   routes.post('/enrol', async (c) => {
-    enrol(home, validate(Offer, await bodyOf(c)));
+    enrol(home, validate(signed(Enrolment), await bodyOf(c)));
     return c.json({ installation: readInstallation(home).id });
   });
   routes.post('/commands', async (c) => c.json(await passOn(visitOf(gateway, c), await bodyOf(c))));
   routes.post('/sign-out', (c) => {
     const { name, browser } = visitOf(gateway, c).viewer;
-    return c.json(revokeBrowser(home, name, browser));
+    signOut(home, name, browser);
+    return c.json({});
   });
   return routes;
 }

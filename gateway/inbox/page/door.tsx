@@ -3,7 +3,7 @@ import type { Fault } from '../../../domain/fault.js';
 import type { Viewer } from '../shapes.js';
 import { call, useApi } from './api.js';
 import { useWork } from './hooks.js';
-import { newKey, saveIdentity, type Identity } from './identity.js';
+import { keyOfLink, newKey, saveIdentity, sign, type Identity } from './identity.js';
 import { Button, Facts, Form, Outcome, Submit, Title, Trouble } from './parts.js';
 
 // Signing in and out.
@@ -44,7 +44,8 @@ export function Enrol({ link, known, change }: { link: string; known?: Identity;
     const key = await newKey();
     // A browser that cannot keep a key should find that out before the link is spent.
     await saveIdentity(known);
-    const offer = { name, secret, key: key.publicKey, label: field('label') };
+    const enrolment = { type: 'enrolment', version: 1, name, key: key.publicKey, label: field('label') };
+    const offer = await sign(enrolment, await keyOfLink(secret));
     const { installation } = await call<{ installation: string }>('POST', 'enrol', offer);
     const identity = { name, installation, ...key };
     await saveIdentity(identity);

@@ -100,6 +100,6 @@ export function useRoute(): { view: string; rest: string } {
     follow();
     return () => removeEventListener('hashchange', follow);
   }, []);
-  const [, view = '', rest = ''] = /^#\/(\w+)(?:\/(\w[\w.-]*(?:\/\w[\w.-]*)*))?\/?$/.exec(hash) ?? [];
+  const [, view = '', rest = ''] = /^#\/(\w+)(?:\/(\w[\w.-]*(?:\/[\w-][\w.-]*)*))?\/?$/.exec(hash) ?? [];
   return { view, rest };
 }

@@ -18,7 +18,9 @@ function base64url(bytes: ArrayBuffer | Uint8Array): string {
   return btoa(binary).replaceAll('+', '-').replaceAll('/', '_').replaceAll('=', '');
 }
 
-export async function newKey(): Promise<Pick<Identity, 'publicKey' | 'privateKey'>> {
+type Key = Pick<Identity, 'publicKey' | 'privateKey'>;
+
+export async function newKey(): Promise<Key> {
   if (!isSecureContext) {
     const help = 'Put the gateway behind TLS and set publicUrl, or open it as localhost.';
     throw new CountersignError('unavailable', 'a browser signs only on a page that came over HTTPS', help);
@@ -29,8 +31,18 @@ export async function newKey(): Promise<Pick<Identity, 'publicKey' | 'privateKey
   return { publicKey: base64url(await crypto.subtle.exportKey('raw', publicKey)), privateKey };
 }
 
+/** The key that a link carries, as the two halves of its JWK. It signs this browser's key, and is sent nowhere. */
+export async function keyOfLink(secret: string): Promise<Key> {
+  const [x = '', d = ''] = secret.split('.');
+  const jwk = { kty: 'OKP', crv: 'Ed25519', x, d };
+  const privateKey = await crypto.subtle.importKey('jwk', jwk, 'Ed25519', false, ['sign']).catch(() => {
+    throw new CountersignError('invalid_input', 'this link is not whole', 'Copy all of it, up to the last character.');
+  });
+  return { publicKey: x, privateKey };
+}
+
 /** The same detached JWS that the command line makes. */
-export async function sign<T>(body: T, { publicKey, privateKey }: Identity): Promise<Signed<T>> {
+export async function sign<T>(body: T, { publicKey, privateKey }: Key): Promise<Signed<T>> {
   const utf8 = new TextEncoder();
   const header = base64url(utf8.encode(JSON.stringify({ alg: 'EdDSA', kid: publicKey })));
   const input = utf8.encode(`${header}.${base64url(utf8.encode(canonical(body)))}`);
