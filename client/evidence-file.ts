@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
-import { rename, rm } from 'node:fs/promises';
+import { realpath, rename, rm, stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
 import type { Trust } from '../domain/evidence-keys.js';
@@ -29,6 +29,13 @@ function fileFault(verb: string, path: string, error: unknown): CountersignError
   return new CountersignError('invalid_input', `cannot ${verb} ${path}: ${problem}`, 'Check the path.');
 }
 
+/** The file that an export replaces. Renaming onto a link, a pipe or a device would destroy that instead. */
+async function destinationOf(file: string): Promise<string> {
+  const existing = await stat(file).catch(() => undefined);
+  if (existing && !existing.isFile()) throw fileFault('write', file, 'it is not a regular file');
+  return existing ? realpath(file) : file;
+}
+
 /** Writes a requirement's evidence. The file appears only once it is whole, and only its owner may read it. */
 export async function writeEvidence(backend: Backend, requirement: string, file: string): Promise<Exported> {
   validate(Id, requirement, 'the requirement');
@@ -44,10 +51,11 @@ export async function writeEvidence(backend: Backend, requirement: string, file:
       yield `${JSON.stringify(line).replace(/[\u0085\u2028\u2029]/g, escape)}\n`;
     }
   }
-  const draft = `${file}.${randomUUID()}.draft`;
+  const destination = await destinationOf(file);
+  const draft = `${destination}.${randomUUID()}.draft`;
   try {
     await pipeline(text, createWriteStream(draft, { mode: 0o600, flush: true }));
-    await rename(draft, file);
+    await rename(draft, destination);
     return exported;
   } catch (error) {
     throw error instanceof CountersignError || !codeOf(error) ? error : fileFault('write', file, error);

@@ -204,8 +204,13 @@ export class Verifier {
     tip.audit.sealed(at);
   }
 
-  private end({ statement }: RecordOf<'end'>, { engineKeys }: Exhibit): void {
-    const { type, digest } = statement.body;
+  private end(record: RecordOf<'end'> & EvidenceLine, { engineKeys }: Exhibit): void {
+    const { n, check, statement } = record;
+    const { body, signature } = statement;
+    const { type, digest } = body;
+    // No signature covers the last line as a whole.
+    const bare = same(record, { n, check, type: 'end', statement: { body, signature } });
+    ensure(bare, 'this end holds more than the engine signed');
     ensure(type === 'export' && this.signedBy(statement, engineKeys.slice(-1)), 'the engine did not sign this end');
     ensure(digest === this.lines.digest, 'the records before this line are not those that the engine exported');
     ensure(this.tips.length === 1, 'a branch is still open');

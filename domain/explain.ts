@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { resultOf } from './action.js';
 import type { Event, EventOf } from './events.js';
+import { keyId } from './evidence-keys.js';
+import { canonical } from './hash.js';
 import { provenanceOf } from './journal.js';
 import { limits } from './limits.js';
 import { Time } from './names.js';
@@ -55,7 +57,8 @@ const AUTHENTICATION: Record<Received['via'], string> = {
   gateway: 'authenticated by a bearer token, and signed for by the gateway',
 };
 
-const brief = (value: unknown): string => clip(JSON.stringify(value), limits.messageChars);
+/** The store sorts keys and the chain does not, so only one spelling shows that a subject has not moved. */
+const brief = (value: unknown): string => clip(canonical(value), limits.messageChars);
 /** Enough of a digest to match rows by eye. */
 const short = (digest = ''): string => clip(digest, 20);
 const sentence = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join('; ');
@@ -140,7 +143,7 @@ export class Story {
 
   private get signer(): string {
     const { role, via = 'key', key = '' } = this.command ?? {};
-    return `role ${role}, ${AUTHENTICATION[via]} (${key.slice(0, 8)}…)`;
+    return `role ${role}, ${AUTHENTICATION[via]} (${keyId(key)})`;
   }
 
   private recheck(subject: Subject | undefined, findings: Finding[], at?: string): Told[] {

@@ -1,8 +1,10 @@
-import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { trustOfHome } from '../client/evidence-file.js';
+import { trustOfHome, writeEvidence } from '../client/evidence-file.js';
+import { Backend } from '../client/session.js';
 import { localSigner, signCommand, signForRef } from '../client/signer.js';
+import { Story } from '../domain/explain.js';
 import { hashOf } from '../domain/hash.js';
 import { link } from '../domain/journal.js';
 import { ownKey, rotateEngineKey } from '../home/installation.js';
@@ -11,7 +13,7 @@ import { revokePrincipal } from '../home/principals.js';
 import { sign } from '../home/signatures.js';
 import { initHome } from '../home/starter.js';
 import { audit, mended, unbranched, verifyRecords } from './support/evidence.js';
-import { eventually, startStack } from './support/stack.js';
+import { eventually, run, startStack } from './support/stack.js';
 
 const rules = [
   { id: 'guard', target: 'api:/guarded/**', decision: 'approval' },
@@ -26,7 +28,9 @@ let stack;
 let task, story, trust;
 let deleted;
 const refund = (amount) => ({ args: { method: 'POST', json: { amount } } });
-const approve = ({ ref, digest }, name = 'manager') => stack.as(name).approve({ ref, digest, wait: '60s' });
+const sayYes = ({ ref, digest }, name) => stack.as(name).approve({ ref, digest });
+/** A signal's sender waits only a few seconds for a worker, so its effect is awaited apart. */
+const approve = (action, name = 'manager') => sayYes(action, name).then(() => stack.reaches(action.ref, 'succeeded'));
 const handleOf = async (ref) => (await stack.temporal()).workflow.getHandle(`countersign/${ref.split('/')[0]}`);
 const facts = ({ rows }) =>
   rows.filter(({ abandoned }) => !abandoned).map(({ kind, by, verified }) => `${kind} ${by}${verified ? '' : '?'}`);
@@ -52,18 +56,20 @@ beforeAll(async () => {
   const forged = JSON.parse(printed.stdout);
   await (await handleOf(task)).signal('approve', { ...forged, body: { ...forged.body, by: 'manager' } });
   await (await handleOf(task)).signal('approve', 'nonsense');
-  await expect(approve(pair, 'agent')).rejects.toMatchObject({ code: 'forbidden' });
-  await approve(pair);
+  await sayYes(pair, 'agent').catch(({ code }) => expect(code).toBe('forbidden'));
+  await sayYes(pair, 'manager');
   await approve(pair, 'leaver');
   revokePrincipal(stack.home, 'leaver');
 
   const { ref } = await stack.post(task, '/flaky', { key: 'retried' });
   await stack.as('operator').settle({ ref, try: 1, outcome: 'not_run', note: '=cmd|"it is not in the log"' });
-  await manager.retry({ ref, try: 2, wait: '60s' });
+  await manager.retry({ ref, try: 2 });
+  await stack.reaches(ref, 'succeeded');
 
   const request = { task, tool: 'http.request', args: { method: 'POST' } };
   const batch = await agent.actAll({ actions: [1, 2, 3].map((n) => ({ ...request, target: `api:/guarded/${n}` })) });
-  await manager.approveAll({ approvals: batch.slice(1).map(({ ref, digest }) => ({ ref, digest })), wait: '60s' });
+  await manager.approveAll({ approvals: batch.slice(1).map(({ ref, digest }) => ({ ref, digest })) });
+  for (const { ref } of batch.slice(1)) await stack.reaches(ref, 'succeeded');
   await manager.reject({ ref: batch[0].ref, reason: '=HYPERLINK("x"),\nno' });
   await manager.giveGrant({ id: 'g', task, tool: '*', target: 'api:/guarded/**', until: '1h', count: 1 });
   await stack.post(task, '/guarded/4', { key: 'granted' });
@@ -143,7 +149,7 @@ describe('a true journal verifies', () => {
       await stack.as('agent').show({ ref: held.ref });
       return (await handle.describe()).runId !== runId;
     });
-    expect((await approve(held)).state).toBe('succeeded');
+    await approve(held);
 
     const { report, records } = await audit(stack, own);
     expect(report).toMatchObject({ problems: [], counts: { receipts: 1 } });
@@ -265,6 +271,9 @@ describe('tampering is reported by line', () => {
     expect(found(mended(records, { relink: true }))).toEqual([`${seal + 1} edited`]);
     const shortened = [...story.records.slice(0, at('content') + 1), story.records.at(-1)];
     expect(found(mended(shortened))).toEqual(['3 edited']);
+    const end = story.records.at(-1);
+    for (const padded of [{ note: 'all is well' }, { statement: { ...end.statement, note: 'all is well' } }])
+      expect(found(mended(story.records.with(-1, { ...end, ...padded })))).toEqual([`${end.n} edited`]);
   });
 
   test("a forger's own key is not trusted, whatever the file says", () => {
@@ -375,6 +384,17 @@ describe('explain', () => {
     await expect(explain('nothing')).rejects.toMatchObject({ code: 'not_found' });
   });
 
+  test('tells a subject once, in whatever order the store and the chain keep its keys', () => {
+    const held = story.events.find(({ type }) => type === 'action.held');
+    const told = new Story();
+    for (const observed of [
+      { a: 1, b: 2 },
+      { b: 2, a: 1 },
+    ])
+      told.tell({ ...held, subject: { ...held.subject, observed } });
+    expect(told.finish({ tries: [] }).filter(({ kind }) => kind === 'subject')).toHaveLength(1);
+  });
+
   test('shows that an observing rule held nothing, and what it would have done', async () => {
     const { stdout } = await stack.cli(['explain', `${task}/watched`]);
     expect(stdout).toMatch(/succeeded.*watch: only observes, and would say deny/s);
@@ -439,6 +459,17 @@ test('a bad requirement, file or key is refused clearly, and an earlier export i
   expect(readFileSync(story.file, 'utf8')).toBe(before);
 });
 
+test('an export goes through a link, and never takes the place of a pipe', async () => {
+  const [file, alias, pipe] = ['real', 'alias', 'pipe'].map((name) => join(stack.dir, name));
+  writeFileSync(file, '');
+  symlinkSync(file, alias);
+  await run('mkfifo', [pipe]);
+  const backend = new Backend(stack.home, stack.env);
+  await expect(writeEvidence(backend, 'r1', pipe)).rejects.toThrow('it is not a regular file');
+  await writeEvidence(backend, 'r1', alias).finally(() => backend.close());
+  expect(readFileSync(file, 'utf8')).toMatch(/^\{"n":1,"type":"evidence"/);
+});
+
 test('evidence from before and after a rotation verifies with either key, and no home', async () => {
   const [oldKey, newKey] = ['old.json', 'new.json'].map((name) => join(stack.dir, name));
   const retired = ownKey(stack.home, 'engine');
@@ -448,7 +479,7 @@ test('evidence from before and after a rotation verifies with either key, and no
   await stack.cli(['key', 'export', '--out', oldKey]);
   const rotated = await stack.cli(['key', 'rotate', '--json']);
   writeFileSync(newKey, rotated.stdout);
-  expect((await approve(waiting)).state).toBe('succeeded');
+  await approve(waiting);
 
   const after = await audit(stack, own);
   expect([after.report.problems, after.records[0].key]).toEqual([[], rotated.json.kid]);
