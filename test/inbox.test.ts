@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
-import { enrolmentLink } from '../home/enrolment.js';
+import { browsersOf, enrolmentLink } from '../home/enrolment.js';
+import { principalNamed } from '../home/principals.js';
 import { describeInBrowser, openBrowser } from './support/browser.js';
 import { axeFindings, openTab, signIn, startBuiltGateway, startProxy } from './support/inbox.js';
 import { eventually, startStack } from './support/stack.js';
@@ -43,6 +44,11 @@ describeInBrowser('the inbox in a browser', () => {
   const contentOf = (name) => readFileSync(join(stack.app, name), 'utf8');
   const deliveries = (ref) => stack.receiver.deliveries({ ref });
   const stateOf = async (ref) => (await stack.as('agent').show({ ref })).state;
+  /** An approval brings a recheck, which finds the rule that was added. */
+  async function replaceDigest({ ref, digest }) {
+    await stack.as('director').approve({ ref, digest });
+    await eventually(async () => (await stack.as('agent').show({ ref })).digest !== digest);
+  }
   const expectAccessible = async (tab = page) => expect(await axeFindings(tab)).toEqual([]);
 
   test('a request appears by itself, shows its diff, and lands once the browser has signed', async () => {
@@ -63,7 +69,7 @@ describeInBrowser('the inbox in a browser', () => {
     expect(await stack.journal(ref)).toContainEqual(
       expect.objectContaining({ type: 'command.received', name: 'approve', by: 'manager', via: 'browser' }),
     );
-    await page.shows('enrolled browser');
+    await page.shows(`enrolled browser (${browsersOf(principalNamed(stack.home, 'manager'))[0].id})`);
     await expectAccessible();
   });
 
@@ -98,7 +104,7 @@ describeInBrowser('the inbox in a browser', () => {
     await page.route('**/api/actions/**', (route) => ((held = true), answered.then(() => route.continue())));
     await eventually(() => held);
     stack.configure({ rules: [...RULES, { id: 'freeze', decision: 'approval', message: 'there is a freeze' }] });
-    expect((await stack.as('director').approve({ ref, digest })).digest).not.toBe(digest);
+    await replaceDigest({ ref, digest });
 
     await page.button('Approve').click();
     expect(await (await answered).json()).toMatchObject({ code: 'digest_mismatch' });
@@ -220,7 +226,7 @@ describeInBrowser('the inbox in a browser', () => {
     expect(await page.locator('.diff .added code').allInnerTexts()).toEqual(['text 0', 'text 1', 'text 2']);
     await expectAccessible();
     stack.configure({ rules: [...RULES, { id: 'freeze', target: 'app:guarded-of-2', decision: 'approval' }] });
-    await stack.as('director').approve({ ref: moved.ref, digest: moved.digest });
+    await replaceDigest(moved);
 
     await page.button('Approve 3 requests').click();
     await page.shows('rule freeze now holds it');
@@ -320,9 +326,9 @@ describeInBrowser('the inbox in a browser', () => {
       await tab.view('account');
       await tab.button('Sign out').click();
       await tab.shows('Sign in with a link');
-      expect(await stack.as('manager').approve({ ref, digest })).toMatchObject({
-        holds: [{ rule: 'pair', missing: 1 }],
-      });
+      await stack.as('manager').approve({ ref, digest });
+      await eventually(async () => (await stack.as('agent').show({ ref })).approvedBy.join() === 'manager');
+      expect(await stateOf(ref)).toBe('waiting');
       expect(tab.complaints).toEqual([]);
       await tab.context().close();
     } finally {

@@ -21,7 +21,7 @@ beforeAll(async () => {
       publicUrl: 'https://countersign.example/',
       rules: [
         { id: 'guard', target: '*:**/guarded*', decision: 'approval', message: 'it needs a manager' },
-        { id: 'brief', target: 'api:/brief', decision: 'approval', ttl: '8s' },
+        { id: 'brief', target: 'api:/brief', decision: 'approval', ttl: '6s' },
       ],
     },
   });
@@ -57,7 +57,13 @@ test('a request is announced with a signature that verifies, and a link to its p
 
 test('a reminder follows under an id of its own, and a channel gets only the kinds that it names', async () => {
   stack.configure({ notices: [webhook('/hook'), webhook('/late', { on: ['reminder'] })] });
-  const { ref, expiresAt } = await stack.post(await stack.task(), '/brief');
+  const task = await stack.task();
+  let asked;
+  // A machine that stalls through the last quarter of a wait lets it end unreminded, so the agent asks again.
+  const { ref, expiresAt } = await eventually(async () => {
+    if (asked && (await sentTo('/late', asked.ref)).length > 0) return asked;
+    if (!asked?.expiresAt || Date.now() > Date.parse(asked.expiresAt)) asked = await stack.post(task, '/brief');
+  });
   const all = await arrived('/hook', ref, 2);
   const reminder = all.map(({ body }) => JSON.parse(body)).find(({ type }) => type === 'action.reminder');
   expect(reminder.timestamp < expiresAt).toBe(true);

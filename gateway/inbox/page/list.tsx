@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { useEffect } from 'preact/hooks';
+import { useLayoutEffect } from 'preact/hooks';
 import { limits } from '../../../domain/limits.js';
 import { plural } from '../../../domain/text.js';
 import type { Item } from '../shapes.js';
@@ -92,7 +92,8 @@ function step(event: KeyboardEvent): void {
 }
 
 export function List({ items, ...rest }: ListProps): JSX.Element {
-  useEffect(() => {
+  // Before the first paint, so that no key is lost once the list can be seen.
+  useLayoutEffect(() => {
     addEventListener('keydown', step);
     return () => removeEventListener('keydown', step);
   }, []);
