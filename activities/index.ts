@@ -15,6 +15,7 @@ import { notify } from './notify.js';
 import { observe } from './observe.js';
 import { prepare } from './prepare.js';
 import { recheck } from './recheck.js';
+import { reply } from './reply.js';
 import { checkpoint, readPage, seal, verifyCheckpoint } from './seal.js';
 import { seat } from './seat.js';
 
@@ -83,6 +84,7 @@ export function createActivities(engine: Engine) {
       look: step(look),
       sighted: step((_, __, { slot }: { slot: string }) => collect<Sighted>(engine, slot)),
       seated: step((_, __, { slot }: { slot: string }) => collect<Seat>(engine, slot)),
+      reply: step(reply),
       seal: step(seal),
       checkpoint: step(checkpoint),
       verifyCheckpoint: step(verifyCheckpoint, { anyRun: true }),

@@ -79,9 +79,9 @@ async function proposalOf(
 }
 
 /** Sends one command's worth of requests to a chain, and returns at its decision. */
-async function sendBatch(session: Session, requirement: string, batch: Member[], linger: boolean): Promise<Proposed[]> {
+async function sendBatch(session: Session, requirement: string, batch: Member[], waitMs: number): Promise<Proposed[]> {
   const command = await signIn(session, requirement, { type: 'act', actions: batch.map(({ proposal }) => proposal) });
-  const answer = await sendSigned(session, command, { linger });
+  const answer = await sendSigned(session, command, { waitMs });
   if (!answer) return afterClosing(session, requirement, batch, command.body.by);
   const items = new Map(answer.verdict?.items?.map((item) => [item.item, item]));
   const refs = batch.map(({ ref }, index) => items.get(index)?.joined ?? ref);
@@ -170,16 +170,15 @@ export async function propose(session: Session, askings: Asking[], wait: Wait | 
       }
     }),
   );
-  const linger = !wait || wait.deadline - Date.now() > limits.sealAfterMs + limits.drainMs;
+  const waitMs = (): number =>
+    askings.length > limits.batchActions ? 0 : wait ? wait.deadline - Date.now() : limits.answerMs;
   // One chain's batches are sent in order, since actions on one file run in the order in which they arrive.
   const turns = new Map<string, Promise<unknown>>();
   const sent = await perChain(
     prepared.filter((member) => 'proposal' in member),
     async (batch, requirement) => {
       const before = turns.get(requirement) ?? Promise.resolve();
-      const sending = before.then(() =>
-        sendBatch(session, requirement, batch, linger && askings.length <= limits.batchActions),
-      );
+      const sending = before.then(() => sendBatch(session, requirement, batch, waitMs()));
       turns.set(
         requirement,
         sending.catch(() => undefined),

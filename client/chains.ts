@@ -13,7 +13,6 @@ import {
   type WorkflowExecutionStatusName,
   type WorkflowHandle,
 } from '@temporalio/client';
-import pLimit, { type LimitFunction } from 'p-limit';
 import type { Command, Signed } from '../domain/commands.js';
 import { CountersignError, errorOf, faultCodes, MAY_STILL_APPLY, messageOf, type Fault } from '../domain/fault.js';
 import { isObject } from '../domain/json.js';
@@ -32,6 +31,7 @@ import {
 } from '../domain/protocol.js';
 import { workflowIdOf } from '../domain/refs.js';
 import { temporalSettings, type TemporalSettings } from '../temporal-config/connection.js';
+import { isCrowd, Turns } from './crowds.js';
 import { Followers } from './followers.js';
 import { SharedQueries } from './shared-queries.js';
 
@@ -43,12 +43,8 @@ const GRPC_UNAVAILABLE = 14;
 const PASSING_CODES = [1, 2, 4, 8, 9, 10, 13, 14];
 const CALL_MS = 10_000;
 const PAUSE_MS = { first: 20, most: 500 };
-/** An eleventh update in flight makes the server abort those that wait, so a crowd must spread out or nobody gets in. */
-const CROWDS = [
-  { sign: /in-flight updates|update was aborted/, spreadMs: 4000 },
-  { sign: /query buffer is full|buffered query cleared/, spreadMs: 100 },
-];
-const MOST_SPREAD_MS = 8000;
+/** Those in a crowd pause for a random time, of up to this many pauses. */
+const CROWD_SPREAD = 4;
 
 /** Thrown within a call to have it made again. */
 class Again extends Error {}
@@ -69,7 +65,7 @@ export class Chains {
   readonly followers: Followers;
   readonly client: Client;
   private readonly ofOpen: Client;
-  private readonly slots = new Map<string, LimitFunction>();
+  private readonly turns = { update: new Turns(limits.updatesInFlight), query: new Turns(limits.queriesInFlight) };
   private readonly queries = new SharedQueries<Reading | undefined>();
   private reached = false;
 
@@ -99,30 +95,27 @@ export class Chains {
 
   /**
    * Has a command applied. It is sent again after any doubt, since the chain applies a command's id once. Gives nothing
-   * if the workflow has ended or never began.
+   * if the workflow has ended or never began, and `crowded` if the chain has too many updates to take this one.
    */
-  async update(command: Signed<Command>, patience: Patience): Promise<Answer | undefined> {
+  async update(command: Signed<Command>, patience: Patience): Promise<Answer | 'crowded' | undefined> {
     const { requirement, type } = command.body;
-    const slots = this.slots.get(requirement) ?? pLimit(limits.updatesInFlight);
-    this.slots.set(requirement, slots);
-    const once = async (): Promise<Answer | undefined> => {
+    const once = async (): Promise<Answer | 'crowded'> => {
       const answer = await (type === 'requirement.open'
         ? this.start(command)
         : this.handle(requirement)
             .executeUpdate<Answer, [unknown, Patience]>(type, { args: [command, patience] })
-            .catch((error: unknown) => this.unlessRunning(requirement, error)));
+            .catch((error: unknown) => (isCrowd(error) ? undefined : this.unlessRunning(requirement, error))));
+      if (!answer) return 'crowded';
       if (answer.trouble) throw errorOf(answer.trouble);
       if (answer.again) throw new Again();
       return answer;
     };
     try {
-      return await slots(() => this.insist(once, limits.answerMs, MAY_STILL_APPLY));
+      return await this.turns.update.take(requirement, () => this.insist(once, limits.answerMs, MAY_STILL_APPLY));
     } catch (error) {
       if (error instanceof WorkflowNotFoundError || error instanceof WorkflowExecutionAlreadyStartedError)
         return undefined;
       throw error;
-    } finally {
-      if (slots.activeCount + slots.pendingCount === 0) this.slots.delete(requirement);
     }
   }
 
@@ -151,10 +144,10 @@ export class Chains {
   }
 
   /** Says whether there was a running workflow to take it. */
-  async signal(requirement: string, name: string, payload: unknown): Promise<boolean> {
+  async signal(requirement: string, name: string, ...args: unknown[]): Promise<boolean> {
     const once = (): Promise<boolean> =>
       this.handle(requirement)
-        .signal(name, payload)
+        .signal(name, ...args)
         .then(
           () => true,
           (error: unknown) => this.unlessRunning(requirement, error),
@@ -173,7 +166,7 @@ export class Chains {
     withinMs: number = limits.answerMs,
   ): Promise<Reading | undefined> {
     const page = await this.queries.ask(JSON.stringify([requirement, question, withinMs]), () =>
-      this.ifFound(() => this.query(requirement, question), withinMs),
+      this.ifFound(() => this.turns.query.take(requirement, () => this.query(requirement, question)), withinMs),
     );
     const rest = page?.more && (await this.read(requirement, { ...question, from: page.more }, withinMs));
     if (!page || !rest) return page;
@@ -186,9 +179,9 @@ export class Chains {
   }
 
   private async query(requirement: string, question: Question): Promise<Reading | undefined> {
-    const ask = (client: Client, name: string): Promise<Answer> =>
+    const ask = (client: Client, name: string, runId?: string): Promise<Answer> =>
       client.workflow
-        .getHandle(workflowIdOf(requirement))
+        .getHandle(workflowIdOf(requirement), runId)
         .query<Answer, [Question]>(name, question)
         .catch((error: unknown) => this.unlessRunning(requirement, error));
     let answer: Answer;
@@ -201,7 +194,10 @@ export class Chains {
         throw new Again();
       }
       if (!(error instanceof QueryRejectedError)) throw error;
-      const last = await ask(this.client, LAST_QUERY);
+      // A run also ends when it is reset, and then the chain goes on in another.
+      const { status, runId } = await this.handle(requirement).describe();
+      if (status.name === 'RUNNING') throw new Again();
+      const last = await ask(this.client, LAST_QUERY, runId);
       return last.again ? undefined : { ...last, ended: true };
     }
     if (answer.again && answer.trouble) throw errorOf(answer.trouble);
@@ -253,7 +249,6 @@ export class Chains {
   /** Makes a call until it is answered. A server that was never reached is given up on quickly. */
   private async insist<T>(call: () => Promise<T>, withinMs: number, doubt = ''): Promise<T> {
     const began = Date.now();
-    let crowded = 0;
     for (let pause = PAUSE_MS.first; ; pause = Math.min(2 * pause, PAUSE_MS.most)) {
       try {
         const value = await this.connection.withDeadline(Math.min(began + withinMs, Date.now() + CALL_MS), call);
@@ -263,8 +258,7 @@ export class Chains {
         const fault = faultIn(error);
         if (fault) throw errorOf(fault);
         const code = grpcCodeOf(error);
-        const said = messageOf(error instanceof Error && error.cause ? error.cause : error);
-        const crowd = CROWDS.find(({ sign }) => sign.test(said));
+        const crowd = isCrowd(error);
         const away = code === GRPC_UNAVAILABLE && !crowd;
         this.reached ||= !away;
         // A crowd shows that the chain is at work, so a patient caller stays in it for longer.
@@ -275,8 +269,7 @@ export class Chains {
         if (!passing) throw this.worded(error, code);
         if (Date.now() + pause >= began + (this.reached ? withinMs : limits.firstContactMs))
           throw this.unanswered(away, doubt);
-        const spread = crowd && Math.min(crowd.spreadMs * 2 ** crowded++, MOST_SPREAD_MS);
-        await sleep(spread ? Math.random() * Math.min(spread, (began + withinMs - Date.now()) / 2) : pause);
+        await sleep(crowd ? Math.random() * Math.min(CROWD_SPREAD * pause, began + withinMs - Date.now()) : pause);
       }
     }
   }

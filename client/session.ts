@@ -7,6 +7,7 @@ import { readInstallation } from '../home/installation.js';
 import { Ledger } from '../store/ledger.js';
 import { openStore } from '../store/open.js';
 import type { Chains } from './chains.js';
+import { sendInCrowd } from './crowds.js';
 import { signCommand, type Signer } from './signer.js';
 
 /** An installation's store and Temporal, each opened on first use: a command that needs neither starts quickly. */
@@ -72,11 +73,12 @@ export async function signIn(
 
 /** Sends a signed update, and throws if it was refused. Gives nothing if the chain's workflow has ended. */
 export async function sendSigned(
-  { backend }: Session,
+  session: Session,
   command: Signed<Command>,
   patience: Patience = {},
 ): Promise<Answer | undefined> {
-  const answer = await (await backend.chains()).update(command, patience);
+  const updated = await (await session.backend.chains()).update(command, patience);
+  const answer = updated === 'crowded' ? await sendInCrowd(session, command, patience) : updated;
   if (answer?.verdict?.fault) throw errorOf(answer.verdict.fault);
   return answer;
 }

@@ -2,7 +2,7 @@ import { refsIn } from '../domain/admission.js';
 import { Command, type Intent, type Signed } from '../domain/commands.js';
 import { CountersignError, errorOf, faultOf } from '../domain/fault.js';
 import { limits } from '../domain/limits.js';
-import { signalCommands } from '../domain/protocol.js';
+import { signalCommands, type Question } from '../domain/protocol.js';
 import { parseRef } from '../domain/refs.js';
 import { validate } from '../domain/validate.js';
 import type { ActionView, Delivered } from '../domain/views.js';
@@ -12,7 +12,7 @@ import { grantAfter } from './grants.js';
 import { checkWithdrawn, gather, orThrow, waitFor, type Found, type Wait } from './reading.js';
 import { endedFault, sendSigned, signIn, type Session } from './session.js';
 import type { Checked, Output, Refusal } from './verbs.js';
-import { deadlineOf, watch } from './watch.js';
+import { deadlineOf, watch, watchVerdict } from './watch.js';
 
 // The decisions that travel as signals, and so are accepted while every worker is down.
 
@@ -31,12 +31,15 @@ async function deliver(
   const chains = await session.backend.chains();
   if (!(await chains.signal(requirement, type, command))) throw await endedFault(session, requirement);
 
-  const reading = await watch<Reading | undefined>(session, requirement, {
-    first: undefined,
-    read: (withinMs) => chains.read(requirement, { command: id, actions: refs }, withinMs),
-    done: (value) => (value?.verdict ?? value?.trouble) !== undefined,
-    deadline: Date.now() + limits.signalVerdictMs,
-  });
+  const ask = (question: Question): Promise<Reading | undefined> =>
+    watchVerdict(session, requirement, { command: id, ...question }, limits.signalVerdictMs);
+  // Reading a batch is dear, so that is left until it has run.
+  let reading = refs.length > 1 ? await ask({ anyRunning: refs }) : undefined;
+  if (reading?.verdict && !reading.verdict.fault) {
+    const read = (withinMs: number) => chains.read(requirement, { anyRunning: refs }, withinMs);
+    await watch(session, requirement, { first: reading, read, done: (glance) => !glance?.anyRunning, deadline });
+  }
+  if (refs.length === 1 || reading?.verdict) reading = await ask({ actions: refs });
   const { verdict, trouble } = reading ?? {};
   if (!verdict) {
     const why = trouble ? `once this is mended: ${trouble.message}` : 'when a worker is running';

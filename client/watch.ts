@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { durationMs } from '../domain/duration.js';
 import { CountersignError } from '../domain/fault.js';
+import type { Question } from '../domain/protocol.js';
+import type { Reading } from './chains.js';
 import type { Session } from './session.js';
 
 /** Most waits are over within these pauses, before a long poll would have caught up with the history. */
-const FIRST_PAUSES_MS = [5, 10, 20, 30, 30, 30, 30, 50, 100];
+const FIRST_PAUSES_MS = [5, 10, 20, 30, 30, 40, 40, 40, 50, 50, 75, 100, 150, 200];
 const LEAST_PAUSE_MS = 40;
 /** The history is only a wake-up, so a missed one costs this long at most. */
 const LONGEST_PAUSE_MS = 5000;
@@ -49,4 +51,19 @@ export async function watch<T>(
     }
   }
   return value;
+}
+
+/** Asks a chain about a command that was sent as a signal, until it has a verdict or says why it has none. */
+export function watchVerdict(
+  session: Session,
+  requirement: string,
+  question: Question,
+  withinMs: number,
+): Promise<Reading | undefined> {
+  return watch<Reading | undefined>(session, requirement, {
+    first: undefined,
+    read: async (leftMs) => (await session.backend.chains()).read(requirement, question, leftMs),
+    done: (reading) => (reading?.verdict ?? reading?.trouble) !== undefined,
+    deadline: Date.now() + withinMs,
+  });
 }

@@ -1,4 +1,6 @@
 import { isUnresolved, needsPerson, stateOf } from './action.js';
+import { refsIn, type AdmittedCommand } from './admission.js';
+import type { Command } from './commands.js';
 import { jsonBytes } from './json.js';
 import { limits } from './limits.js';
 import type { Answer, Cursor, Question, TaskStanding } from './protocol.js';
@@ -14,6 +16,17 @@ export function taskNeedsPerson(state: State, task: Task): boolean {
   return isOpen(state) && (task.state === 'reported' || hasOpenQuestion(task));
 }
 
+/** What the sender of a command wants to know: its verdict, and how the actions that it bears on stand. */
+export function questionAbout(command: Command | AdmittedCommand): Question {
+  return { command: command.id, actions: command.type === 'task.report' ? [] : refsIn(command) };
+}
+
+/** The actions that a question names, and those that its command joined. */
+export function refsAsked(state: State, { command = '', actions }: Question): string[] {
+  const joined = state.verdicts.get(command)?.items?.flatMap((item) => item.joined ?? []) ?? [];
+  return Array.isArray(actions) ? [...new Set([...actions, ...joined])] : [];
+}
+
 /** Reads a chain's state. An answer stops at about `bytes`, and `more` then says where to go on. */
 export function answer(state: State, question: Question, bytes: number = limits.answerBytes): Answer {
   const result = emptyAnswer();
@@ -25,7 +38,7 @@ export function answer(state: State, question: Question, bytes: number = limits.
   if (question.tasks && state.requirement) {
     result.requirement = { ...state.requirement, done: isDone(state), grants: [...state.grants.values()] };
   }
-  for (const ref of Array.isArray(question.actions) ? question.actions : []) {
+  for (const ref of refsAsked(state, question)) {
     const fault = state.refused.get(ref);
     if (fault) result.refused.push({ ref, fault });
   }
@@ -55,10 +68,12 @@ function wantsTask(state: State, { tasks }: Question, task: Task): boolean {
   return tasks === 'inbox' ? taskNeedsPerson(state, task) : tasks === 'all' || tasks?.includes(task.id) === true;
 }
 
-function actionsFor(state: State, { actions = [] }: Question): Action[] {
-  if (Array.isArray(actions)) {
-    return [...new Set(actions)].flatMap((ref) => state.actions.get(ref) ?? []).sort((a, b) => a.seq - b.seq);
+function actionsFor(state: State, question: Question): Action[] {
+  if (typeof question.actions !== 'string') {
+    return refsAsked(state, question)
+      .flatMap((ref) => state.actions.get(ref) ?? [])
+      .sort((a, b) => a.seq - b.seq);
   }
-  const wanted = actions === 'inbox' ? needsPerson : isUnresolved;
+  const wanted = question.actions === 'inbox' ? needsPerson : isUnresolved;
   return [...state.actions.values()].filter((action) => wanted(state, action));
 }

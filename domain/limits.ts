@@ -36,6 +36,7 @@ export const limits = {
   errandsAtOnce: 50,
   memoBytes: 8 * KIB,
   updatesInFlight: 8,
+  queriesInFlight: 4,
   lingeringUpdates: 4,
   sendsAtOnce: 32,
 

@@ -11,7 +11,7 @@ export const CHAIN_WORKFLOW = 'chain';
 /** Accepted while every worker is down. */
 export const signalCommands = ['approve', 'reject', 'settle', 'retry'] as const satisfies Command['type'][];
 
-/** Answered when they are applied. */
+/** Answered when they are applied. One that a crowd keeps out travels as a signal of the same name. */
 export const updateCommands = [
   'requirement.open',
   'requirement.close',
@@ -103,10 +103,10 @@ export interface Answer {
   more?: Cursor;
 }
 
-/** An update's second argument. */
+/** The second argument of a command that is answered. */
 export interface Patience {
-  /** Hold the answer for a moment while its actions run, which saves the sender a query. */
-  linger?: boolean;
+  /** The answer may be held for up to this long while its actions run, which saves the sender a query. */
+  waitMs?: number;
 }
 
 /** A chain's memo: enough to list it, and mostly its inbox, without a worker. */

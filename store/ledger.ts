@@ -2,6 +2,7 @@ import { traceOf, type Claim, type Result, type Trace } from '../domain/claims.j
 import { hashOf } from '../domain/hash.js';
 import { newId } from '../domain/ids.js';
 import type { Segment } from '../domain/journal.js';
+import type { Answer } from '../domain/protocol.js';
 import type { Action } from '../domain/records.js';
 import { parseRef } from '../domain/refs.js';
 import { Content } from './content.js';
@@ -127,6 +128,16 @@ export class Ledger {
 
   async archived(ref: string): Promise<Action | undefined> {
     return (await this.latest<Archived>(of('actions', ref), `${ref}#`, 0)).latest?.action;
+  }
+
+  /** Leaves the answer to a command that came as a signal, where only a holder of that very command looks. */
+  async reply(command: unknown, answer: Answer): Promise<void> {
+    const record = { type: 'reply', version: 1, answer };
+    await this.put('replies', hashOf(command), record);
+  }
+
+  async replyTo(command: unknown): Promise<Answer | undefined> {
+    return (await this.get<{ answer: Answer }>('replies', hashOf(command)))?.answer;
   }
 
   async putSegment(segment: Segment): Promise<string> {

@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { eventually, startStack } from './support/stack.js';
 
@@ -61,6 +63,45 @@ describe('C12: a reset repeats no try and forgets none', () => {
     await stack.reaches(slow.ref, 'succeeded');
     expect(await counts([done, lost, approved, slow, denied])).toEqual([1, 1, 1, 1, 0]);
     expect(await stack.journal(task)).toContainEqual(expect.objectContaining({ type: 'chain.begun', epoch: 2 }));
+  });
+
+  test('while it catches up, no acknowledged action reads as missing and none is dropped', async () => {
+    const task = await stack.task();
+    const agent = stack.as('agent');
+    // So many commands take several workflow tasks to apply again, and fill the history that they are applied to.
+    const padding = 'x'.repeat(7000);
+    const refs = [];
+    for (let batch = 0; batch < 16; batch++) {
+      const actions = Array.from({ length: 16 }, (_, n) => ({
+        ...{ task, tool: 'http.request', target: 'api:/guarded' },
+        args: { method: 'POST', json: { batch, n, padding } },
+      }));
+      refs.push((await agent.actAll({ actions })).at(-1).ref);
+    }
+    let resetting = true;
+    const seen = new Set();
+    const readers = [1, 2, 3].map(async (back) => {
+      while (resetting) seen.add(await stateOf({ ref: refs.at(-back) }).catch(({ code }) => code));
+    });
+    await reset(task, '--type', 'FirstWorkflowTask');
+    await eventually(async () => (await agent.show({ ref: refs.at(-1) }).catch(() => undefined))?.state === 'waiting');
+    resetting = false;
+    await Promise.all(readers);
+    expect([...seen]).not.toContain('not_found');
+    expect((await stack.as('lead').showTask({ task })).actions).toHaveLength(256);
+  });
+
+  test('what it reapplies waits while the configuration is invalid', async () => {
+    const task = await stack.task();
+    const action = await stack.post(task, '/guarded');
+    writeFileSync(join(stack.home, 'countersign.yaml'), 'version: [');
+    const [, second] = (await handleOf(task).fetchHistory()).events.filter(
+      (event) => event.workflowTaskCompletedEventAttributes,
+    );
+    await reset(task, '--event-id', String(second.eventId));
+    await expect(stateOf(action)).rejects.toMatchObject({ message: expect.stringContaining('countersign.yaml') });
+    stack.configure();
+    await eventually(async () => (await stateOf(action).catch(() => undefined)) === 'waiting');
   });
 
   test('a reapplied action with no claim is held for a manager, and its old approval does not serve', async () => {

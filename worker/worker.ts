@@ -33,6 +33,8 @@ export interface RunningWorker {
 
 /** A chain that is not in memory costs a replay, not an error. */
 const CACHED_CHAINS = 300;
+/** One thread runs them all, and those that a worker has taken use up their time-out while they wait for it. */
+const WORKFLOW_TASKS = 10;
 /** Running tries are never cut short by us: each ends within its resource's own time-out. */
 const DRAIN_MS = 24 * 3_600_000;
 
@@ -74,6 +76,7 @@ export async function startWorker({
     // After a worker's death its chains would otherwise wait ten seconds for it.
     stickyQueueScheduleToStartTimeout: '1s',
     maxCachedWorkflows: CACHED_CHAINS,
+    maxConcurrentWorkflowTaskExecutions: WORKFLOW_TASKS,
     maxHeartbeatThrottleInterval: limits.heartbeatMs,
     maxConcurrentActivityTaskExecutions: limits.unfinishedActions,
     shutdownGraceTime: DRAIN_MS,

@@ -22,6 +22,7 @@ import { requirementOf } from '../domain/refs.js';
 import { Core } from './core.js';
 import { Loop } from './loop.js';
 import { Mailbox } from './mailbox.js';
+import { Replies } from './replies.js';
 import { skipPromiseStacks } from './stackless.js';
 import { Succession } from './succession.js';
 
@@ -33,16 +34,18 @@ export async function chain(input: unknown): Promise<void> {
     throw ApplicationFailure.nonRetryable('start a chain with: countersign requirement open', 'invalid_input');
 
   const core = new Core(id);
-  const mailbox = new Mailbox(core, isObject(input.resume) ? undefined : { payload: input.open });
+  const replies = new Replies(core);
+  const mailbox = new Mailbox(core, replies, isObject(input.resume) ? undefined : { payload: input.open });
   const succession = new Succession(core, mailbox);
-  const loop = new Loop(core, mailbox, succession);
+  const loop = new Loop(core, mailbox, replies, succession);
 
   setHandler(defineSignal<[unknown]>(LOOK_SIGNAL), (hint) => loop.hint(readHint(hint)));
   const read = (question: Question): Answer => {
     const { state, sealed, unsealed } = core;
     // A query is not replayed, so it may read the true run id.
     const unnoticedReset = workflowInfo().runId !== core.run;
-    if (unnoticedReset || loop.wasReset || state.epoch === 0 || state.adopting.length > 0) {
+    const catchingUp = loop.wasReset || state.adopting.length > 0 || mailbox.reapplied > 0;
+    if (unnoticedReset || catchingUp || state.epoch === 0) {
       return { ...emptyAnswer(), again: unnoticedReset ? 'reset' : 'loading', trouble: loop.trouble };
     }
     const journal = question.journal ? { sealed, events: unsealed } : undefined;

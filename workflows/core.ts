@@ -123,10 +123,16 @@ export class Core {
       .then(() => this.alarm.ring());
   }
 
+  /** Waits for the next workflow task, by when all that this one decided is in the history. */
+  async endTask(): Promise<void> {
+    const { historyLength } = workflowInfo();
+    await condition(() => workflowInfo().historyLength !== historyLength, 1);
+  }
+
   /** All that one workflow task records travels in one message of at most 4 MiB, so a full task is let go first. */
   private async makeRoom(): Promise<void> {
     const isNewTask = (): boolean => workflowInfo().historyLength !== this.task.historyLength;
-    if (!isNewTask() && this.task.bytes > limits.workflowTaskBytes) await condition(isNewTask, 1);
+    if (!isNewTask() && this.task.bytes > limits.workflowTaskBytes) await this.endTask();
     if (isNewTask()) this.task = { historyLength: workflowInfo().historyLength, bytes: 0 };
   }
 }

@@ -21,6 +21,7 @@ import type { Mailbox } from './mailbox.js';
 import { Notices } from './notices.js';
 import { Observations } from './observations.js';
 import { Releases } from './releases.js';
+import type { Replies } from './replies.js';
 import { Seats } from './seats.js';
 import { seal, type Succession } from './succession.js';
 import { Watches } from './watch.js';
@@ -45,6 +46,7 @@ export class Loop {
   constructor(
     private readonly core: Core,
     private readonly mailbox: Mailbox,
+    private readonly replies: Replies,
     private readonly succession: Succession,
   ) {
     this.looks = new Looks(core, this.watches);
@@ -64,12 +66,16 @@ export class Loop {
       try {
         await this.turn();
         if (await this.finish()) return;
-        if (this.succession.due) await this.succession.handOver();
+        if (this.succession.due) {
+          await this.replies.run({ all: true });
+          await this.succession.handOver();
+        }
         this.retries.rest.reset();
       } catch (error) {
         if (error instanceof Reset) {
           this.core.run = error.run;
           this.wasReset = true;
+          this.mailbox.reapplied = this.mailbox.letters.length;
           continue;
         }
         this.noteTrouble(error, this.retries.rest);
@@ -95,6 +101,7 @@ export class Loop {
       await this.observations.run();
       await this.seats.run();
       this.notices.run();
+      await this.replies.run();
     }
     this.listing.update(core.state);
     if (this.sealAt() <= Date.now() && !this.looks.pending) await seal(core);
@@ -105,7 +112,7 @@ export class Loop {
     if (!(error instanceof Trouble)) throw error;
     this.refuseToStart(error.fault);
     this.trouble = error.fault;
-    this.mailbox.turnAway({ trouble: error.fault });
+    this.mailbox.turnAway(error.fault);
     if (retry.due) retry.putOff(limits.blockedBackoffMaxMs);
   }
 
@@ -168,11 +175,10 @@ export class Loop {
     for (const admission of admissions) {
       await this.lookBefore(admission);
       core.apply(decide(core.state, admission, core.now));
-      const letter = mailbox.letters.shift();
       const opening = core.state.epoch === 0;
       const verdict = 'rejected' in admission ? admission.rejected : core.state.verdicts.get(admission.command.id);
       if (opening && verdict?.fault) this.refuseToStart(verdict.fault);
-      letter?.settle?.(admission);
+      mailbox.take(admission);
       if (opening) await this.begin(false);
       if (core.state.adopting.length > 0) break;
     }
@@ -207,7 +213,9 @@ export class Loop {
         at: Date.parse(action.expiresAt ?? ''),
         label: `expiry of ${tryLabel(action.origin, nextTry(action))}`,
       })),
-      ...[this.looks, this.releases, this.observations, this.notices].flatMap((part) => part.appointments()),
+      ...[this.looks, this.releases, this.observations, this.notices, this.replies].flatMap((part) =>
+        part.appointments(),
+      ),
     ];
   }
 
@@ -218,7 +226,8 @@ export class Loop {
       (core.state.requirement ? !isOpen(core.state) : mailbox.cancelled) &&
       mailbox.letters.length + core.state.adopting.length + unresolvedActions(core.state).length === 0 &&
       !this.looks.pending &&
-      !this.seats.pending;
+      !this.seats.pending &&
+      !this.replies.pending;
     if (!over()) return false;
     await seal(core);
     await condition(() => allHandlersFinished() || mailbox.letters.length > 0);

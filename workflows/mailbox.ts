@@ -1,27 +1,28 @@
 import {
   ApplicationFailure,
   CancellationScope,
-  condition,
   defineSignal,
   defineUpdate,
   setDefaultSignalHandler,
   setHandler,
 } from '@temporalio/workflow';
 import type { Mail } from '../activities/authenticate.js';
-import { stateOf } from '../domain/action.js';
-import { refsIn, type Admission } from '../domain/admission.js';
-import { answer, emptyAnswer } from '../domain/answer.js';
+import type { Admission } from '../domain/admission.js';
+import { emptyAnswer } from '../domain/answer.js';
 import { faultOf, type Fault } from '../domain/fault.js';
 import { checkJson, isObject, jsonBytes } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
-import { signalCommands, updateCommands, type Answer, type Question } from '../domain/protocol.js';
+import { signalCommands, updateCommands, type Answer } from '../domain/protocol.js';
 import type { Core } from './core.js';
 import { GARBLED } from './payload-converter.js';
+import type { Replies } from './replies.js';
 
 /** A command that is received and not yet applied. An update has a sender who waits for `settle`. */
 export interface Letter {
   mail: Mail;
   settle?: (outcome: Admission | Answer) => void;
+  /** Set when its sender looks for the answer in the store, to how long that may be held. */
+  waitMs?: number;
 }
 
 /** Commands that can never stop a try, and so hold none up. */
@@ -52,6 +53,12 @@ function read(name: string, payload: unknown): Mail {
   return refuse({ code: 'too_large', message: `a command is at most ${limits.commandBytes} bytes`, help: 'Split it.' });
 }
 
+function waitMsIn(patience: unknown): number {
+  return isObject(patience) && typeof patience.waitMs === 'number' ? patience.waitMs : 0;
+}
+
+const continuing = (): Answer => ({ ...emptyAnswer(), again: 'continuing' });
+
 /** Takes commands in history order. Handlers only queue: one that awaited an activity could be overtaken. */
 export class Mailbox {
   letters: Letter[] = [];
@@ -61,11 +68,14 @@ export class Mailbox {
   closed = false;
   /** The workflow was cancelled, which closes the requirement once the commands before it are applied. */
   cancelled = false;
+  /** How many letters, from the first on, a reset may have reapplied. Their senders had their answers long ago. */
+  reapplied = 0;
   private updates = 0;
 
   /** The opening command is the workflow's input, so that even a reset to the start keeps it. */
   constructor(
     private readonly core: Core,
+    private readonly replies: Replies,
     opening: { payload: unknown } | undefined,
   ) {
     if (opening) this.post({ mail: read('requirement.open', opening.payload) });
@@ -74,9 +84,10 @@ export class Mailbox {
     }
     for (const name of updateCommands) {
       const handle = (payload: unknown, patience: unknown): Promise<Answer> =>
-        CancellationScope.nonCancellable(() =>
-          this.serve({ name, payload }, isObject(patience) && patience.linger === true),
-        );
+        CancellationScope.nonCancellable(() => this.serve({ name, payload }, waitMsIn(patience)));
+      setHandler(defineSignal<[unknown, unknown]>(name), (payload, patience) =>
+        this.post({ mail: read(name, payload), waitMs: waitMsIn(patience) }),
+      );
       setHandler(defineUpdate<Answer, [unknown, unknown]>(name), handle, {
         // What a validator refuses never reaches the history.
         validator: (...[payload]: [unknown, unknown]) => {
@@ -94,6 +105,14 @@ export class Mailbox {
     this.core.alarm.ring();
   }
 
+  /** Takes out the first letter, which has been applied as `admission`, and sees to its answer. */
+  take(admission: Admission): void {
+    const { mail, settle, waitMs } = this.letters.shift() as Letter;
+    this.reapplied = Math.max(0, this.reapplied - 1);
+    settle?.(admission);
+    if (waitMs !== undefined) this.replies.owe(mail.payload, admission, waitMs);
+  }
+
   cancel(): void {
     this.cancelled = true;
     this.received += 1;
@@ -105,36 +124,35 @@ export class Mailbox {
     return this.letters.some(({ mail }) => !HARMLESS.includes(mail.name));
   }
 
-  /** Answers every waiting update without applying it. Signals stay: nobody would send them again. */
-  turnAway(reply: Partial<Answer>): void {
-    for (const { settle } of this.letters) settle?.({ ...emptyAnswer(), ...reply });
-    this.letters = this.letters.filter(({ settle }) => !settle);
+  /** Refuses the waiting updates. Signals and what a reset reapplied stay: nobody would send them again. */
+  turnAway(trouble: Fault): void {
+    const fresh = this.letters.splice(this.reapplied);
+    for (const letter of fresh) {
+      if (letter.settle) letter.settle({ ...emptyAnswer(), trouble });
+      else this.letters.push(letter);
+    }
   }
 
-  private async serve(mail: Mail, linger: boolean): Promise<Answer> {
-    if (this.closed) return { ...emptyAnswer(), again: 'continuing' };
+  /** Tells the senders of updates to ask the next run, which gets their commands too. */
+  close(): void {
+    this.closed = true;
+    for (const letter of this.letters) {
+      letter.settle?.(continuing());
+      letter.settle = undefined;
+    }
+  }
+
+  private async serve(mail: Mail, waitMs: number): Promise<Answer> {
+    if (this.closed) {
+      this.post({ mail });
+      return continuing();
+    }
     this.updates += 1;
     const outcome = await new Promise<Admission | Answer>((settle) => this.post({ mail, settle }));
-    const reply = 'command' in outcome || 'rejected' in outcome ? await this.reply(outcome, linger) : outcome;
+    const mustGo = (): boolean => this.closed || this.updates > limits.lingeringUpdates;
+    const applied = 'command' in outcome || 'rejected' in outcome;
+    const reply = applied ? await this.replies.give(outcome, waitMs, mustGo) : outcome;
     this.updates -= 1;
     return reply;
-  }
-
-  private async reply(admission: Admission, linger: boolean): Promise<Answer> {
-    if ('rejected' in admission) return { ...emptyAnswer(), verdict: { fault: admission.rejected.fault } };
-    const { core } = this;
-    const { command } = admission;
-    const joined = core.state.verdicts.get(command.id)?.items?.flatMap((item) => item.joined ?? []) ?? [];
-    const refs = command.type === 'task.report' ? [] : [...refsIn(command), ...joined];
-    const question: Question = { command: command.id, actions: refs };
-
-    // The journal is sealed within moments, which bounds this wait with no timer of its own.
-    const mustGo = (): boolean => this.closed || this.updates > limits.lingeringUpdates || core.unsealed.length === 0;
-    const runs = (ref: string): boolean => {
-      const action = core.state.actions.get(ref);
-      return action !== undefined && stateOf(action) === 'running' && !action.tries.at(-1)?.dispatch;
-    };
-    if (linger) await condition(() => mustGo() || !refs.some(runs));
-    return answer(core.state, question, limits.stepBytes);
   }
 }

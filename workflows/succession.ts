@@ -6,7 +6,6 @@ import {
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Mail } from '../activities/authenticate.js';
 import { awaitsLateOutcome, isUnresolved } from '../domain/action.js';
 import type { Signed } from '../domain/commands.js';
 import { isObject } from '../domain/json.js';
@@ -15,14 +14,15 @@ import type { ChainInput, Checkpoint, Seal } from '../domain/protocol.js';
 import { flattenState, isOpen, restoreState } from '../domain/state.js';
 import { Backoff } from './backoff.js';
 import { Trouble, type Core } from './core.js';
-import type { Mailbox } from './mailbox.js';
+import type { Letter, Mailbox } from './mailbox.js';
 
 // How a chain outlives its history: the journal is sealed into the store, and each run hands its state to the next.
 
 interface Inheritance {
   state: Record<string, unknown>;
   sealed: Seal;
-  mail: Mail[];
+  letters: Letter[];
+  reapplied: number;
   cancelled: boolean;
 }
 
@@ -62,20 +62,20 @@ export class Succession {
   /** Running tries need not end first: the next run finds their claims and outcomes in the store. */
   async handOver(): Promise<never> {
     const { core, mailbox } = this;
-    mailbox.closed = true;
+    mailbox.close();
     try {
       await seal(core);
       let resume: Signed<Checkpoint>;
       let received: number;
       do {
-        mailbox.turnAway({ again: 'continuing' });
         await condition(allHandlersFinished);
         received = mailbox.received;
         const inheritance: Inheritance = {
           state: flattenState(core.state),
           sealed: core.sealed,
           cancelled: mailbox.cancelled,
-          mail: mailbox.letters.map(({ mail }) => mail),
+          reapplied: mailbox.reapplied,
+          letters: mailbox.letters,
         };
         resume = await core.step('checkpoint', { text: JSON.stringify(inheritance) });
       } while (received !== mailbox.received);
@@ -96,10 +96,11 @@ export class Succession {
     let text = '';
     for (const page of pointer.body.pages)
       text += (await this.insist(() => core.step('readPage', { page }, frame))).join('');
-    const { state, sealed, mail, cancelled } = JSON.parse(text) as Inheritance;
+    const { state, sealed, letters, reapplied, cancelled } = JSON.parse(text) as Inheritance;
     mailbox.cancelled ||= cancelled;
+    mailbox.reapplied = reapplied;
     Object.assign(core, { state: restoreState(state), sealed, unsealedBytes: 0 });
-    mailbox.letters.unshift(...mail.map((one) => ({ mail: one })));
+    mailbox.letters.unshift(...letters);
     // Starting from any other run's checkpoint rewinds the chain, which the next step then treats as a reset.
     if (pointer.body.run !== workflowInfo().continuedFromExecutionRunId) core.run = pointer.body.run;
     this.start = { bytes: workflowInfo().historySize + text.length, events: workflowInfo().historyLength };
@@ -111,7 +112,7 @@ export class Succession {
         return await step();
       } catch (error) {
         if (!(error instanceof Trouble)) throw error;
-        this.mailbox.turnAway({ trouble: error.fault });
+        this.mailbox.turnAway(error.fault);
         backoff.putOff(limits.blockedBackoffMaxMs);
       }
     }
