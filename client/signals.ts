@@ -19,7 +19,7 @@ import { deadlineOf, watch, watchVerdict } from './watch.js';
 type Decided = ActionView | Delivered | Refusal;
 type Waiting = { wait?: string; until?: Wait['until'] };
 
-/** Delivers a signed signal, waits a few seconds for its verdict, and then for its actions. */
+/** Delivers a signed signal, waits at least a few seconds for its verdict, and then for its actions. */
 async function deliver(
   session: Session,
   command: Signed<Command>,
@@ -31,8 +31,9 @@ async function deliver(
   const chains = await session.backend.chains();
   if (!(await chains.signal(requirement, type, command))) throw await endedFault(session, requirement);
 
+  const patienceMs = (): number => Math.max(deadline - Date.now(), limits.signalVerdictMs);
   const ask = (question: Question): Promise<Reading | undefined> =>
-    watchVerdict(session, requirement, { command: id, ...question }, limits.signalVerdictMs);
+    watchVerdict(session, requirement, { command: id, ...question }, patienceMs());
   // Reading a batch is dear, so that is left until it has run.
   let reading = refs.length > 1 ? await ask({ anyRunning: refs }) : undefined;
   if (reading?.verdict && !reading.verdict.fault) {

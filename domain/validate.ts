@@ -56,7 +56,8 @@ const UNITS: Record<string, string> = { string: ' characters', array: ' items' }
 
 function oneOf(input: unknown, values: readonly unknown[]): string {
   const known = values.map(String);
-  const help = typeof input === 'string' ? `${HELP}${suggest(input, known)}` : '';
+  const mend = (text: string): string => (known.includes(text) ? 'Remove the quotes.' : suggest(text, known));
+  const help = typeof input === 'string' ? `${HELP}${mend(input)}` : '';
   return `expected ${known.length > 1 ? 'one of ' : ''}${known.join(', ')}, got ${quote(input)}${help}`;
 }
 

@@ -182,7 +182,8 @@ export function taskView(requirement: string, task: TaskStanding, actions: Actio
 
 function nextForTask(ref: string, task: TaskStanding): string | undefined {
   if (task.state === 'reported') {
-    return `${task.owner} or a manager can run: countersign task accept ${ref} --report ${task.report?.number}`;
+    const who = task.owner === task.assignee ? `a manager other than ${task.owner}` : `${task.owner} or a manager`;
+    return `${who} can run: countersign task accept ${ref} --report ${task.report?.number}`;
   }
   if (task.state !== 'active') return undefined;
   if (hasOpenQuestion(task)) return `${task.owner} can run: countersign task answer ${ref} --answer TEXT`;

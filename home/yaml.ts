@@ -1,4 +1,4 @@
-import { isMap, isNode, isScalar, LineCounter, parseDocument, type Document } from 'yaml';
+import { isMap, isNode, isScalar, LineCounter, parseDocument, visit, type Document } from 'yaml';
 import type { z } from 'zod';
 import { CountersignError, messageOf } from '../domain/fault.js';
 import { examine } from '../domain/validate.js';
@@ -20,6 +20,7 @@ export function parseYaml<S extends z.ZodType>(text: string, path: string, schem
 
   const [error] = [...document.errors, ...document.warnings];
   if (error) throw refusal(error.pos[0], error.message, MENDS[error.code] ?? GENERAL_MEND);
+  keepSpelling(document);
   let value: unknown;
   try {
     value = document.toJS();
@@ -30,6 +31,22 @@ export function parseYaml<S extends z.ZodType>(text: string, path: string, schem
   const result = examine(schema, value ?? {});
   if ('value' in result) return result.value;
   throw refusal(offsetOf(document, result.path), result.message, result.help);
+}
+
+/** A resource's variables, headers and arguments are text, so `3.10` and `007` stay as they were written. */
+function keepSpelling(document: Document): void {
+  const resources = document.get('resources');
+  for (const { value: resource } of isMap(resources) ? resources.items : []) {
+    for (const key of ['env', 'headers', 'args']) {
+      const settings: unknown = isMap(resource) && resource.get(key, true);
+      if (!isNode(settings)) continue;
+      visit(settings, {
+        Scalar(_, node) {
+          if (typeof node.value === 'number' || typeof node.value === 'boolean') node.value = node.source;
+        },
+      });
+    }
+  }
 }
 
 /** Where the key or item at `path` begins, or else the nearest thing around it. */

@@ -51,6 +51,7 @@ test.each([
   ['version: 1\nroles:\n  agent: { can: [act], tools: [*.x] }\n', /:3: /, /quotes/],
   ['version: 1\nversion: 1\n', /:2: /, /Remove or rename/],
   ['', /:1: version/, /./],
+  ['version: "1"', /:1: version/, /Remove the quotes/],
   [Buffer.from('version: 1 # caf\xe9', 'latin1'), /neither UTF-8 nor UTF-16/, /UTF-8/],
 ])('a fault in %j names the file, the line and the mend', (content, message, help) => {
   expect(() => read(content)).toThrow(
@@ -60,6 +61,14 @@ test.each([
       help: expect.stringMatching(help),
     }),
   );
+});
+
+test('a setting that looks like a number keeps its spelling', () => {
+  const resource = '{ type: mcp, command: python, args: [3.10, 1e3], env: { PIN: 007, ID: 12345678901234567890 } }';
+  expect(read(`version: 1\nresources:\n  a: ${resource}\n`).resources.a).toMatchObject({
+    args: ['3.10', '1e3'],
+    env: { PIN: '007', ID: '12345678901234567890' },
+  });
 });
 
 test('secrets are the values of variables and of telling names, not ordinary settings', () => {

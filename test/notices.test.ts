@@ -135,6 +135,23 @@ test('failing channels are tried again under one id, repeat no other, delay noth
   expect((await arrived('/mended', ref))[0].headers['webhook-id']).toBe(tries[0].headers['webhook-id']);
 });
 
+test('a channel that is down for many notices keeps none from a channel that works', async () => {
+  stack.configure({ notices: [webhook('/status/503'), webhook('/works')] });
+  const task = await stack.task();
+  const actions = Array.from({ length: 55 }, (_, n) => ({
+    task,
+    tool: 'http.request',
+    target: `api:/many/guarded-${n}`,
+    args: { method: 'POST' },
+  }));
+  const refs = (await stack.as('agent').actAll({ actions })).map(({ ref }) => ref);
+  for (const ref of refs) await arrived('/works', ref);
+
+  stack.configure({ notices: [webhook('/back'), webhook('/works')] });
+  for (const ref of refs) await arrived('/back', ref);
+  expect(await sentTo('/works', refs.at(-1))).toHaveLength(1);
+});
+
 test.each([
   [{ type: 'webhook', url: 'https://a.example', secret: 'my pass phrase' }, /^secret: is not a key in base64, [^']*$/],
   [{ type: 'webhook', url: 'https://a.example', secret: 'whsec_' }, /^secret: is not a key in base64/],

@@ -7,12 +7,14 @@ import type { Appointment } from './alarm.js';
 import type { Core } from './core.js';
 import type { Watches } from './watch.js';
 
-const RETRY = { initialInterval: '1s', maximumInterval: '10m' } as const;
+/** A notice is tried for a day. While every place for that is taken it gets one try, for the channels that work. */
+const RETRY = { patient: { initialInterval: '1s', maximumInterval: '10m' }, once: { maximumAttempts: 1 } } as const;
+type Manner = keyof typeof RETRY;
 
 /** Tells people that something needs them. Nothing waits for a notice, so a failing one decides nothing. */
 export class Notices {
   /** Bounded, or a channel that is down would use up the activities that tries need. */
-  private out = 0;
+  private readonly out: Record<Manner, number> = { patient: 0, once: 0 };
   private ended: { ref: string; notice: string; delivered: boolean }[] = [];
 
   constructor(
@@ -21,12 +23,19 @@ export class Notices {
   ) {}
 
   private unsent(): { action: Action; notice: Notice; at: number }[] {
-    if (this.out >= limits.errandsAtOnce) return [];
     return [...this.core.state.actions.values()].flatMap((action) =>
       noticesFor(action)
-        .filter(({ id }) => !this.watches.of(action).noticing.has(id))
+        .filter((notice) => this.mannerFor(action, notice))
         .map((notice) => ({ action, notice, at: Date.parse(notice.dueAt) })),
     );
+  }
+
+  /** How a notice can be sent now, if it can. */
+  private mannerFor(action: Action, { id }: Notice): Manner | undefined {
+    const stage = this.watches.of(action).noticing.get(id);
+    if (stage === 'out') return undefined;
+    if (this.out.patient < limits.errandsAtOnce) return 'patient';
+    return !stage && this.out.once < limits.errandsAtOnce ? 'once' : undefined;
   }
 
   appointments(): Appointment[] {
@@ -36,20 +45,22 @@ export class Notices {
   run(): void {
     const { core } = this;
     core.apply(this.ended.splice(0).map((notice) => ({ type: 'action.noticed', ...notice })));
-    for (const { action, notice } of this.unsent()
-      .filter(({ at }) => at <= Date.now())
-      .slice(0, limits.errandsAtOnce - this.out)) {
-      this.out += 1;
-      this.watches.of(action).noticing.add(notice.id);
+    for (const { action, notice, at } of this.unsent()) {
+      const manner = at <= Date.now() && this.mannerFor(action, notice);
+      if (!manner) continue;
+      const { noticing } = this.watches.of(action);
+      this.out[manner] += 1;
+      noticing.set(notice.id, 'out');
       const options = {
         startToCloseTimeout: '1m',
         scheduleToCloseTimeout: '1d',
-        retry: RETRY,
+        retry: RETRY[manner],
         summary: this.label(action, notice),
       } as const;
       core.errand('notify', { action, notice }, options, (result) => {
-        this.out -= 1;
-        this.ended.push({ ref: action.origin.ref, notice: notice.id, delivered: result !== undefined });
+        this.out[manner] -= 1;
+        if (!result && manner === 'once') noticing.set(notice.id, 'tried');
+        else this.ended.push({ ref: action.origin.ref, notice: notice.id, delivered: result !== undefined });
       });
     }
   }

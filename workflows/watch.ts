@@ -21,7 +21,8 @@ export class Watch {
   awaitsLock?: string;
   observing?: 'out' | { slot: string };
   readonly observe = new Backoff();
-  readonly noticing = new Set<string>();
+  /** Its notices that have gone out, and those that had their one try and wait for more. */
+  readonly noticing = new Map<string, 'out' | 'tried'>();
 }
 
 export class Watches {
