@@ -14,6 +14,7 @@ import { compact, signedBy } from '../home/signatures.js';
 import { inlineOrStored } from '../store/requests.js';
 import { callFor, readSetup, requestFor, type Engine, type Frame, type Setup } from './engine.js';
 import type { Call, Effect, Executor, Identity } from './executors/executor.js';
+import { wasIssuedHere } from './issued.js';
 import { cleanFault, cleanPreparation, cleanText, isFinal, preparationIn } from './prepare.js';
 
 /** What became of a ticket here: its try is over, another holds its claim, or nothing was done. */
@@ -40,7 +41,7 @@ export function identityOf(receipt: Ticket['receipt']): Identity {
 function isGenuine({ frame, engineKeys }: Post, { receipt, origin, subject }: Ticket): boolean {
   const { type, ref, store, epoch, request } = receipt.body;
   return (
-    signedBy(receipt, engineKeys) !== undefined &&
+    (wasIssuedHere(receipt, engineKeys) || signedBy(receipt, engineKeys) !== undefined) &&
     type === 'receipt' &&
     ref === origin.ref &&
     ref.startsWith(`${frame.requirement}/`) &&

@@ -30,7 +30,9 @@ export async function dispatch(engine: Engine, frame: Frame, { tickets }: { tick
 
   // Claims are taken a few at a time, so that a crash leaves few in doubt. A slow try gives its place up after a moment.
   const limit = pLimit(limits.sendsAtOnce);
+  let lastBegan = began;
   const run = async (ticket: Ticket): Promise<Attempted> => {
+    lastBegan = Date.now();
     const attempted = await attempt(post, ticket).catch((error: unknown): Attempted => {
       log.error(`could not finish ${ticket.origin.ref}: ${post.redact(messageOf(error))}`);
       return 'unclaimed';
@@ -48,7 +50,7 @@ export async function dispatch(engine: Engine, frame: Frame, { tickets }: { tick
     });
 
   // While a slow try keeps this activity open, the others' results reach the chain by signal.
-  const teller = setInterval(() => limit.pendingCount === 0 && void tell(), limits.momentMs);
+  const teller = setInterval(() => Date.now() - lastBegan >= limits.momentMs && void tell(), limits.momentMs / 2);
   try {
     return await Promise.all(tickets.map(tickets.length > limits.sendsAtOnce ? inTurn : run));
   } finally {

@@ -13,12 +13,13 @@ import { asRunBy, type Details, type Subject } from '../domain/subject.js';
 import { splitTarget } from '../domain/target.js';
 import { iso, later } from '../domain/time.js';
 import { ownKey, readInstallation } from '../home/installation.js';
-import { sign, type SigningKey } from '../home/signatures.js';
+import type { SigningKey } from '../home/signatures.js';
 import type { Pause } from '../store/ledger.js';
 import { callFor, fitting, readSetup, requestFor, type Engine, type Frame, type Setup } from './engine.js';
 import type { Executor } from './executors/executor.js';
 import { Witness } from './grounds.js';
 import { collect } from './handover.js';
+import { issue } from './issued.js';
 import { tracesOf } from './look.js';
 import { cleanFault, isFinal, runPrepare, type Prepared } from './prepare.js';
 
@@ -181,7 +182,7 @@ async function judge(bench: Bench, action: Action, matter: Matter): Promise<Judg
     const block = { kind: 'caller', message: 'it may run, and waits for its caller' } as const;
     return { kind: 'blocked', subject, block, ttlMs: bench.policy.approvalTtl };
   }
-  const receipt = sign(receiptFor(bench, action, { ...matter, grounds }, ruling, now), bench.key);
+  const receipt = issue(receiptFor(bench, action, { ...matter, grounds }, ruling, now), bench.key);
   return { kind: 'release', receipt, subject, findings, grounds, route, notify };
 }
 

@@ -179,10 +179,10 @@ export class Chains {
   }
 
   private async query(requirement: string, question: Question): Promise<Reading | undefined> {
-    const ask = (client: Client, name: string, runId?: string): Promise<Answer> =>
+    const ask = (client: Client, name: string, asked = question, runId?: string): Promise<Answer> =>
       client.workflow
         .getHandle(workflowIdOf(requirement), runId)
-        .query<Answer, [Question]>(name, question)
+        .query<Answer, [Question]>(name, asked)
         .catch((error: unknown) => this.unlessRunning(requirement, error));
     let answer: Answer;
     try {
@@ -197,7 +197,7 @@ export class Chains {
       // A run also ends when it is reset, and then the chain goes on in another.
       const { status, runId } = await this.handle(requirement).describe();
       if (status.name === 'RUNNING') throw new Again();
-      const last = await ask(this.client, LAST_QUERY, runId);
+      const last = await ask(this.client, LAST_QUERY, { ...question, unlessRunning: false }, runId);
       return last.again ? undefined : { ...last, ended: true };
     }
     if (answer.again && answer.trouble) throw errorOf(answer.trouble);

@@ -4,6 +4,7 @@ import { reconcile } from '../domain/decide/outcomes.js';
 import { evolve } from '../domain/evolve.js';
 import { CountersignError, errorOf, type Fault } from '../domain/fault.js';
 import { limits } from '../domain/limits.js';
+import type { Question } from '../domain/protocol.js';
 import type { Action } from '../domain/records.js';
 import { parseRef } from '../domain/refs.js';
 import { initialState } from '../domain/state.js';
@@ -59,9 +60,9 @@ export async function gather({ backend }: Session, refs: string[], reading: Read
 }
 
 /** Reads actions of one requirement. */
-export async function readActions(session: Session, refs: string[], withinMs?: number): Promise<Found[]> {
+export async function readActions(session: Session, refs: string[]): Promise<Found[]> {
   const { requirement } = parseRef(refs[0] ?? '');
-  return gather(session, refs, await (await session.backend.chains()).read(requirement, { actions: refs }, withinMs));
+  return gather(session, refs, await (await session.backend.chains()).read(requirement, { actions: refs }));
 }
 
 /** Reads one action. What a receiver answered never changes, so the store alone serves for that, even with Temporal down. */
@@ -89,6 +90,11 @@ export function isAtRest(action: Action, until: Wait['until']): boolean {
   return until === 'person' || !['waiting', 'unknown', 'not_run'].includes(state);
 }
 
+/** Reading a batch is dear, so that is left until it has run or the time is nearly up. */
+export function glanceAt(refs: string[], deadline: number): Question {
+  return { actions: refs, unlessRunning: refs.length > 1 && Date.now() < deadline - limits.momentMs };
+}
+
 /** Follows actions of one requirement until each is `done`, asking only for those that are not. */
 export function follow(
   session: Session,
@@ -101,15 +107,19 @@ export function follow(
     all.flatMap((found) => ('fault' in found || done(found) ? [] : found.origin.ref));
   const read = async (withinMs: number): Promise<Found[]> => {
     const refs = pending(latest);
-    if (refs.length > 1 && Date.now() < deadline - limits.momentMs) {
-      const glance = await (await session.backend.chains()).read(requirement, { anyRunning: refs }, withinMs);
-      if (glance?.anyRunning && !glance.ended) return latest;
-    }
-    const fresh = new Map((await readActions(session, refs, withinMs)).map((found, index) => [refs[index], found]));
+    const reading = await (await session.backend.chains()).read(requirement, glanceAt(refs, deadline), withinMs);
+    if (reading?.anyRunning) return latest;
+    const fresh = new Map((await gather(session, refs, reading)).map((found, index) => [refs[index], found]));
     return (latest = latest.map((found) => ('fault' in found ? found : (fresh.get(found.origin.ref) ?? found))));
   };
   const { requirement } = parseRef(pending(first)[0] ?? '');
-  return watch(session, requirement, { first, read, done: (all) => pending(all).length === 0, deadline });
+  return watch(session, requirement, {
+    first,
+    read,
+    done: (all) => pending(all).length === 0,
+    deadline,
+    actions: pending(first).length,
+  });
 }
 
 export async function waitFor(session: Session, first: Found[], { deadline, until }: Wait): Promise<Found[]> {

@@ -9,7 +9,7 @@ import type { ActionView, Delivered } from '../domain/views.js';
 import { perChain, presentOrRefusal } from './actions.js';
 import type { Reading } from './chains.js';
 import { grantAfter } from './grants.js';
-import { checkWithdrawn, gather, orThrow, waitFor, type Found, type Wait } from './reading.js';
+import { checkWithdrawn, gather, glanceAt, orThrow, waitFor, type Found, type Wait } from './reading.js';
 import { endedFault, sendSigned, signIn, type Session } from './session.js';
 import type { Checked, Output, Refusal } from './verbs.js';
 import { deadlineOf, watch, watchVerdict } from './watch.js';
@@ -34,13 +34,13 @@ async function deliver(
   const patienceMs = (): number => Math.max(deadline - Date.now(), limits.signalVerdictMs);
   const ask = (question: Question): Promise<Reading | undefined> =>
     watchVerdict(session, requirement, { command: id, ...question }, patienceMs());
-  // Reading a batch is dear, so that is left until it has run.
-  let reading = refs.length > 1 ? await ask({ anyRunning: refs }) : undefined;
-  if (reading?.verdict && !reading.verdict.fault) {
-    const read = (withinMs: number) => chains.read(requirement, { anyRunning: refs }, withinMs);
-    await watch(session, requirement, { first: reading, read, done: (glance) => !glance?.anyRunning, deadline });
+  let reading = await ask(glanceAt(refs, deadline));
+  if (reading?.anyRunning && reading.verdict && !reading.verdict.fault) {
+    const read = (withinMs: number) => chains.read(requirement, { command: id, ...glanceAt(refs, deadline) }, withinMs);
+    const done = (glance: Reading | undefined): boolean => !glance?.anyRunning;
+    reading = await watch(session, requirement, { first: reading, read, done, deadline, actions: refs.length });
+    if (!reading?.verdict || reading.anyRunning) reading = await ask({ actions: refs });
   }
-  if (refs.length === 1 || reading?.verdict) reading = await ask({ actions: refs });
   const { verdict, trouble } = reading ?? {};
   if (!verdict) {
     const why = trouble ? `once this is mended: ${trouble.message}` : 'when a worker is running';

@@ -8,6 +8,8 @@ import type { Session } from './session.js';
 /** Most waits are over within these pauses, before a long poll would have caught up with the history. */
 const FIRST_PAUSES_MS = [5, 10, 20, 30, 30, 40, 40, 40, 50, 50, 75, 100, 150, 200];
 const LEAST_PAUSE_MS = 40;
+/** Each question takes time from the worker that is running the batch. */
+const PAUSE_FOR_EACH_ACTION_MS = 0.75;
 /** The history is only a wake-up, so a missed one costs this long at most. */
 const LONGEST_PAUSE_MS = 5000;
 
@@ -27,13 +29,21 @@ export async function watch<T>(
     read,
     done,
     deadline,
-  }: { first: T; read: (withinMs: number) => Promise<T>; done: (value: T) => boolean; deadline: number },
+    actions = 0,
+  }: {
+    first: T;
+    read: (withinMs: number) => Promise<T>;
+    done: (value: T) => boolean;
+    deadline: number;
+    actions?: number;
+  },
 ): Promise<T> {
   let value = first;
   let mark = -1;
   for (let round = 0; !done(value) && Date.now() < deadline && !signal?.aborted; round++) {
     const { followers } = await backend.chains();
-    await sleep(Math.min(FIRST_PAUSES_MS[round] ?? LEAST_PAUSE_MS, deadline - Date.now()));
+    const pauseMs = Math.max(FIRST_PAUSES_MS[round] ?? LEAST_PAUSE_MS, actions * PAUSE_FOR_EACH_ACTION_MS);
+    await sleep(Math.min(pauseMs, deadline - Date.now()));
     if (round >= FIRST_PAUSES_MS.length) {
       const pause = new AbortController();
       const end = (): void => pause.abort();

@@ -31,10 +31,9 @@ export function refsAsked(state: State, { command = '', actions }: Question): st
 export function answer(state: State, question: Question, bytes: number = limits.answerBytes): Answer {
   const result = emptyAnswer();
   if (question.command !== undefined) result.verdict = state.verdicts.get(question.command);
-  result.anyRunning = question.anyRunning?.some((ref) => {
-    const action = state.actions.get(ref);
-    return action !== undefined && stateOf(action) === 'running';
-  });
+  const actions = actionsFor(state, question);
+  if (question.unlessRunning && !question.from && actions.some((action) => stateOf(action) === 'running'))
+    return { ...result, anyRunning: true };
   if (question.tasks && state.requirement) {
     result.requirement = { ...state.requirement, done: isDone(state), grants: [...state.grants.values()] };
   }
@@ -53,7 +52,7 @@ export function answer(state: State, question: Question, bytes: number = limits.
     result.tasks.push(standing);
     room -= jsonBytes(standing);
   }
-  for (const action of actionsFor(state, question).filter(({ seq }) => seq > cursor.action)) {
+  for (const action of actions.filter(({ seq }) => seq > cursor.action)) {
     if (room <= 0) return { ...result, more: cursor };
     cursor.action = action.seq;
     // The ticket repeats what the action already says.

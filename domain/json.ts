@@ -44,12 +44,17 @@ export function sameJson(a: unknown, b: unknown): boolean {
   return JSON.stringify(a) === JSON.stringify(b);
 }
 
-/** Splits a list into runs of at most `count` items and about `bytes` of JSON. A run holds at least one item. */
-export function inBatches<T>(items: readonly T[], count: number, bytes: number): T[][] {
+/** Splits a list into runs of at most `count` items and about `bytes`. A run holds at least one item. */
+export function inBatches<T>(
+  items: readonly T[],
+  count: number,
+  bytes: number,
+  weigh: (item: T) => number = jsonBytes,
+): T[][] {
   const batches: T[][] = [];
   let size = 0;
   for (const item of items) {
-    const weight = jsonBytes(item);
+    const weight = weigh(item);
     const last = batches.at(-1);
     if (last && last.length < count && size + weight <= bytes) {
       last.push(item);

@@ -53,8 +53,8 @@ export interface Question {
   actions?: string[] | 'unresolved' | 'inbox';
   /** Asking for tasks also brings the requirement and its grants. */
   tasks?: string[] | 'all' | 'inbox';
-  /** Only whether any of these is still running, which is far cheaper than reading a batch. */
-  anyRunning?: string[];
+  /** While any of the actions is running, say only that: it is far cheaper than reading a batch. */
+  unlessRunning?: boolean;
   journal?: boolean;
   from?: Cursor;
 }

@@ -1,8 +1,12 @@
 import { createHash, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { LRUCache } from 'lru-cache';
 import { codeOf, CountersignError, messageOf } from '../domain/fault.js';
+import { inBatches } from '../domain/json.js';
+import { pack, unpack, type Entry } from './packs.js';
 import type { Store } from './store.js';
 
 const fsync = promisify(fs.fsync);
@@ -11,32 +15,40 @@ const writeFile = promisify(fs.writeFile);
 
 /** Below this, a call that blocks is quicker than a trip through the thread pool. */
 const SMALL_BYTES = 64 * 1024;
+/** A pack is read whole for any one value, and a copy that drops hard links holds it once for each. */
+const PACK_VALUES = 16;
+
+interface Write extends Entry {
+  won?: boolean;
+}
 
 const hashed = (text: string): string => createHash('sha256').update(text).digest('hex');
 
-/** A store in a folder. A value is written aside, flushed, and then linked into place: `link` fails if the name exists. */
+/** A store in a folder. A pack is written aside, flushed, and linked under each of its names: `link` fails if one exists. */
 export class DirectoryStore implements Store {
   private readonly made = new Set<string>();
-  private readonly flushes = new Map<string, Promise<void>>();
+  private readonly folders = new LRUCache<string, string>({
+    max: 1000,
+    memoMethod: (collection) =>
+      join(this.root, /^[a-z]{1,32}/.exec(collection)?.[0] ?? 'other', hashed(collection).slice(0, 32)),
+  });
+  /** For each folder, the writes of this turn of the event loop, which are made durable together. */
+  private readonly groups = new Map<string, { writes: Write[]; done: Promise<void> }>();
   private isFolder = false;
 
   constructor(private readonly root: string) {}
 
   async putIfAbsent(collection: string, name: string, value: Uint8Array): Promise<boolean> {
-    const folder = this.folderOf(collection);
-    const path = join(folder, hashed(name));
-    try {
-      const won = !fs.existsSync(path) && (await this.create(path, value));
-      // A loser flushes too: it goes on to rely on a name that the winner may not have made durable yet.
-      await this.flush(folder);
-      return won;
-    } catch (error) {
-      return this.fail(error);
-    }
+    const folder = this.folders.memo(collection);
+    const write: Write = { name: hashed(name), value };
+    const group = this.groups.get(folder) ?? this.beginGroup(folder);
+    group.writes.push(write);
+    await group.done.catch((error: unknown) => this.fail(error));
+    return write.won === true;
   }
 
   async get(collection: string, name: string): Promise<Uint8Array | undefined> {
-    const path = join(this.folderOf(collection), hashed(name));
+    const path = join(this.folders.memo(collection), hashed(name));
     try {
       // Most reads find nothing, and an exception for each is dear.
       if (this.isFolder && !fs.statSync(path, { throwIfNoEntry: false })) return undefined;
@@ -49,7 +61,7 @@ export class DirectoryStore implements Store {
   }
 
   async *list(collection: string): AsyncIterable<Uint8Array> {
-    const folder = this.folderOf(collection);
+    const folder = this.folders.memo(collection);
     try {
       for await (const entry of await fs.promises.opendir(folder)) {
         const value = /^[0-9a-f]{64}$/.test(entry.name) ? await read(join(folder, entry.name)) : undefined;
@@ -69,58 +81,67 @@ export class DirectoryStore implements Store {
     throw new CountersignError('unavailable', `cannot use the store at ${this.root}: ${messageOf(error)}`, help);
   }
 
-  private folderOf(collection: string): string {
-    const kind = /^[a-z]{1,32}/.exec(collection)?.[0] ?? 'other';
-    return join(this.root, kind, hashed(collection).slice(0, 32));
-  }
-
-  private async create(path: string, value: Uint8Array): Promise<boolean> {
-    await this.make(dirname(path));
-    const draft = `${path}.${randomUUID()}.draft`;
-    const file = fs.openSync(draft, 'wx', 0o600);
-    try {
-      if (value.length <= SMALL_BYTES) fs.writeFileSync(file, value);
-      else await writeFile(file, value);
-      await fdatasync(file);
-      fs.linkSync(draft, path);
-      return true;
-    } catch (error) {
-      if (codeOf(error) === 'EEXIST') return false;
-      throw error;
-    } finally {
-      fs.closeSync(file);
-      fs.unlinkSync(draft);
-    }
+  private beginGroup(folder: string): { writes: Write[]; done: Promise<void> } {
+    const writes: Write[] = [];
+    const done = nextTurn().then(async () => {
+      this.groups.delete(folder);
+      await this.make(folder);
+      const fresh = writes.filter(({ name }) => !fs.existsSync(join(folder, name)));
+      const packs = inBatches(fresh, PACK_VALUES, SMALL_BYTES, ({ value }) => value.length);
+      await Promise.all(packs.map((entries) => create(folder, entries)));
+      // A loser flushes too: it goes on to rely on a name that the winner may not have made durable yet.
+      await flush(folder);
+    });
+    this.groups.set(folder, { writes, done });
+    return { writes, done };
   }
 
   private async make(folder: string): Promise<void> {
     if (this.made.has(folder)) return;
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-    await Promise.all([dirname(folder), this.root, dirname(this.root)].map((parent) => this.flush(parent)));
+    await Promise.all([dirname(folder), this.root, dirname(this.root)].map(flush));
     this.made.add(folder);
   }
+}
 
-  /** Makes a folder's entries durable. Callers in one turn of the event loop share one flush. */
-  private flush(folder: string): Promise<void> {
-    let flush = this.flushes.get(folder);
-    if (!flush) {
-      flush = new Promise<void>((resolve) => setImmediate(resolve)).then(async () => {
-        this.flushes.delete(folder);
-        // Windows cannot open a folder, and NTFS journals its entries anyway.
-        if (process.platform === 'win32') return;
-        const handle = fs.openSync(folder, 'r');
-        await fsync(handle).finally(() => fs.closeSync(handle));
-      });
-      this.flushes.set(folder, flush);
-    }
-    return flush;
+async function create(folder: string, writes: Write[]): Promise<void> {
+  const bytes = pack(writes);
+  const draft = join(folder, `${randomUUID()}.draft`);
+  const file = fs.openSync(draft, 'wx', 0o600);
+  try {
+    if (bytes.length <= SMALL_BYTES) fs.writeFileSync(file, bytes);
+    else await writeFile(file, bytes);
+    await fdatasync(file);
+    for (const write of writes) write.won = link(draft, join(folder, write.name));
+  } finally {
+    fs.closeSync(file);
+    fs.unlinkSync(draft);
   }
+}
+
+function link(from: string, to: string): boolean {
+  try {
+    fs.linkSync(from, to);
+    return true;
+  } catch (error) {
+    if (codeOf(error) === 'EEXIST') return false;
+    throw error;
+  }
+}
+
+/** Makes a folder's entries durable. */
+async function flush(folder: string): Promise<void> {
+  // Windows cannot open a folder, and NTFS journals its entries anyway.
+  if (process.platform === 'win32') return;
+  const handle = fs.openSync(folder, 'r');
+  await fsync(handle).finally(() => fs.closeSync(handle));
 }
 
 /** Only "no such file" means absent. `throwIfNoEntry` would say the same of a store that is not a folder. */
 async function read(path: string): Promise<Uint8Array | undefined> {
   try {
-    return fs.statSync(path).size <= SMALL_BYTES ? fs.readFileSync(path) : await fs.promises.readFile(path);
+    const small = fs.statSync(path).size <= SMALL_BYTES;
+    return unpack(small ? fs.readFileSync(path) : await fs.promises.readFile(path), basename(path));
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return undefined;
     throw error;

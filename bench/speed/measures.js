@@ -96,8 +96,9 @@ export async function batch(rig) {
     return Array.from({ length: BATCH }, () => post(task, path));
   };
   // The pause lets the chain before seal its journal, so that no contender pays for another.
+  let pauseMs = 0;
   const rate = async (count, work) => {
-    await sleep(2500);
+    await sleep(pauseMs);
     return (1000 * count) / (await timed(work));
   };
   const contenders = {
@@ -121,7 +122,10 @@ export async function batch(rig) {
         ),
       ),
   };
-  const { theirs, ...ours } = await sideBySide(contenders, { warm: 2, rounds: 5 });
+  // V8 goes on compiling for the first few thousand actions, on either side.
+  await sideBySide(contenders, { warm: 12, rounds: 0 });
+  pauseMs = 2500;
+  const { theirs, ...ours } = await sideBySide(contenders, { warm: 1, rounds: 9 });
   const against = `bare update and activity, ${CHAINS} chains`;
   return Object.entries(ours).map(([how, value]) => ({
     name: `${BATCH} actions ${how} as a batch`,
