@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import pLimit from 'p-limit';
+import type { Trace } from '../domain/claims.js';
 import { messageOf } from '../domain/fault.js';
 import { limits } from '../domain/limits.js';
 import { LOOK_SIGNAL, type Hint } from '../domain/protocol.js';
@@ -8,12 +9,30 @@ import type { Ticket } from '../domain/records.js';
 import { workflowIdOf } from '../domain/refs.js';
 import { attempt, postOf, type Attempted } from './attempt.js';
 import type { Engine, Frame } from './engine.js';
+import { takePassword } from './issued.js';
+import { look } from './look.js';
 
-/**
- * Runs released tries, each with its own claim and outcome. The chain reads the outcomes from the store; what is
- * returned only tells it whether a claim's holder may still be at work.
- */
-export async function dispatch(engine: Engine, frame: Frame, { tickets }: { tickets: Ticket[] }): Promise<Attempted[]> {
+export interface Dispatched {
+  /** Tells the chain whether a claim's holder may still be at work. */
+  attempted: Attempted[];
+  /** What the store now holds of the tries. The chain believes it only with the password of the first receipt. */
+  report?: { password: string; traces: Trace[][] };
+}
+
+/** Runs released tries, each with its own claim and outcome. */
+export async function dispatch(engine: Engine, frame: Frame, { tickets }: { tickets: Ticket[] }): Promise<Dispatched> {
+  const attempted = await attemptAll(engine, frame, tickets);
+  const password = tickets[0] && takePassword(tickets[0].receipt);
+  if (!password) return { attempted };
+  const looks = tickets.map(({ receipt: { body, signature } }) => ({
+    ref: body.ref,
+    from: body.try,
+    known: [signature],
+  }));
+  return { attempted, report: { password, traces: await look(engine, frame, { looks }).catch(() => []) } };
+}
+
+async function attemptAll(engine: Engine, frame: Frame, tickets: Ticket[]): Promise<Attempted[]> {
   const { log, cancellationSignal } = Context.current();
   const post = postOf(engine, frame);
   const began = Date.now();

@@ -182,8 +182,8 @@ async function judge(bench: Bench, action: Action, matter: Matter): Promise<Judg
     const block = { kind: 'caller', message: 'it may run, and waits for its caller' } as const;
     return { kind: 'blocked', subject, block, ttlMs: bench.policy.approvalTtl };
   }
-  const receipt = issue(receiptFor(bench, action, { ...matter, grounds }, ruling, now), bench.key);
-  return { kind: 'release', receipt, subject, findings, grounds, route, notify };
+  const issued = issue(receiptFor(bench, action, { ...matter, grounds }, ruling, now), bench.key);
+  return { kind: 'release', ...issued, subject, findings, grounds, route, notify };
 }
 
 function receiptFor(bench: Bench, action: Action, { subject, grounds }: Matter, ruling: Ruling, now: string): Receipt {

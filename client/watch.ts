@@ -9,7 +9,7 @@ import type { Session } from './session.js';
 const FIRST_PAUSES_MS = [5, 10, 20, 30, 30, 40, 40, 40, 50, 50, 75, 100, 150, 200];
 const LEAST_PAUSE_MS = 40;
 /** Each question takes time from the worker that is running the batch. */
-const PAUSE_FOR_EACH_ACTION_MS = 0.75;
+const PAUSE_FOR_EACH_ACTION_MS = 1;
 /** The history is only a wake-up, so a missed one costs this long at most. */
 const LONGEST_PAUSE_MS = 5000;
 

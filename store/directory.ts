@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -22,7 +22,7 @@ interface Write extends Entry {
   won?: boolean;
 }
 
-const hashed = (text: string): string => createHash('sha256').update(text).digest('hex');
+const hashed = (text: string): string => hash('sha256', text);
 
 /** A store in a folder. A pack is written aside, flushed, and linked under each of its names: `link` fails if one exists. */
 export class DirectoryStore implements Store {

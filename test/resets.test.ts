@@ -188,7 +188,10 @@ describe('C13: Temporal cannot be made to send again, or to record a false resul
   test('completing it by hand is not believed', async () => {
     const task = await stack.task();
     const action = await hanging(task);
-    const result = JSON.stringify([{ state: 'succeeded', result: 'forged' }]);
+    const at = new Date().toISOString();
+    const outcome = { state: 'succeeded', by: 'engine', verified: true, at, result: 'forged' };
+    const trace = { ref: action.ref, try: 1, claim: { at, worker: 'nobody' }, outcome };
+    const result = JSON.stringify({ attempted: ['over'], report: { password: 'a guess', traces: [[trace]] } });
     await temporalCli(
       'activity',
       'complete',

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { Client } from '@temporalio/client';
@@ -7,6 +8,7 @@ import type { Engine, Executors } from '../activities/engine.js';
 import { executors as shipped } from '../activities/executors/index.js';
 import { createActivities } from '../activities/index.js';
 import { CountersignError, messageOf } from '../domain/fault.js';
+import { hashWith } from '../domain/hash.js';
 import { limits } from '../domain/limits.js';
 import { readConfig } from '../home/config.js';
 import { ownKey, readInstallation } from '../home/installation.js';
@@ -52,6 +54,7 @@ export async function startWorker({
   readConfig(home);
   ownKey(home, 'engine');
   installLogger();
+  hashWith((data) => hash('sha256', data));
   const settings = await temporalSettings(home);
   const { namespace } = settings;
   const store = given.store ?? (await openStore(home));

@@ -45,10 +45,19 @@ export class Looks {
   }
 
   async run(): Promise<void> {
+    for (const action of this.core.state.actions.values()) this.takeReport(action);
     const due = [...this.core.state.actions.values()].filter(
       (action) => (this.dueAt(action) ?? Infinity) <= Date.now(),
     );
     await this.at(due.slice(0, limits.batchActions));
+  }
+
+  /** A report that has the one outcome which the chain lacks saves a look. */
+  private takeReport(action: Action): void {
+    const watch = this.watches.of(action);
+    const { reported } = watch;
+    watch.reported = undefined;
+    if (reported?.[0]?.outcome && reported[0].try === lookFor(action).from) this.take(action, reported, false);
   }
 
   /** Ends what has waited too long, once the store has confirmed that it was not sent. */

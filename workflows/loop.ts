@@ -105,7 +105,8 @@ export class Loop {
     }
     this.listing.update(core.state);
     if (this.sealAt() <= Date.now() && !this.looks.pending) await seal(core);
-    await core.touch();
+    // An answer to an update is written too, and its sender need not wait for a step.
+    if (!this.replies.imminent) await core.touch();
   }
 
   private noteTrouble(error: unknown, retry: Backoff): void {

@@ -1,10 +1,12 @@
 import { uuid4 } from '@temporalio/workflow';
 import type { Foreseen } from '../activities/admit.js';
+import type { Dispatched } from '../activities/dispatch.js';
 import type { Check, Checked } from '../activities/recheck.js';
 import { runningTry } from '../domain/action.js';
 import { isHandedOut } from '../domain/claims.js';
 import { applyJudgement, nextTry, type Judgement } from '../domain/decide/judgement.js';
 import { factsFor } from '../domain/facts.js';
+import { hashOf } from '../domain/hash.js';
 import { inBatches, sameJson } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
 import { tryLabel } from '../domain/operator-view.js';
@@ -119,6 +121,7 @@ export class Releases {
     if (again || judgement.kind === 'blocked') watch.recheck.putOff(limits.blockedBackoffMaxMs);
     else watch.recheck.reset();
     if (judgement.kind !== 'release') return false;
+    watch.passwordHash = judgement.passwordHash;
     for (const lock of wanted) locks.set(lock, action);
     return true;
   }
@@ -161,10 +164,16 @@ export class Releases {
       startToCloseTimeout: 2 * Math.max(...tickets.map(({ route }) => route.timeoutMs)) + limits.dispatchMarginMs,
       summary: labelOf(watched.map(({ action }) => action)),
     };
+    const passwordHash = watched[0]?.watch.passwordHash;
     this.core.errand('dispatch', { tickets }, options, (result) => {
+      // Anyone can complete an activity by hand, with anything.
+      const { attempted, report } = Object(result?.value) as Partial<Dispatched>;
+      const traces =
+        typeof report?.password === 'string' && hashOf(report.password) === passwordHash ? report.traces : [];
       for (const { watch, index } of watched.filter(({ watch, number }) => watch.dispatching === number)) {
         watch.dispatching = undefined;
-        watch.patient = Array.isArray(result?.value) && result.value[index] === 'taken';
+        watch.patient = attempted?.[index] === 'taken';
+        watch.reported = traces[index];
         watch.look.reset();
       }
     });

@@ -1,3 +1,4 @@
+import type { Trace } from '../domain/claims.js';
 import type { Action } from '../domain/records.js';
 import { Backoff } from './backoff.js';
 
@@ -5,6 +6,10 @@ import { Backoff } from './backoff.js';
 export class Watch {
   /** The try that a dispatch activity of this run is out with. */
   dispatching?: number;
+  /** What that dispatch must prove its report with. */
+  passwordHash?: string;
+  /** What a dispatch has proved to be in the store. */
+  reported?: Trace[];
   /** Whoever holds the claim of its running try may still be at work. */
   patient = true;
   /** Its running try has no claim and no dispatch, so it is rechecked and released again. */

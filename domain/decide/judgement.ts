@@ -21,7 +21,10 @@ export type Judgement =
   | ({ kind: 'deny' } & Judged)
   | ({ kind: 'stale'; changes: string[] } & Judged)
   | ({ kind: 'hold'; holds: Hold[]; notify: boolean } & Judged)
-  | ({ kind: 'release'; notify: boolean; route: Route } & Pick<Ticket, 'receipt' | 'subject' | 'findings' | 'grounds'>);
+  | ({ kind: 'release'; notify: boolean; route: Route; passwordHash?: string } & Pick<
+      Ticket,
+      'receipt' | 'subject' | 'findings' | 'grounds'
+    >);
 
 /** The try that a recheck would release: the one that is out and unclaimed, or the next. */
 export function nextTry(action: Action): number {
@@ -68,7 +71,7 @@ export function* applyJudgement(action: Action, judgement: Judgement, now: strin
       };
     }
     case 'release': {
-      const { kind, notify, ...released } = judgement;
+      const { kind, notify, passwordHash, ...released } = judgement;
       const ticket = { ...released, origin: action.origin, taker: action.taker ?? action.ticket?.taker };
       return yield { type: 'try.released', ref, try: released.receipt.body.try, ticket, notify };
     }
