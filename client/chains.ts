@@ -126,6 +126,7 @@ export class Chains {
       taskQueue: this.settings.taskQueue,
       args: [{ open: command }],
       staticSummary: 'goal' in body ? goalSummary(body.goal) : undefined,
+      workflowTaskTimeout: limits.workflowTaskMs,
       workflowIdConflictPolicy: 'USE_EXISTING',
       workflowIdReusePolicy: 'ALLOW_DUPLICATE_FAILED_ONLY',
     });

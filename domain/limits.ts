@@ -54,6 +54,7 @@ export const limits = {
   clockSkewMs: 5 * MINUTE,
   heartbeatMs: SECOND,
   heartbeatTimeoutMs: 5 * SECOND,
+  workflowTaskMs: 7 * SECOND,
   dispatchMarginMs: 30 * SECOND,
   prepareMs: 30 * MINUTE,
   momentMs: 250,
