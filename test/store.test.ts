@@ -121,6 +121,31 @@ describe('the directory store', () => {
     expect(await listed(store, 'claims')).toEqual(['whole']);
   });
 
+  test('keeps values that were written together apart, in a copy without hard links too', async () => {
+    const [root, copy] = [newFolder(), newFolder()];
+    const store = await open(root);
+    await store.putIfAbsent('claims', '3', bytes('earlier'));
+    const values = range(40).map((index) => `${index}:1 \n`.repeat(index));
+    const won = await Promise.all(values.map((value, index) => store.putIfAbsent('claims', `${index}`, bytes(value))));
+    expect(won).toEqual(range(40).map((index) => index !== 3));
+    fs.cpSync(root, copy, { recursive: true });
+    expect(await listed(await open(copy), 'claims')).toEqual(values.with(3, 'earlier').sort());
+  });
+
+  test('reads a file that was cut short as damaged, never as absent', async () => {
+    const root = newFolder();
+    const store = await open(root);
+    await store.putIfAbsent('claims', 'a', bytes('whole'));
+    const file = join(
+      root,
+      fs.readdirSync(root, { recursive: true }).find((path) => /[0-9a-f]{64}$/.test(path)),
+    );
+    for (const size of [fs.statSync(file).size - 1, 66, 0]) {
+      fs.truncateSync(file, size);
+      await expect(store.get('claims', 'a')).rejects.toMatchObject({ message: expect.stringContaining('damaged') });
+    }
+  });
+
   test('names a place that is not a folder, and never reads it as empty', async () => {
     const file = newFolder();
     fs.writeFileSync(file, '');

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { fileURLToPath } from 'node:url';
 import { Client } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { catalogActivities } from '../activities/catalog.js';
@@ -76,6 +77,9 @@ export async function startWorker({
     ...(taskQueue
       ? { activities: errands }
       : { activities: { ...steps, ...errands }, workflowBundle: workflowBundle() }),
+    dataConverter: {
+      payloadConverterPath: fileURLToPath(new URL('../workflows/payload-converter.js', import.meta.url)),
+    },
     // After a worker's death its chains would otherwise wait ten seconds for it.
     stickyQueueScheduleToStartTimeout: '1s',
     maxCachedWorkflows: CACHED_CHAINS,

@@ -2,6 +2,7 @@ import { defaultPayloadConverter, RawValue, type Payload, type PayloadConverter 
 import { isObject } from '../domain/json.js';
 
 const encoder = new TextEncoder();
+const decoder = new TextDecoder();
 const JSON_PLAIN = { encoding: encoder.encode('json/plain') };
 
 /** Stands for a payload that could not be decoded. */
@@ -9,14 +10,15 @@ export const GARBLED = Object.freeze({ garbled: true });
 
 /** Temporal's own converter throws on a garbled signal, which would fail the workflow task again and again. */
 export const payloadConverter: PayloadConverter = {
-  // The same bytes as Temporal's own converter gives, without its UTF-8 encoder, which is written in JavaScript.
+  // The same bytes as Temporal's own converter gives, without its UTF-8 codec, which is written in JavaScript.
   toPayload: (value) =>
     isObject(value) && !(value instanceof RawValue)
       ? { metadata: JSON_PLAIN, data: encoder.encode(JSON.stringify(value)) }
       : defaultPayloadConverter.toPayload(value),
   fromPayload<T>(payload: Payload): T {
     try {
-      return defaultPayloadConverter.fromPayload(payload);
+      const json = decoder.decode(payload.metadata?.encoding) === 'json/plain' && payload.data;
+      return json ? (JSON.parse(decoder.decode(json)) as T) : defaultPayloadConverter.fromPayload(payload);
     } catch {
       return GARBLED as T;
     }
