@@ -1,6 +1,7 @@
 import { isMap, isNode, isScalar, LineCounter, parseDocument, visit, type Document } from 'yaml';
 import type { z } from 'zod';
 import { CountersignError, messageOf } from '../domain/fault.js';
+import { isObject } from '../domain/json.js';
 import { examine } from '../domain/validate.js';
 
 const MENDS: Record<string, string> = {
@@ -20,10 +21,9 @@ export function parseYaml<S extends z.ZodType>(text: string, path: string, schem
 
   const [error] = [...document.errors, ...document.warnings];
   if (error) throw refusal(error.pos[0], error.message, MENDS[error.code] ?? GENERAL_MEND);
-  keepSpelling(document);
   let value: unknown;
   try {
-    value = document.toJS();
+    value = keepSpelling(document.toJS(), document);
   } catch (cause) {
     const alias = /: (\S+)$/.exec(messageOf(cause))?.[1];
     throw refusal(Math.max(0, text.indexOf(`*${alias}`)), messageOf(cause), GENERAL_MEND);
@@ -34,19 +34,20 @@ export function parseYaml<S extends z.ZodType>(text: string, path: string, schem
 }
 
 /** A resource's variables, headers and arguments are text, so `3.10` and `007` stay as they were written. */
-function keepSpelling(document: Document): void {
-  const resources = document.get('resources');
-  for (const { value: resource } of isMap(resources) ? resources.items : []) {
-    for (const key of ['env', 'headers', 'args']) {
-      const settings: unknown = isMap(resource) && resource.get(key, true);
-      if (!isNode(settings)) continue;
-      visit(settings, {
-        Scalar(_, node) {
-          if (typeof node.value === 'number' || typeof node.value === 'boolean') node.value = node.source;
-        },
-      });
-    }
+function keepSpelling(value: unknown, document: Document): unknown {
+  if (!isObject(value) || !isObject(value.resources)) return value;
+  const copy = document.clone();
+  visit(copy, {
+    Scalar(key, node) {
+      if (key !== 'key' && ['number', 'boolean'].includes(typeof node.value)) node.value = node.source;
+    },
+  });
+  const spelt = (copy.toJS() as { resources: Record<string, Record<string, unknown>> }).resources;
+  for (const [name, resource] of Object.entries(value.resources)) {
+    for (const key of ['env', 'headers', 'args'])
+      if (isObject(resource) && key in resource) resource[key] = spelt[name]?.[key];
   }
+  return value;
 }
 
 /** Where the key or item at `path` begins, or else the nearest thing around it. */

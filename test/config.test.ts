@@ -65,9 +65,12 @@ test.each([
 
 test('a setting that looks like a number keeps its spelling', () => {
   const resource = '{ type: mcp, command: python, args: [3.10, 1e3], env: { PIN: 007, ID: 12345678901234567890 } }';
-  expect(read(`version: 1\nresources:\n  a: ${resource}\n`).resources.a).toMatchObject({
-    args: ['3.10', '1e3'],
-    env: { PIN: '007', ID: '12345678901234567890' },
+  const http = '{ type: http, url: "http://a.example", headers: { code: &code 409 }, notRunOn: [*code] }';
+  const spelt = { args: ['3.10', '1e3'], env: { PIN: '007', ID: '12345678901234567890' } };
+  expect(read(`version: 1\nresources:\n  a: &a ${resource}\n  b: { <<: *a }\n  c: ${http}\n`).resources).toMatchObject({
+    a: spelt,
+    b: spelt,
+    c: { headers: { code: '409' }, notRunOn: [409] },
   });
 });
 
