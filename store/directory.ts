@@ -20,6 +20,8 @@ const PACK_VALUES = 16;
 
 interface Write extends Entry {
   won?: boolean;
+  /** Why its pack could not be written, which is no harm to the other packs of its group. */
+  error?: unknown;
 }
 
 const hashed = (text: string): string => hash('sha256', text);
@@ -44,7 +46,7 @@ export class DirectoryStore implements Store {
     const group = this.groups.get(folder) ?? this.beginGroup(folder);
     group.writes.push(write);
     await group.done.catch((error: unknown) => this.fail(error));
-    return write.won === true;
+    return write.won ?? (write.error === undefined ? false : this.fail(write.error));
   }
 
   async get(collection: string, name: string): Promise<Uint8Array | undefined> {
@@ -88,7 +90,11 @@ export class DirectoryStore implements Store {
       await this.make(folder);
       const fresh = writes.filter(({ name }) => !fs.existsSync(join(folder, name)));
       const packs = inBatches(fresh, PACK_VALUES, SMALL_BYTES, ({ value }) => value.length);
-      await Promise.all(packs.map((entries) => create(folder, entries)));
+      await Promise.all(
+        packs.map((entries) =>
+          create(folder, entries).catch((error: unknown) => entries.forEach((write) => (write.error = error))),
+        ),
+      );
       // A loser flushes too: it goes on to rely on a name that the winner may not have made durable yet.
       await flush(folder);
     });
