@@ -14,7 +14,15 @@ import {
   type WorkflowHandle,
 } from '@temporalio/client';
 import type { Command, Signed } from '../domain/commands.js';
-import { CountersignError, errorOf, faultCodes, MAY_STILL_APPLY, messageOf, type Fault } from '../domain/fault.js';
+import {
+  CountersignError,
+  errorOf,
+  faultCodes,
+  MAY_STILL_APPLY,
+  messageOf,
+  withDoubt,
+  type Fault,
+} from '../domain/fault.js';
 import { isObject } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
 import { goalSummary } from '../domain/operator-view.js';
@@ -99,14 +107,17 @@ export class Chains {
    */
   async update(command: Signed<Command>, patience: Patience): Promise<Answer | 'crowded' | undefined> {
     const { requirement, type } = command.body;
+    let sent = 0;
     const once = async (): Promise<Answer | 'crowded'> => {
+      sent += 1;
       const answer = await (type === 'requirement.open'
         ? this.start(command)
         : this.handle(requirement)
             .executeUpdate<Answer, [unknown, Patience]>(type, { args: [command, patience] })
             .catch((error: unknown) => (isCrowd(error) ? undefined : this.unlessRunning(requirement, error))));
       if (!answer) return 'crowded';
-      if (answer.trouble) throw errorOf(answer.trouble);
+      // The chain may be keeping an earlier copy.
+      if (answer.trouble) throw errorOf(sent > 1 ? withDoubt(answer.trouble) : answer.trouble);
       if (answer.again) throw new Again();
       return answer;
     };

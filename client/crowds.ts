@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { questionAbout } from '../domain/answer.js';
 import type { Command, Signed } from '../domain/commands.js';
-import { CountersignError, MAY_STILL_APPLY, messageOf } from '../domain/fault.js';
+import { CountersignError, errorOf, faultOf, MAY_STILL_APPLY, messageOf, withDoubt } from '../domain/fault.js';
 import { limits } from '../domain/limits.js';
 import type { Answer, Patience } from '../domain/protocol.js';
 import type { Session } from './session.js';
@@ -44,6 +44,12 @@ export async function sendInCrowd(
   command: Signed<Command>,
   patience: Patience,
 ): Promise<Answer | undefined> {
+  return queue(session, command, patience).catch((error: unknown) => {
+    throw errorOf(withDoubt(faultOf(error, 'unavailable')));
+  });
+}
+
+async function queue(session: Session, command: Signed<Command>, patience: Patience): Promise<Answer | undefined> {
   const { requirement, type } = command.body;
   const [chains, ledger] = await Promise.all([session.backend.chains(), session.backend.ledger()]);
   if (!(await chains.signal(requirement, type, command, patience))) return undefined;

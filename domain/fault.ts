@@ -43,6 +43,11 @@ export class CountersignError extends Error implements Fault {
 /** In the help of a call that got no answer. */
 export const MAY_STILL_APPLY = 'The command may still be applied.';
 
+/** A fault that came after a command was, or may have been, queued. */
+export function withDoubt(fault: Fault): Fault {
+  return fault.help.includes(MAY_STILL_APPLY) ? fault : { ...fault, help: `${fault.help} ${MAY_STILL_APPLY}` };
+}
+
 export function errorOf(fault: Fault): CountersignError {
   return new CountersignError(fault.code, fault.message, fault.help);
 }
