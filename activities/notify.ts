@@ -26,7 +26,7 @@ export async function notify(
   engine: Engine,
   { requirement }: Frame,
   { action, notice }: { action: Action; notice: Notice },
-): Promise<void> {
+): Promise<true> {
   const { home, ledger } = engine;
   const { config, redact } = readSetup(engine);
   const { ref } = action.origin;
@@ -48,6 +48,7 @@ export async function notify(
     result.status === 'rejected' ? `notices[${index}]: ${redact(messageOf(result.reason))}` : [],
   );
   if (failures.length > 0) throw ApplicationFailure.retryable(failures.join('; '), 'unavailable');
+  return true;
 }
 
 async function deliver(channel: NoticeChannel, { id, kind, message }: Letter): Promise<void> {

@@ -135,6 +135,16 @@ test('failing channels are tried again under one id, repeat no other, delay noth
   expect((await arrived('/mended', ref))[0].headers['webhook-id']).toBe(tries[0].headers['webhook-id']);
 });
 
+test('a notice that is still failing at a reset is sent once its channel is mended', async () => {
+  stack.configure({ notices: [webhook('/status/502')] });
+  const { ref } = await stack.post(await stack.task(), '/a/guarded');
+  await arrived('/status/502', ref, 3);
+  const flags = ['-w', `countersign/${ref.split('/')[0]}`, '--reason', 'test', '--type', 'LastWorkflowTask'];
+  expect(await stack.temporalCli(['workflow', 'reset', ...flags])).toMatchObject({ code: 0 });
+  stack.configure({ notices: [webhook('/after-reset')] });
+  expect(await arrived('/after-reset', ref)).not.toHaveLength(0);
+});
+
 test('a channel that is down for many notices keeps none from a channel that works', async () => {
   stack.configure({ notices: [webhook('/status/503'), webhook('/works')] });
   const task = await stack.task();

@@ -91,6 +91,22 @@ describe('C12: a reset repeats no try and forgets none', () => {
     expect((await stack.as('lead').showTask({ task })).actions).toHaveLength(256);
   });
 
+  test('to the start, commands of different kinds keep their order', async () => {
+    const task = await stack.task();
+    const action = await stack.post(task, '/guarded');
+    await stack.as('lead').reviseTask({ task, goal: 'another goal' });
+    const later = await stack.post(task, '/guarded');
+    await reset(task, '--type', 'FirstWorkflowTask');
+    expect(await stateOf(later)).toBe('waiting');
+    const kinds = (await stack.journal(task)).map(({ type }) => type);
+    expect(kinds.filter((type) => ['action.requested', 'task.revised'].includes(type)).slice(-3)).toEqual([
+      'action.requested',
+      'task.revised',
+      'action.requested',
+    ]);
+    expect(await counts([action, later])).toEqual([0, 0]);
+  });
+
   test('what it reapplies waits while the configuration is invalid', async () => {
     const task = await stack.task();
     const action = await stack.post(task, '/guarded');
@@ -183,6 +199,31 @@ describe('C13: Temporal cannot be made to send again, or to record a false resul
     await stack.receiver.release();
     await stack.reaches(action.ref, 'succeeded');
     expect(await counts([action])).toEqual([1]);
+  });
+
+  test('a report with a password from the history before a reset is not believed', async () => {
+    const task = await stack.task();
+    const action = await hanging(task);
+    const events = async () => (await handleOf(task).fetchHistory()).events;
+    const meanwhile = await eventually(async () => {
+      const all = await events();
+      const scheduled = all.findIndex((event) => event.activityTaskScheduledEventAttributes);
+      return all.slice(scheduled).find((event) => event.workflowTaskCompletedEventAttributes);
+    });
+    await stack.receiver.release();
+    const { result } = await eventually(async () =>
+      (await events()).map((event) => event.activityTaskCompletedEventAttributes).find(Boolean),
+    );
+    const forged = JSON.parse(Buffer.from(result.payloads[0].data).toString());
+    forged.report.traces[0][0].outcome.state = 'failed';
+
+    await stack.killWorkers();
+    await reset(task, '--event-id', String(meanwhile.eventId));
+    const flags = ['--activity-id', await pendingId(task), '--result', JSON.stringify(forged)];
+    await temporalCli('activity', 'complete', '-w', handleOf(task).workflowId, ...flags);
+    await stack.startWorker();
+    await eventually(async () => (await stateOf(action)) !== 'running');
+    expect(await stateOf(action)).toBe('succeeded');
   });
 
   test('completing it by hand is not believed', async () => {

@@ -4,6 +4,7 @@ import {
   defineSignal,
   defineUpdate,
   setDefaultSignalHandler,
+  setDefaultUpdateHandler,
   setHandler,
 } from '@temporalio/workflow';
 import type { Mail } from '../activities/authenticate.js';
@@ -79,15 +80,20 @@ export class Mailbox {
     opening: { payload: unknown } | undefined,
   ) {
     if (opening) this.post({ mail: read('requirement.open', opening.payload) });
-    for (const name of signalCommands) {
-      setHandler(defineSignal<[unknown]>(name), (payload) => this.post({ mail: read(name, payload) }));
+    // What came with the first task is handed over name by name to named handlers, but in order to default ones.
+    setDefaultSignalHandler((name, payload, patience) => this.takeSignal(name, payload, patience));
+    setDefaultUpdateHandler((name, payload, patience) => {
+      if (updateCommands.some((known) => known === name)) return this.takeUpdate(read(name, payload), patience);
+      throw ApplicationFailure.nonRetryable(`there is no update ${name}`, 'invalid_input');
+    });
+    setDefaultUpdateHandler(undefined);
+    for (const name of [...signalCommands, ...updateCommands]) {
+      setHandler(defineSignal<[unknown, unknown]>(name), (payload, patience) =>
+        this.takeSignal(name, payload, patience),
+      );
     }
     for (const name of updateCommands) {
-      const handle = (payload: unknown, patience: unknown): Promise<Answer> =>
-        CancellationScope.nonCancellable(() => this.serve({ name, payload }, waitMsIn(patience)));
-      setHandler(defineSignal<[unknown, unknown]>(name), (payload, patience) =>
-        this.post({ mail: read(name, payload), waitMs: waitMsIn(patience) }),
-      );
+      const handle = (payload: unknown, patience: unknown) => this.takeUpdate({ name, payload }, patience);
       setHandler(defineUpdate<Answer, [unknown, unknown]>(name), handle, {
         // What a validator refuses never reaches the history.
         validator: (...[payload]: [unknown, unknown]) => {
@@ -96,7 +102,17 @@ export class Mailbox {
         },
       });
     }
-    setDefaultSignalHandler(() => core.alarm.ring());
+  }
+
+  private takeSignal(name: string, payload: unknown, patience: unknown): void {
+    const isOneOf = (names: readonly string[]): boolean => names.includes(name);
+    if (isOneOf(signalCommands)) this.post({ mail: read(name, payload) });
+    else if (isOneOf(updateCommands)) this.post({ mail: read(name, payload), waitMs: waitMsIn(patience) });
+    else this.core.alarm.ring();
+  }
+
+  private takeUpdate(mail: Mail, patience: unknown): Promise<Answer> {
+    return CancellationScope.nonCancellable(() => this.serve(mail, waitMsIn(patience)));
   }
 
   post(letter: Letter): void {

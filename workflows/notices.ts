@@ -59,7 +59,9 @@ export class Notices {
       } as const;
       core.errand('notify', { action, notice }, options, (result) => {
         this.out[manner] -= 1;
-        if (!result && manner === 'once') noticing.set(notice.id, 'tried');
+        // An errand from before a reset does nothing, and gives nothing.
+        if (result && result.value !== true) noticing.delete(notice.id);
+        else if (!result && manner === 'once') noticing.set(notice.id, 'tried');
         else this.ended.push({ ref: action.origin.ref, notice: notice.id, delivered: result !== undefined });
       });
     }

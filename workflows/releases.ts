@@ -17,10 +17,13 @@ import { Trouble, type Core } from './core.js';
 import { labelOf } from './labels.js';
 import type { Looks } from './looks.js';
 import type { Mailbox } from './mailbox.js';
+import { watchForReset } from './rewound.js';
 import type { Watches } from './watch.js';
 
 /** Takes actions through prepare and recheck, and hands the released ones to dispatch. */
 export class Releases {
+  private readonly wasReset = watchForReset();
+
   constructor(
     private readonly core: Core,
     private readonly mailbox: Mailbox,
@@ -166,10 +169,12 @@ export class Releases {
     };
     const passwordHash = watched[0]?.watch.passwordHash;
     this.core.errand('dispatch', { tickets }, options, (result) => {
-      // Anyone can complete an activity by hand, with anything.
+      // Anyone can complete an activity by hand, and after a reset the password may stand in the old history.
       const { attempted, report } = Object(result?.value) as Partial<Dispatched>;
       const traces =
-        typeof report?.password === 'string' && hashOf(report.password) === passwordHash ? report.traces : [];
+        !this.wasReset() && typeof report?.password === 'string' && hashOf(report.password) === passwordHash
+          ? report.traces
+          : [];
       for (const { watch, index } of watched.filter(({ watch, number }) => watch.dispatching === number)) {
         watch.dispatching = undefined;
         watch.patient = attempted?.[index] === 'taken';

@@ -19,15 +19,15 @@ approvalTtl: 3650d
 resources:
   api:
     type: http
-    url: http://127.0.0.1:42433
+    url: http://127.0.0.1:40151
   watched:
     type: http
-    url: http://127.0.0.1:42433
+    url: http://127.0.0.1:40151
     lookup:
       path: /{key}
   nobody:
     type: http
-    url: http://127.0.0.1:42433
+    url: http://127.0.0.1:40151
     taskQueue: unserved
   app:
     type: files
