@@ -8,8 +8,8 @@ import type { Session } from './session.js';
 /** Most waits are over within these pauses, before a long poll would have caught up with the history. */
 const FIRST_PAUSES_MS = [5, 10, 20, 30, 30, 40, 40, 40, 50, 50, 75, 100, 150, 200];
 const LEAST_PAUSE_MS = 40;
-/** Each question takes time from the worker that is running the batch. */
-const PAUSE_FOR_EACH_ACTION_MS = 1;
+/** Each question takes time from the worker that is running a batch, so the first waits until that may be over. */
+const PAUSE_FOR_EACH_ACTION_MS = { first: 0.75, later: 0.2 };
 /** The history is only a wake-up, so a missed one costs this long at most. */
 const LONGEST_PAUSE_MS = 5000;
 
@@ -42,7 +42,8 @@ export async function watch<T>(
   let mark = -1;
   for (let round = 0; !done(value) && Date.now() < deadline && !signal?.aborted; round++) {
     const { followers } = await backend.chains();
-    const pauseMs = Math.max(FIRST_PAUSES_MS[round] ?? LEAST_PAUSE_MS, actions * PAUSE_FOR_EACH_ACTION_MS);
+    const batchMs = actions * PAUSE_FOR_EACH_ACTION_MS[round === 0 ? 'first' : 'later'];
+    const pauseMs = Math.max(FIRST_PAUSES_MS[round] ?? LEAST_PAUSE_MS, batchMs);
     await sleep(Math.min(pauseMs, deadline - Date.now()));
     if (round >= FIRST_PAUSES_MS.length) {
       const pause = new AbortController();
