@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { runningTry } from '../domain/action.js';
 import type { Admission } from '../domain/admission.js';
 import { decide } from '../domain/decide/index.js';
@@ -32,6 +33,8 @@ export async function admit(
 ): Promise<{ admissions: Admission[]; foreseen: Foreseen[] }> {
   const flushes: Promise<unknown>[] = [];
   const admissions = await authenticate(engine, frame, mail, flushes);
+  // The store begins its flushes now, and the recheck runs meanwhile.
+  await nextTurn();
   const foreseen = excerpt ? await foresee(engine, frame, admissions, excerpt) : [];
   await Promise.all(flushes);
   return { admissions, foreseen };

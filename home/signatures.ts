@@ -35,6 +35,9 @@ const keyObjects = new LRUCache<string, KeyObject>({
   memoMethod: (publicKey) => crypto.createPublicKey({ key: publicJwk(publicKey), format: 'jwk' }),
 });
 
+/** A command is verified when it is admitted and again at each recheck. Whether its key still stands is not kept here. */
+const verified = new LRUCache<string, true>({ max: 1000 });
+
 /** Which of `publicKeys` signed this, if any did. */
 export function signedBy({ body, signature }: Signed<unknown>, publicKeys: readonly string[]): string | undefined {
   const [, header, bytes] = /^([\w-]+)\.\.([\w-]{86})$/.exec(signature) ?? [];
@@ -43,8 +46,14 @@ export function signedBy({ body, signature }: Signed<unknown>, publicKeys: reado
     const claimed: unknown = JSON.parse(Buffer.from(header, 'base64url').toString());
     const key =
       isObject(claimed) && claimed.alg === 'EdDSA' ? publicKeys.find((known) => known === claimed.kid) : undefined;
-    const input = Buffer.from(`${header}.${encode(canonical(body))}`);
-    return key && crypto.verify(null, input, keyObjects.memo(key), Buffer.from(bytes, 'base64url')) ? key : undefined;
+    if (!key) return undefined;
+    const input = `${header}.${encode(canonical(body))}`;
+    const whole = crypto.hash('sha256', `${input}.${bytes}`);
+    const holds = (): boolean =>
+      crypto.verify(null, Buffer.from(input), keyObjects.memo(key), Buffer.from(bytes, 'base64url'));
+    if (!verified.has(whole) && !holds()) return undefined;
+    verified.set(whole, true);
+    return key;
   } catch {
     return undefined;
   }
