@@ -1,5 +1,5 @@
 import { canonical } from './hash.js';
-import { isObject } from './json.js';
+import { isObject, sameJson } from './json.js';
 import type { Subject } from './subject.js';
 import { quote } from './text.js';
 
@@ -9,6 +9,7 @@ const LABELS: Record<string, string> = { revision: "the task's revision", detail
 
 /** How two subjects differ, in words. Empty when they are the same. */
 export function changesBetween(before: Subject, after: Subject): string[] {
+  if (sameJson(before, after)) return [];
   const changes = differences(before, after, '');
   // The details follow from the rest, and a hash tells a reader nothing.
   const telling = changes.filter(({ path }) => path !== 'details');
@@ -18,6 +19,7 @@ export function changesBetween(before: Subject, after: Subject): string[] {
 }
 
 function differences(from: unknown, to: unknown, path: string): { path: string; from: unknown; to: unknown }[] {
+  if (from === to) return [];
   if (!isObject(from) || !isObject(to)) return canonical(from) === canonical(to) ? [] : [{ path, from, to }];
   const keys = new Set([...Object.keys(from), ...Object.keys(to)]);
   return [...keys].flatMap((key) => differences(from[key], to[key], path ? `${path}.${key}` : key));
