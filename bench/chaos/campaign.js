@@ -26,7 +26,7 @@ const CALM_MS = 180_000;
  * A worker that wakes in the middle of workflow code takes its pause for a deadlock. One that wakes with a task which
  * another has since done meets that task's updates twice: in the task, and in the history that it fetches.
  */
-const FROZEN = /TMPRL1101|Invalid transition while handling update response .* in state Accepted/;
+const FROZEN = /TMPRL1101|handling update response .* in state Accepted|UpdateMachine in state Accept/;
 const here = (name) => new URL(name, import.meta.url);
 
 /** One seeded run, from an empty home to the checker's verdict. */
