@@ -11,7 +11,7 @@ async function campaign(settings) {
   return stdout ? { code, ...JSON.parse(stdout) } : stderr;
 }
 
-// Both spend most of their time waiting for Temporal to notice a death, so they run side by side.
+// They spend most of their time waiting for Temporal to notice a death, so they run side by side.
 test.concurrent(
   'a short campaign with every kind of fault breaks no promise',
   async () => {
@@ -20,6 +20,15 @@ test.concurrent(
     expect(report.faults).toMatchObject({ 'kill before-outcome': 1, server: 1 });
     expect(report.unknown.byFault).toBeGreaterThan(0);
     expect(report.inBatches).toBeGreaterThan(0);
+  },
+  PATIENCE_MS,
+);
+
+test.concurrent(
+  'a kill that catches only a request which the receiver drops still counts as the cause of its unknown',
+  async () => {
+    const report = await campaign('--actions 1 --faults 1 --chains 1');
+    expect(report).toMatchObject({ code: 0, deliveries: 1, unknown: { byFault: 1, byReceiver: 0 } });
   },
   PATIENCE_MS,
 );
