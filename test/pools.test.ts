@@ -5,6 +5,7 @@ const pools = {
   one: { limit: 1 },
   other: { limit: 1 },
   watched: { limit: 1, mode: 'observe' },
+  shared: { limit: 1 },
   brief: { limit: 1, lease: '3s' },
 };
 
@@ -62,6 +63,25 @@ test('a lease that lapses frees its slot', async () => {
   stack.configure({ pools: { ...pools, brief: { limit: 1 } } });
   expect((await start(next, 'brief', '60s')).state).toBe('admitted');
   await becomes(gone, 'freed');
+});
+
+test('a task and its subtasks take no slot that their required dependency needs', async () => {
+  const terms = { goal: 'a task', assignee: 'agent', scope: ['api:**'] };
+  const tasks = [
+    { ...terms, id: 'first', preferAfter: ['aside'] },
+    { ...terms, id: 'aside' },
+    { ...terms, id: 'second', after: ['first'] },
+    { ...terms, id: 'part', parent: 'second' },
+  ];
+  await stack.as('lead').openRequirement({ id: 'ordered', goal: 'a plan', tasks });
+  for (const task of ['ordered/second', 'ordered/part']) {
+    const message = `${task} comes after first, not yet accepted`;
+    await expect(start(task, 'shared')).rejects.toMatchObject({ code: 'wrong_state', message });
+  }
+  expect((await start('ordered/first', 'shared')).state).toBe('admitted');
+  await agent.reportTask({ task: 'ordered/first', summary: 'done' });
+  await stack.as('lead').acceptTask({ task: 'ordered/first' });
+  expect((await start('ordered/part', 'shared', '60s')).state).toBe('admitted');
 });
 
 test('only the assignee starts a task, in a pool that exists', async () => {
