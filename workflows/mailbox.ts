@@ -86,6 +86,7 @@ export class Mailbox {
       if (updateCommands.some((known) => known === name)) return this.takeUpdate(read(name, payload), patience);
       throw ApplicationFailure.nonRetryable(`there is no update ${name}`, 'invalid_input');
     });
+    // Setting it has drained those. From here on the SDK refuses an unknown name before it reaches the history.
     setDefaultUpdateHandler(undefined);
     for (const name of [...signalCommands, ...updateCommands]) {
       setHandler(defineSignal<[unknown, unknown]>(name), (payload, patience) =>

@@ -22,7 +22,7 @@ import type { Watches } from './watch.js';
 
 /** Takes actions through prepare and recheck, and hands the released ones to dispatch. */
 export class Releases {
-  private readonly wasReset = watchForReset();
+  private readonly rewound = watchForReset();
 
   constructor(
     private readonly core: Core,
@@ -172,7 +172,7 @@ export class Releases {
       // Anyone can complete an activity by hand, and after a reset the password may stand in the old history.
       const { attempted, report } = Object(result?.value) as Partial<Dispatched>;
       const traces =
-        !this.wasReset() && typeof report?.password === 'string' && hashOf(report.password) === passwordHash
+        !this.rewound() && typeof report?.password === 'string' && hashOf(report.password) === passwordHash
           ? report.traces
           : [];
       for (const { watch, index } of watched.filter(({ watch, number }) => watch.dispatching === number)) {
