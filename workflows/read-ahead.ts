@@ -7,17 +7,23 @@ import { LAST_QUERY, READ_AHEAD } from '../domain/protocol.js';
  * reaches, which wedges the chain for good. Failing such a query drops the cached run; the client asks again.
  */
 export const interceptors: WorkflowInterceptorsFactory = () => {
-  let replayedAt: number | undefined;
+  let last: { replayedAt?: number; time?: string } = {};
   return {
     internals: [
       {
         activate(input, next) {
-          const { historyLength, unsafe } = workflowInfo();
-          const query = input.activation.jobs?.[0]?.queryWorkflow;
-          if (!query) replayedAt = unsafe.isReplaying ? historyLength : undefined;
-          // A completed task is followed by the events that it wrote.
-          else if (query.queryId === 'legacy_query' && query.queryType !== LAST_QUERY) {
-            if (replayedAt === input.activation.historyLength) throw new Error(READ_AHEAD);
+          const { jobs, historyLength, timestamp } = input.activation;
+          const time = `${String(timestamp?.seconds)}.${timestamp?.nanos}`;
+          const query = jobs?.[0]?.queryWorkflow;
+          if (!query) {
+            const info = workflowInfo();
+            last = { replayedAt: info.unsafe.isReplaying ? info.historyLength : undefined, time };
+          } else if (query.queryId === 'legacy_query' && query.queryType !== LAST_QUERY) {
+            // A completed task is followed by the events that it wrote.
+            const uncompleted = last.replayedAt === historyLength;
+            // An update is not in the history until it is accepted, so its task shows only in the clock.
+            const unseen = last.time !== time;
+            if (uncompleted || unseen) throw new Error(READ_AHEAD);
           }
           next(input);
         },

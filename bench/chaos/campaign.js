@@ -27,6 +27,8 @@ const CALM_MS = 180_000;
  * another has since done meets that task's updates twice: in the task, and in the history that it fetches.
  */
 const FROZEN = /TMPRL1101|handling update response .* in state Accepted|UpdateMachine in state Accept/;
+/** A step that ends just as its run is dropped from the cache is reported to the run that is loaded in its place. */
+const EVICTED = /Missing associated machine for LocalActivity/;
 const here = (name) => new URL(name, import.meta.url);
 
 /** One seeded run, from an empty home to the checker's verdict. */
@@ -168,7 +170,8 @@ export class Campaign {
     const path = join(this.installation.dir, 'errors.log');
     const lines = existsSync(path) ? readFileSync(path, 'utf8').split('\n') : [];
     return lines
-      .filter((line) => /nondetermin|Workflow failed|Failing workflow task|panick/i.test(line) && !FROZEN.test(line))
+      .filter((line) => /nondetermin|Workflow failed|Failing workflow task|panick/i.test(line))
+      .filter((line) => !FROZEN.test(line) && !EVICTED.test(line))
       .map((line) => line.slice(0, 400));
   }
 }
