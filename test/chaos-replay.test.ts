@@ -1,22 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { READ_AHEAD } from '../domain/protocol.js';
-import { eventually, startStack } from './support/stack.js';
+import { eventually, startStack, untilSealed } from './support/stack.js';
 
 let stack;
 beforeAll(async () => {
   stack = await startStack({ config: { rules: [{ id: 'guard', target: 'api:/guarded', decision: 'approval' }] } });
 });
 afterAll(() => stack.stop());
-
-/** Once its journal is sealed, a chain has no workflow task to come. */
-const untilSealed = (handle) =>
-  eventually(async () => {
-    const answer = await handle.query('read', { journal: true }).catch((error) => {
-      if (!error.message.includes(READ_AHEAD)) throw error;
-    });
-    return answer?.journal.events.length === 0;
-  });
 
 test('a reset applies the commands that it reapplies in the order in which a replay delivers them', async () => {
   const task = await stack.task();

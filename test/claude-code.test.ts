@@ -41,7 +41,7 @@ async function cli(...args) {
 
 const manager = connect({ home, as: 'manager', env });
 const backend = new Backend(home, env);
-let wired, up, gateway;
+let wired, up, gateway, unanswered;
 let calls = 0;
 
 beforeAll(async () => {
@@ -61,12 +61,21 @@ beforeAll(async () => {
     stdio: ['ignore', 'pipe', 'ignore'],
   });
   ({ gateway } = JSON.parse((await once(up.stdout, 'data'))[0]));
+  // Its deadline passes while the other tests run.
+  unanswered = sendIntoSilence(bash('ls'));
 });
 afterAll(async () => {
   await Promise.all([manager.close(), backend.close()]);
   if (up?.exitCode === null && up.kill()) await once(up, 'exit');
   fs.rmSync(dir, { recursive: true, force: true });
 });
+
+async function sendIntoSilence(event) {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const more = { COUNTERSIGN_URL: `http://127.0.0.1:${server.address().port}`, COUNTERSIGN_TOKEN: 't' };
+  return send({ ...event, session_id: 'unanswered' }, { more }).finally(() => server.close());
+}
 
 /** Sends an event to the command that setup wrote, as Claude Code does. `options` go before its `|| exit 2`. */
 async function send(event, { options = '--wait 0', more = {}, input } = {}) {
@@ -318,6 +327,11 @@ describe('the hook', () => {
     } finally {
       server.close();
     }
+  });
+
+  test('fails closed by itself when the gateway takes the call and never answers', async () => {
+    const stderr = expect.stringContaining('the engine did not answer in time');
+    expect(await unanswered).toMatchObject({ code: 2, decision: 'deny', stderr });
   });
 
   test('passes on at the next stop an outcome that it could not report', async () => {

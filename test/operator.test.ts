@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { goalSummary, tryLabel } from '../domain/operator-view.js';
 import { describeInBrowser, openBrowser } from './support/browser.js';
 import { audit } from './support/evidence.js';
-import { eventually, startStack } from './support/stack.js';
+import { eventually, query, startStack } from './support/stack.js';
 
 const MARKUP = '` \\n\\n<img src=x alt=planted> [planted](/planted)\n\n# planted \u202e';
 
@@ -83,7 +83,7 @@ test('the details list an unknown action ahead of a long queue, within the limit
     .as('agent')
     .actAll({ actions: Array.from({ length: 25 }, (_, n) => ({ ...request(n), key: `${n}`.padEnd(128, 'k') })) });
   await stack.post(task, '/drop', { key: 'lost' });
-  const { currentDetails } = await (await handleOf(task)).query('__temporal_workflow_metadata');
+  const { currentDetails } = await query(await handleOf(task), '__temporal_workflow_metadata');
   expect(currentDetails).toMatch(/26 items for a person:\n\n\*\*unknown\*\* `r\d+\/t\/lost`.*And 6 more/s);
   expect(Buffer.byteLength(currentDetails)).toBeLessThan(20_000);
 });

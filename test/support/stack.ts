@@ -8,6 +8,7 @@ import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
 import { connect } from '../../client/index.js';
 import { Backend } from '../../client/session.js';
+import { READ_AHEAD } from '../../domain/protocol.js';
 import { writeAddresses } from '../../home/addresses.js';
 import { writeWhole } from '../../home/files.js';
 import { addPrincipal } from '../../home/principals.js';
@@ -42,6 +43,18 @@ export async function eventually(read, what = String(read), withinMs = 60_000) {
   }
   throw new Error(`gave up waiting for: ${what}`);
 }
+
+/** Queries through one of Temporal's own handles, and asks again if the query came between workflow tasks. */
+export const query = (handle, ...asked) =>
+  eventually(() =>
+    handle.query(...asked).catch((error) => {
+      if (!error.message.includes(READ_AHEAD)) throw error;
+    }),
+  );
+
+/** Once its journal is sealed, a chain has no workflow task to come. */
+export const untilSealed = (handle) =>
+  eventually(async () => (await query(handle, 'read', { journal: true })).journal.events.length === 0);
 
 export function run(file, args, { input = '', ...options } = {}) {
   return new Promise((resolve) => {
