@@ -1,4 +1,6 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { signForRef } from '../client/signer.js';
 import { revokePrincipal } from '../home/principals.js';
@@ -81,6 +83,21 @@ test('C10: an outcome that arrives after not_run was settled overrides it, and n
   frozen.wake();
   expect(await stack.reaches(action.ref, 'succeeded')).toMatchObject({ contradiction: true });
   await expect(manager.retry({ ref: action.ref, try: 2 })).rejects.toMatchObject({ code: 'wrong_state' });
+  expect(await sent(action)).toHaveLength(1);
+});
+
+test('a worker frozen inside workflow code, for longer than the SDK would allow, carries on when it wakes', async () => {
+  const trap = fileURLToPath(new URL('support/freeze-in-workflow.cjs', import.meta.url));
+  const env = { NODE_OPTIONS: `--require ${JSON.stringify(trap)}`, FREEZE_AT: 'api:/frozen' };
+  const frozen = await stack.startWorker({ env });
+  const acting = stack.post(await stack.task(), '/frozen');
+  await frozen.struck;
+  await sleep(5500);
+  frozen.wake();
+  const action = await Promise.race([acting, frozen.exited.then(() => Promise.reject(new Error(frozen.log)))]);
+  await stack.reaches(action.ref, 'succeeded');
+  expect(await frozen.stop()).toBe(0);
+  expect(frozen.log).not.toContain('TMPRL1101');
   expect(await sent(action)).toHaveLength(1);
 });
 

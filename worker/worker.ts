@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { Client } from '@temporalio/client';
-import { NativeConnection, Worker } from '@temporalio/worker';
+import { NativeConnection } from '@temporalio/worker';
 import { catalogActivities } from '../activities/catalog.js';
 import type { Engine, Executors } from '../activities/engine.js';
 import { executors as shipped } from '../activities/executors/index.js';
@@ -18,6 +18,7 @@ import { openStore } from '../store/open.js';
 import type { Store } from '../store/store.js';
 import { temporalSettings } from '../temporal-config/connection.js';
 import { installLogger } from './logger.js';
+import { PatientWorker } from './patient-worker.js';
 
 export interface WorkerOptions {
   home: string;
@@ -71,7 +72,7 @@ export async function startWorker({
   const engine: Engine = { home, ledger, executors, temporal: new Client({ connection, namespace }), worker: identity };
   const { steps, errands: ofChains } = createActivities(engine);
   const errands = { ...ofChains, ...catalogActivities(engine) };
-  const worker = await Worker.create({
+  const worker = await PatientWorker.create({
     ...{ connection, namespace, identity },
     taskQueue: taskQueue ?? settings.taskQueue,
     ...(taskQueue

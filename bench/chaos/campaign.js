@@ -22,11 +22,8 @@ const WORKERS = 3;
 const BACKLOG_CALLS = 60;
 const FAULT_GAP_MS = 500;
 const CALM_MS = 180_000;
-/**
- * A worker that wakes in the middle of workflow code takes its pause for a deadlock. One that wakes with a task which
- * another has since done meets that task's updates twice: in the task, and in the history that it fetches.
- */
-const FROZEN = /TMPRL1101|handling update response .* in state Accepted|UpdateMachine in state Accept/;
+/** A worker that wakes with a task which another has since done meets its updates twice: there, and in the history. */
+const FROZEN = /handling update response .* in state Accepted|UpdateMachine in state Accept/;
 /** A step that ends just as its run is dropped from the cache is reported to the run that is loaded in its place. */
 const EVICTED = /Missing associated machine for LocalActivity/;
 const here = (name) => new URL(name, import.meta.url);
@@ -62,10 +59,11 @@ export class Campaign {
     const broken = {
       ...(await check(world)),
       'a workflow task failed': this.#workflowFailures(),
+      'a worker crashed': this.saboteur.crashes,
       'a history does not replay': await this.#unreplayable(),
       'the evidence does not verify': await this.#evidenceProblems(),
     };
-    return { ...world, calls: this.calls, faults: inflicted, crashes: this.saboteur.crashes, broken };
+    return { ...world, calls: this.calls, faults: inflicted, broken };
   }
 
   stop(options) {

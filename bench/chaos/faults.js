@@ -28,7 +28,7 @@ export function planFaults(seed, count, longestFreezeMs = Infinity) {
 export class Saboteur {
   /** The workers that are neither dead nor frozen. */
   healthy = [];
-  /** The workers that ended by themselves, as Node can when a freeze has cut workflow code short. */
+  /** The workers that ended by themselves. */
   crashes = [];
   #mending = new Set();
 

@@ -59,7 +59,6 @@ function summarise(result) {
     faults: tally(faults, ({ kind, point, reapply }) =>
       [kind, point, reapply === false && 'without reapplying'].filter(Boolean).join(' '),
     ),
-    workersThatCrashed: result.crashes.length,
     states: tally(actions, ({ state }) => state),
     unknown: unknowns(result),
     retried: actions.filter((action) => action.try > 1).length,
