@@ -72,11 +72,11 @@ export async function approval(rig) {
     await handle.query('waiting');
     return toArrival(rig, pause, () => handle.signal('approve').then(() => handle.result()));
   };
-  // A stock server paces its queues, which shows only while work keeps coming. So each side gets runs of its own.
-  const run = (sample) => async () => (await sideBySide({ sample }, { warm: 2, rounds: 9 })).sample;
+  // A stock server paces its queues, which shows only once work has used up a burst. So each side gets runs of its own.
+  const run = (sample) => async () => (await sideBySide({ sample }, { warm: 20, rounds: 15 })).sample;
   const busy = await sideBySide(
     { ours: run(ourApproval(rig, task, false)), theirs: run(perAction(false)) },
-    { warm: 2, rounds: 7 },
+    { warm: 1, rounds: 5 },
   );
   const idle = await sideBySide(
     { ours: ourApproval(rig, task, true), theirs: perAction(true) },
