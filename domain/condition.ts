@@ -1,4 +1,4 @@
-import { Environment } from '@marcbachmann/cel-js';
+import { Environment, type ParseResult } from '@marcbachmann/cel-js';
 import { messageOf } from './fault.js';
 import { isObject } from './json.js';
 
@@ -20,9 +20,18 @@ export const conditionVariables = {
 const environment = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true });
 for (const [name, type] of Object.entries(conditionVariables)) environment.registerVariable(name, type);
 
-const programs = new Map<string, ReturnType<Environment['parse']>>();
+/** A resource's condition judges an answer, so it can also read `result`. */
+const dialects = {
+  rule: { environment: environment.clone(), programs: new Map<string, ParseResult>() },
+  resource: {
+    environment: environment.clone().registerVariable('result', 'dyn'),
+    programs: new Map<string, ParseResult>(),
+  },
+};
+type Owner = keyof typeof dialects;
 
-function compile(condition: string): ReturnType<Environment['parse']> {
+function compile(condition: string, owner: Owner = 'rule'): ParseResult {
+  const { environment, programs } = dialects[owner];
   const program = programs.get(condition) ?? environment.parse(condition);
   programs.set(condition, program);
   return program;
@@ -42,8 +51,8 @@ export function conditionSyntaxError(condition: string): string | undefined {
 }
 
 /** Why a condition could never give true or false, if the type checker can tell. */
-export function conditionTypeError(condition: string): string | undefined {
-  const { valid, type, error } = environment.check(condition);
+export function conditionTypeError(condition: string, owner: Owner = 'rule'): string | undefined {
+  const { valid, type, error } = dialects[owner].environment.check(condition);
   if (!valid) return summaryOf(error);
   return type === 'bool' || type === 'dyn' ? undefined : `it gives a ${type}, not true or false`;
 }
@@ -57,7 +66,7 @@ function asCel(value: unknown): unknown {
 export function evaluate(condition: string, variables: Record<string, unknown>): boolean | { error: string } {
   try {
     const context = Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, asCel(value)]));
-    const value: unknown = compile(condition)(context);
+    const value: unknown = compile(condition, 'result' in variables ? 'resource' : 'rule')(context);
     return typeof value === 'boolean' ? value : { error: 'it did not give true or false' };
   } catch (error) {
     return { error: summaryOf(error) };
