@@ -86,8 +86,8 @@ export function register(program: Command): void {
     verb('report', 'report the work for review')
       .requiredOption('--summary <text>', 'what was done')
       .option('--cite <ref...>', 'actions that show it')
-      .option('--met <n[:note]...>', 'criteria that are met, by number')
-      .option('--unmet <n[:note]...>', 'criteria that are not'),
+      .option('--met <criterion...>', 'criteria that are met, each as NUMBER or NUMBER:NOTE')
+      .option('--unmet <criterion...>', 'criteria that are not'),
     (client, { met, unmet, ...input }) =>
       client.reportTask({ ...input, criteria: [...answers(met, true), ...answers(unmet, false)] }),
   );
