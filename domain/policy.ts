@@ -75,6 +75,8 @@ export interface Policy {
   roles: Record<string, Role>;
   rules: Rule[];
   resources: ResourceTypes;
+  /** How `matches` reads a pattern. Release 0.1.0 left it out, and its decisions read patterns as JavaScript does. */
+  patterns?: 're2';
 }
 
 const NO_ROLE: Role = { can: [], tools: [] };

@@ -10,6 +10,7 @@ import { enrolledBy, saveEnrolled, type Enrolment } from './browser-keys.js';
 import { readConfig } from './config.js';
 import { newKey } from './keys.js';
 import { changePrincipal, findPrincipal, principalNamed, type BrowserKey, type Principal } from './principals.js';
+import { recordRevocation } from './revocations.js';
 import { signedBy } from './signatures.js';
 
 // Browsers' keys, and the single-use links that enrol them. A link carries a private key, and the home its public half.
@@ -101,10 +102,11 @@ function keyNamed(principal: Principal, id: string): BrowserKey {
 
 /** Revokes its link, where no gateway can undo that. The key stays on record, so that past signatures can be read. */
 export function revokeBrowser(home: string, name: string, id: string): Browser {
-  const changed = changePrincipal(home, name, (principal) => {
-    const { link, revokedAt = iso(Date.now()) } = keyNamed(principal, id);
-    return { links: principal.links.map((one) => (one.key === link ? { ...one, revokedAt } : one)) };
-  });
+  const { link, revokedAt = iso(Date.now()) } = keyNamed(principalNamed(home, name), id);
+  recordRevocation(home, { link }, revokedAt);
+  const changed = changePrincipal(home, name, ({ links }) => ({
+    links: links.map((one) => (one.key === link ? { ...one, revokedAt } : one)),
+  }));
   return browserOf(changed, keyNamed(changed, id));
 }
 

@@ -5,7 +5,7 @@ const PAUSE_MS = 5;
 /** A change takes milliseconds, so a lock this old was left by a process that died. */
 const ABANDONED_MS = 10_000;
 
-/** Runs a short read-and-rewrite of a file while no other process does, so that neither undoes the other's change. */
+/** Runs a short read-and-rewrite of a file in turn with other processes. One that is paused for long loses the lock. */
 export function exclusively<T>(path: string, change: () => T): T {
   const lock = `${path}.lock`;
   const release = (): void => rmSync(lock, { recursive: true, force: true });

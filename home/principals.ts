@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { CountersignError } from '../domain/fault.js';
+import { CountersignError, messageOf, type Fault } from '../domain/fault.js';
 import { Id, Time } from '../domain/names.js';
 import { iso } from '../domain/time.js';
 import { suggest, validate } from '../domain/validate.js';
@@ -9,6 +9,7 @@ import { enrolledBy } from './browser-keys.js';
 import { exclusively } from './file-lock.js';
 import { freshReader, parseJson, writeJson } from './files.js';
 import { ensureKey, PublicKey, readKey } from './keys.js';
+import { recordRevocation, revocationTime } from './revocations.js';
 import type { SigningKey } from './signatures.js';
 
 const Stored = z.object({
@@ -33,7 +34,7 @@ const fileOf = (home: string, name: string): string => join(home, 'principals', 
 const keyFileOf = (home: string, name: string): string => join(home, 'keys', 'principals', `${name}.json`);
 const read = freshReader((text, path) => validate(Stored, parseJson(text, path), path));
 
-function browserKeys(home: string, { links }: Stored): BrowserKey[] {
+function browserKeys(home: string, links: Stored['links']): BrowserKey[] {
   return links.flatMap((link) => {
     const record = enrolledBy(home, link.key);
     if (!record) return [];
@@ -47,7 +48,35 @@ export function findPrincipal(home: string, name: string): Principal | undefined
   const principal = Id.safeParse(name).success ? read(fileOf(home, name)) : undefined;
   // Some file systems ignore case.
   if (principal?.name !== name) return undefined;
-  return { ...principal, keys: [...principal.keys, ...browserKeys(home, principal)] };
+  const links = principal.links.map((link) => withRevocation(link, revocationTime(home, { link: link.key })));
+  const keys = [...principal.keys, ...browserKeys(home, links)];
+  return withRevocation({ ...principal, links, keys }, revocationTime(home, { name }));
+}
+
+function withRevocation<T extends { revokedAt?: string }>(record: T, revokedAt: string | undefined): T {
+  return revokedAt ? { ...record, revokedAt } : record;
+}
+
+/** Only a revocation is for good. A file that is damaged or missing says nothing, and may be back in a moment. */
+export type Standing =
+  | { state: 'active'; principal: Principal }
+  | { state: 'revoked'; principal?: Principal }
+  | { state: 'unreadable'; fault: Fault };
+
+/** For a name that is known to have been a principal's. It never throws. */
+export function standingOf(home: string, name: string): Standing {
+  let problem = `${fileOf(home, name)} is missing, or holds another name`;
+  let revoked = false;
+  try {
+    revoked = Id.safeParse(name).success && revocationTime(home, { name }) !== undefined;
+    const principal = findPrincipal(home, name);
+    if (principal) return { state: principal.revokedAt ? 'revoked' : 'active', principal };
+  } catch (error) {
+    problem = messageOf(error);
+  }
+  if (revoked) return { state: 'revoked' };
+  const message = `the record of ${name} cannot be read: ${problem}`;
+  return { state: 'unreadable', fault: { code: 'unavailable', message, help: 'Mend the file, or restore it.' } };
 }
 
 export function principalNames(home: string): string[] {
@@ -63,11 +92,22 @@ export function principalNamed(home: string, name: string): Principal {
   throw new CountersignError('not_found', `there is no principal ${JSON.stringify(name)}`, help);
 }
 
+/** Those whose records can be read. */
 export function listPrincipals(home: string): Principal[] {
-  return principalNames(home).flatMap((name) => findPrincipal(home, name) ?? []);
+  return principalNames(home).flatMap((name) => {
+    const standing = standingOf(home, name);
+    return (standing.state !== 'unreadable' && standing.principal) || [];
+  });
 }
 
-/** Rewrites a principal's file while no other process does. */
+export function unreadablePrincipals(home: string): { name: string; fault: Fault }[] {
+  return principalNames(home).flatMap((name) => {
+    const standing = standingOf(home, name);
+    return standing.state === 'unreadable' ? { name, fault: standing.fault } : [];
+  });
+}
+
+/** Rewrites a principal's file. The lock can be lost, so a revocation is first recorded by itself. */
 export function changePrincipal(
   home: string,
   name: string,
@@ -101,7 +141,9 @@ export function addPrincipal(home: string, name: string, role: string, withKey =
 
 /** The record stays, so that past signatures can still be read. */
 export function revokePrincipal(home: string, name: string): Principal {
-  return changePrincipal(home, name, ({ revokedAt = iso(Date.now()) }) => ({ revokedAt }));
+  const { revokedAt = iso(Date.now()) } = principalNamed(home, name);
+  recordRevocation(home, { name }, revokedAt);
+  return changePrincipal(home, name, () => ({ revokedAt }));
 }
 
 export function localKey(home: string, name: string): SigningKey | undefined {

@@ -9,7 +9,7 @@ import { quote } from '../domain/text.js';
 import { iso } from '../domain/time.js';
 import { validate } from '../domain/validate.js';
 import { freshReader, parseJson, writeJson } from './files.js';
-import { findPrincipal, principalNamed } from './principals.js';
+import { principalNamed, standingOf, type Standing } from './principals.js';
 
 // A token is `cs_ID_SECRET`. The id names its file, which holds only a hash: 256 random bits need no slow one.
 
@@ -61,10 +61,11 @@ export function issueToken(
   return { token, id, expiresAt, scopes };
 }
 
-export function stateOfToken(home: string, { name, revokedAt, expiresAt }: Token): 'active' | 'revoked' | 'expired' {
-  const principal = findPrincipal(home, name);
-  if (revokedAt || !principal || principal.revokedAt) return 'revoked';
-  return expiresAt <= iso(Date.now()) ? 'expired' : 'active';
+/** `unreadable` is said of its principal's record. */
+export function stateOfToken(home: string, { name, revokedAt, expiresAt }: Token): Standing['state'] | 'expired' {
+  const { state } = standingOf(home, name);
+  if (revokedAt || state === 'revoked') return 'revoked';
+  return expiresAt <= iso(Date.now()) ? 'expired' : state;
 }
 
 /** The record of a token that this home issued, whatever its state. */
@@ -81,7 +82,10 @@ export function listTokens(home: string): Token[] {
     .sort((a, b) => a.issuedAt.localeCompare(b.issuedAt));
 }
 
-/** Takes the id, or the token itself: whoever finds one leaked has that at hand. */
+/**
+ * Takes the id, or the token itself: whoever finds one leaked has that at hand. Nothing else rewrites a token's file,
+ * so no writer can undo this.
+ */
 export function revokeToken(home: string, idOrToken: string): Token {
   const id = idIn(idOrToken) ?? idOrToken;
   const record = findToken(home, id);
