@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { Script } from 'node:vm';
 
 // The commands that scripts run again and again start from one bundle with V8's compiled code beside it. That takes
-// half the time of loading the same modules one by one. scripts/build-everyday.js makes the bundle.
+// half the time of loading the same modules one by one. scripts/build-fast-start.js makes the bundle.
 
 /** The files of cli/ that the bundle holds, with their commands. */
 export const everyday = {
@@ -21,7 +21,7 @@ interface Bundle {
 }
 
 export async function runEveryday(argv: string[]): Promise<void> {
-  const filename = fileURLToPath(new URL('everyday-bundle.cjs', import.meta.url));
+  const filename = fileURLToPath(new URL('fast-start-bundle.cjs', import.meta.url));
   const cache = `${filename}.${process.version}.cache`;
   const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
   const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });

@@ -10,9 +10,7 @@ const sources = JSON.parse(readFileSync('tsconfig.json', 'utf8')).include.filter
 
 function changed(...folders) {
   const files = folders.flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)));
-  return [...files, 'package-lock.json', 'scripts/build.js', 'scripts/sandbox-prelude.js'].some(
-    (file) => statSync(file).mtimeMs >= builtAt,
-  );
+  return [...files, 'package-lock.json', 'scripts/build.js'].some((file) => statSync(file).mtimeMs >= builtAt);
 }
 
 if (changed(...sources, 'scripts')) {
@@ -34,7 +32,5 @@ async function bundleWorkflows() {
     workflowInterceptorModules: ['read-ahead', 'signals-first'].map((name) => resolve(`dist/workflows/${name}.js`)),
     logger: new DefaultLogger('WARN'),
   });
-  // The SDK wants its own first line, and the source map counts lines.
-  const prelude = readFileSync('scripts/sandbox-prelude.js', 'utf8').replace(/\/\/.*|\n/g, '');
-  writeFileSync('dist/workflow-bundle.js', code.replace('\n', `\n${prelude}`));
+  writeFileSync('dist/workflow-bundle.js', code);
 }

@@ -1,0 +1,37 @@
+// Bundles the commands that have a fast start: see cli/everyday.ts.
+import { readdirSync, rmSync } from 'node:fs';
+import { build } from 'esbuild';
+import { everyday } from '../dist/cli/everyday.js';
+
+/** The other groups of commands are never reached from the bundle. */
+const otherGroups = {
+  name: 'other-groups',
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /^\.\// }, ({ kind, importer, path }) => {
+      const group = kind === 'dynamic-import' && /cli[\\/]main\.js$/.test(importer) && path.slice(2, -3);
+      return group && !(group in everyday) ? { external: true } : undefined;
+    }),
+};
+
+// V8 tells compiled code from stale code by the source's length alone.
+for (const file of readdirSync('dist/cli').filter((name) => name.endsWith('.cache'))) rmSync(`dist/cli/${file}`);
+
+await build({
+  stdin: {
+    contents:
+      "export { main } from './main.js'; export const warm = () => Promise.all([import('../client/connect.js'), import('../client/chains.js')]);",
+    resolveDir: 'dist/cli',
+  },
+  outfile: 'dist/cli/fast-start-bundle.cjs',
+  bundle: true,
+  platform: 'node',
+  format: 'cjs',
+  minifyWhitespace: true,
+  external: ['pg', '@temporalio/envconfig'],
+  plugins: [otherGroups],
+  supported: { 'dynamic-import': false },
+  define: { 'import.meta.url': 'moduleUrl' },
+  banner: { js: '(function (require, moduleUrl) { "use strict"; const module = { exports: {} };' },
+  footer: { js: 'return module.exports; })' },
+  logLevel: 'warning',
+});
