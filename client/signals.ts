@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { refsIn } from '../domain/admission.js';
 import { Command, type Intent, type Signed } from '../domain/commands.js';
 import { CountersignError, errorOf, faultOf } from '../domain/fault.js';
@@ -20,9 +19,6 @@ import { deadlineOf, watch, watchVerdict } from './watch.js';
 type Decided = ActionView | Delivered | Refusal;
 type Waiting = { wait?: string; until?: Wait['until'] };
 
-/** A question that is asked sooner takes the server's and the worker's time from the try that the decision releases. */
-const HEAD_START_MS = 40;
-
 /** Delivers a signed signal, waits at least a few seconds for its verdict, and then for its actions. */
 async function deliver(
   session: Session,
@@ -34,7 +30,6 @@ async function deliver(
   const deadline = deadlineOf(wait);
   const chains = await session.backend.chains();
   if (!(await chains.signal(requirement, type, command))) throw await endedFault(session, requirement);
-  await sleep(HEAD_START_MS);
 
   const patienceMs = (): number => Math.max(deadline - Date.now(), limits.signalVerdictMs);
   const ask = (question: Question): Promise<Reading | undefined> =>
