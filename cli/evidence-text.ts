@@ -1,3 +1,4 @@
+import { stringify } from 'csv-stringify/sync';
 import type { Exported } from '../client/evidence-file.js';
 import type { Output } from '../client/index.js';
 import type { Verification } from '../domain/evidence-verify.js';
@@ -82,10 +83,13 @@ const COLUMNS = [
   'updatedAt',
 ] as const satisfies (keyof Listed)[];
 
-/** A spreadsheet runs a cell that begins like a formula, quoted or not, unless an apostrophe comes first. */
+/**
+ * A spreadsheet runs a cell that begins like a formula, quoted or not, unless an apostrophe comes first. The library's
+ * `escape_formulas` misses one that follows a space.
+ */
 function csvCell(value: Listed[keyof Listed]): string {
   const text = line(Array.isArray(value) ? value.join(' ') : String(value ?? ''));
-  return `"${text.replace(/^(?=\s*[=+\-@＝＋－＠]|\t)/, "'").replaceAll('"', '""')}"`;
+  return text.replace(/^(?=\s*[=+\-@＝＋－＠]|\t)/, "'");
 }
 
 export const listFormats = {
@@ -105,7 +109,9 @@ export const listFormats = {
         )}\n`,
   jsonl: (actions: Listed[]): string => actions.map((action) => `${JSON.stringify(action)}\n`).join(''),
   csv: (actions: Listed[]): string =>
-    [COLUMNS, ...actions.map((action) => COLUMNS.map((column) => csvCell(action[column])))]
-      .map((cells) => `${cells.join(',')}\r\n`)
-      .join(''),
+    stringify([COLUMNS], { record_delimiter: 'windows' }) +
+    stringify(
+      actions.map((action) => COLUMNS.map((column) => csvCell(action[column]))),
+      { record_delimiter: 'windows', quoted: true, quoted_empty: true },
+    ),
 };

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
 import { realpath, rename, rm, stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { z } from 'zod';
 import type { Trust } from '../domain/evidence-keys.js';
 import { Verifier, type Verification } from '../domain/evidence-verify.js';
@@ -73,7 +74,7 @@ export async function* linesOf(
   let rest = '';
   try {
     for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
-      decoder ??= new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[chunk.toString('hex', 0, 2)] ?? 'utf-8');
+      decoder ??= new TextDecoder(getBOMEncoding(chunk) ?? 'utf-8');
       const [first = '', ...others] = decoder.decode(chunk, { stream: true }).split(/\n/);
       const lines = [rest + first, ...others];
       rest = lines.pop() ?? '';
