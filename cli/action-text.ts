@@ -25,6 +25,10 @@ function observationText(attempt: Try | undefined): string | undefined {
   return last && `${last.found}: ${line(last.detail)}`;
 }
 
+export function abandonedText({ at, reason }: NonNullable<ActionView['abandoned']>): string {
+  return `stopped waiting at ${at}${reason ? ` (${line(reason)})` : ''}; it still runs if approved`;
+}
+
 function summary(action: ActionView, rest: Parameters<typeof fields>[0]): string {
   const findings = action.findings.filter((finding) => finding.class !== 'allow');
   const told = findings.some(({ message }) => message === action.reason);
@@ -38,6 +42,7 @@ function summary(action: ActionView, rest: Parameters<typeof fields>[0]): string
         `${line(message)} ${paint('dim', `(${rule})`)}`,
       ]),
       ['reason', !told && action.reason && line(action.reason)],
+      ['caller', action.state === 'waiting' && action.abandoned && abandonedText(action.abandoned)],
       ['approved', action.approvedBy.join(', ')],
       ['observed', observationText(action.tries.at(-1))],
       ['expires', action.expiresAt],

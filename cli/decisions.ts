@@ -4,8 +4,10 @@ import type { ActionView, Client, Delivered, Input, Output, TaskView } from '../
 import type { Intent } from '../domain/commands.js';
 import { CountersignError } from '../domain/fault.js';
 import { isObject } from '../domain/json.js';
+import { resumeCommands, type Pauses } from '../domain/pause.js';
+import { openQuestions } from '../domain/questions.js';
 import { clip } from '../domain/text.js';
-import { actionText, batchText, subjectText } from './action-text.js';
+import { abandonedText, actionText, batchText, subjectText } from './action-text.js';
 import { withWait, type WaitOptions } from './action.js';
 import { ask, invocationOf, jsonOption, readItems, wholeNumber, withClient } from './invocation.js';
 import { EXIT_PENDING, exitOfFault, fields, line, lines, paint } from './output.js';
@@ -13,19 +15,30 @@ import { EXIT_PENDING, exitOfFault, fields, line, lines, paint } from './output.
 const PAGE_ITEMS = 50;
 const WHY_CHARS = 200;
 
+const brief = (text: string): string => line(clip(text, WHY_CHARS));
+
 function itemText(item: ActionView | TaskView): string {
-  const [kind, what, why] =
-    item.kind === 'action'
-      ? [item.state, `${item.tool} ${item.target}, by ${item.actor}`, item.reason]
-      : [
-          item.state === 'reported' ? 'report' : 'question',
-          item.goal,
-          item.state === 'reported' ? item.report?.summary : item.question?.question,
-        ];
+  const heading = (kind: string, what: string): string =>
+    `${paint('bold', item.ref)}  ${paint('yellow', kind)}  ${brief(what)}`;
+  if (item.kind === 'action') {
+    return lines(
+      heading(item.state, `${item.tool} ${item.target}, by ${item.actor}`),
+      fields([
+        ['why', item.reason && brief(item.reason)],
+        ['caller', item.state === 'waiting' && item.abandoned && abandonedText(item.abandoned)],
+        ['next', item.next],
+      ]),
+    );
+  }
+  const report = item.state === 'reported' ? item.report : undefined;
   return lines(
-    `${paint('bold', item.ref)}  ${paint('yellow', kind)}  ${line(clip(what, WHY_CHARS))}`,
+    heading(report ? 'report' : 'question', item.goal),
     fields([
-      [item.kind === 'action' ? 'why' : 'says', why && line(clip(why, WHY_CHARS))],
+      ['says', report && brief(report.summary)],
+      ...openQuestions(item).map(({ number, by, question }): [string, string] => [
+        `question ${number}`,
+        `${brief(question)} (${by})`,
+      ]),
       ['next', item.next],
     ]),
   );
@@ -120,9 +133,16 @@ async function approve(
   );
 }
 
-function pauseText({ all, principals }: Output<'pause'>): string {
-  if (!all && principals.length === 0) return 'Nothing is paused.';
-  return `New tries are held for ${all ? 'everyone' : principals.join(', ')}. Nothing is denied. Let them run with: countersign resume`;
+const whose = ({ all, principals }: Pauses): string => [...(all ? ['everyone'] : []), ...principals].join(', ');
+
+function pauseText(paused: Pauses): string {
+  if (!whose(paused)) return 'Nothing is paused.';
+  const commands = resumeCommands([...(paused.all ? [null] : []), ...paused.principals]).join(' and ');
+  return `New tries are held for ${whose(paused)}. Nothing is denied. Let them run with: ${commands}`;
+}
+
+function resumeText({ lifted, ...paused }: Output<'resume'>): string {
+  return lines(whose(lifted) ? `Lifted the pause of ${whose(lifted)}.` : 'No pause was lifted.', pauseText(paused));
 }
 
 export function register(program: Command): void {
@@ -179,16 +199,20 @@ export function register(program: Command): void {
       ),
     );
 
-  for (const [verb, description] of [
-    ['pause', 'hold every new try, denying none'],
-    ['resume', 'let held tries run'],
-  ] as const) {
-    program
-      .command(verb)
-      .description(description)
-      .option('--principal <name>', "only this principal's")
-      .action(async (input: Input<'pause'>, command: Command) => {
-        await ask(command, (client) => client[verb](input), pauseText);
-      });
-  }
+  program
+    .command('pause')
+    .description('hold every new try, denying none')
+    .option('--principal <name>', "only this principal's")
+    .action(async (input: Input<'pause'>, command: Command) => {
+      await ask(command, (client) => client.pause(input), pauseText);
+    });
+
+  program
+    .command('resume')
+    .description('lift every pause, and let held tries run')
+    .option('--principal <name>', "lift only this principal's")
+    .option('--general', "lift only the pause of everyone, and leave each principal's own")
+    .action(async (input: Input<'resume'>, command: Command) => {
+      await ask(command, (client) => client.resume(input), resumeText);
+    });
 }

@@ -4,9 +4,9 @@ import { ask, wholeNumber } from './invocation.js';
 import { table } from './output.js';
 
 function grantsText(grants: GrantView[]): string {
-  const rows = grants.map(({ id, state, task, tool, target, used, count, until, by }) => [
+  const rows = grants.map(({ id, state, reason, task, tool, target, used, count, until, by }) => [
     id,
-    state,
+    reason ? `${state}: ${reason}` : state,
     task,
     tool,
     target,

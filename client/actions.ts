@@ -128,7 +128,7 @@ async function afterClosing(
 
 function deniedAsClosed(ref: string, actor: string, request: string, { tool, target }: Asking): Action {
   const at = iso(Date.now());
-  const finding = builtIn('requirement-closed', 'deny', 'the requirement is closed');
+  const finding = builtIn('requirement-closed', 'deny', 'the requirement is closed, so this request is not recorded');
   return {
     origin: { ref, actor, at, command: request, item: 0, tool, target, request, preview: '', runBy: 'engine' },
     ...{ seq: 0, askedAt: at, updatedAt: at, due: false, findings: [finding] },
@@ -264,6 +264,11 @@ export async function cancel(session: Session, { ref, reason }: Checked<'cancel'
     Date.now() + limits.answerMs,
   );
   return present(session, checkWithdrawn(orThrow(found), 'cancel'));
+}
+
+export async function abandon(session: Session, input: Checked<'abandon'>): Promise<ActionView> {
+  const answer = await send(session, parseRef(input.ref).requirement, { type: 'abandon', ...input });
+  return present(session, orThrow((await gather(session, [input.ref], answer))[0]));
 }
 
 export async function observe(session: Session, { ref, wait }: Checked<'observe'>): Promise<ActionView> {

@@ -1,5 +1,5 @@
 import { listActions } from './action-list.js';
-import { act, actAll, cancel, inspect, observe, show } from './actions.js';
+import { abandon, act, actAll, cancel, inspect, observe, show } from './actions.js';
 import { finish, take } from './caller.js';
 import { explain } from './explain.js';
 import { giveGrant, listGrants, revokeGrant } from './grants.js';
@@ -14,7 +14,7 @@ import * as work from './work.js';
 export const direct: { [V in VerbName]: (session: Session, input: Checked<V>) => Promise<Output<V>> } = {
   ...work,
   ...{ listRequirements, readyTasks, inbox },
-  ...{ act, actAll, show, inspect, cancel, observe, take, finish },
+  ...{ act, actAll, show, inspect, cancel, abandon, observe, take, finish },
   ...{ approve, approveAll, reject, settle, retry, submit },
   ...{ giveGrant, revokeGrant, listGrants },
   ...{ explain, listActions },

@@ -1,4 +1,5 @@
 import { CountersignError } from '../domain/fault.js';
+import type { Pauses } from '../domain/pause.js';
 import type { Capability } from '../domain/policy.js';
 import { iso } from '../domain/time.js';
 import { principalNamed } from '../home/principals.js';
@@ -24,7 +25,7 @@ async function pauser({ backend: { home }, signer }: Session): Promise<string> {
   throw new CountersignError('forbidden', `${name} may not pause or resume`, 'A manager or an operator can.');
 }
 
-async function change(session: Session, next: (before: Output<'pause'>) => Output<'pause'>): Promise<Output<'pause'>> {
+async function change(session: Session, next: (before: Pauses) => Pauses): Promise<Pauses> {
   const by = await pauser(session);
   const ledger = await session.backend.ledger();
   const { all, principals } = await ledger.changePause((before): Pause => ({
@@ -44,17 +45,18 @@ export async function pause(session: Session, { principal }: Checked<'pause'>): 
   );
 }
 
-export async function resume(session: Session, { principal }: Checked<'resume'>): Promise<Output<'resume'>> {
-  const paused = await change(session, ({ all, principals }) =>
-    principal === undefined
-      ? { all: false, principals: [] }
-      : { all, principals: principals.filter((name) => name !== principal) },
-  );
+export async function resume(session: Session, { principal, general }: Checked<'resume'>): Promise<Output<'resume'>> {
+  const every = principal === undefined && !general;
+  let lifted: Pauses = { all: false, principals: [] };
+  const paused = await change(session, ({ all, principals }) => {
+    lifted = { all: all && (every || !!general), principals: principals.filter((name) => every || name === principal) };
+    return { all: all && !lifted.all, principals: principals.filter((name) => !lifted.principals.includes(name)) };
+  });
   try {
     const chains = await session.backend.chains();
     await across(await chains.list(needing('blocked')), (id) => chains.hint(id, {}));
   } catch {
     // The hints only save time: each chain looks again by itself within half a minute.
   }
-  return paused;
+  return { ...paused, lifted };
 }

@@ -9,7 +9,7 @@ import type { Action } from '../domain/records.js';
 import { parseRef } from '../domain/refs.js';
 import { initialState } from '../domain/state.js';
 import { iso } from '../domain/time.js';
-import { actionView, decidingTry, type ActionView } from '../domain/views.js';
+import { actionView, decidingTry, resultFor, type ActionView } from '../domain/views.js';
 import type { Ledger } from '../store/ledger.js';
 import type { Reading } from './chains.js';
 import type { Session } from './session.js';
@@ -131,7 +131,7 @@ export async function waitFor(session: Session, first: Found[], { deadline, unti
 
 /** An action as users see it, with a large result fetched from the store. */
 export async function present({ backend }: Session, action: Action): Promise<ActionView> {
-  const at = decidingTry(action)?.outcome?.resultAt;
+  const { at } = resultFor(action);
   return { ...actionView(action), ...(at && { result: await (await backend.ledger()).content.get(at) }) };
 }
 

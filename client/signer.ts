@@ -41,6 +41,7 @@ export const needsOf: Record<Command['type'], Capability[]> = {
   act: WORK,
   finish: WORK,
   cancel: ['act', ...OVERSIGHT],
+  abandon: WORK,
   observe: [],
   approve: ['approve'],
   reject: ['approve'],

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { GrantTerms, SettledAs, signed } from '../domain/commands.js';
+import { GrantTerms, Reported, SettledAs, signed } from '../domain/commands.js';
 import { FaultRecord } from '../domain/events.js';
 import { Explanation } from '../domain/explain.js';
 import { limits } from '../domain/limits.js';
@@ -119,14 +119,14 @@ export const verbs = {
   acceptTask: verb('POST /tasks/{task}/accept', 'Accept a report.', { task, report }, TaskView),
   /** Sends reported work back, and raises the revision. */
   reworkTask: verb('POST /tasks/{task}/rework', 'Send reported work back.', { task, report, reason: Text }, TaskView),
-  /** Asks the task's owner. Asking the same again goes back to waiting for the answer. */
+  /** Asks the task's owner. Asking an open question again goes back to waiting. In the answer, `question` is yours. */
   askOwner: verb(
     'POST /tasks/{task}/ask',
     "Ask the task's owner a question.",
     { task, question: Text, wait: wait('0') },
     TaskView,
   ),
-  /** Answers the assignee's open question; `question` is its number. */
+  /** Answers an open question. `question` is its number, which is needed when several are open. */
   answerQuestion: verb(
     'POST /tasks/{task}/answer',
     "Answer an assignee's question.",
@@ -176,6 +176,13 @@ export const verbs = {
   inbox: verb('GET /inbox', 'List all that needs a person.', { limit }, z.array(z.union([ActionView, TaskView]))),
   /** Ends an action that was not sent. Throws `wrong_state` if it comes too late. */
   cancel: verb('POST /actions/{ref}/cancel', 'Cancel an action that was not sent.', { ref, reason }, ActionView),
+  /** Tells approvers that you no longer wait for an action. It stays, and may still run; asking again takes this back. */
+  abandon: verb(
+    'POST /actions/{ref}/abandon',
+    'Say that you stopped waiting for an action.',
+    { ref, reason },
+    ActionView,
+  ),
   /** Has the engine look at the receiver of an unknown try again. It sends nothing. */
   observe: verb(
     'POST /actions/{ref}/observe',
@@ -189,11 +196,14 @@ export const verbs = {
    * each try, and then call `finish`. The engine cannot check what you really do; `guard` wraps both calls.
    */
   take: verb('POST /takes', 'Ask to perform a side effect yourself.', { ...Request.shape, ...waiting('30s') }, Taken),
-  /** Reports on a try that you took. It is recorded as your word. With no report in time, the try is `unknown`. */
+  /**
+   * Reports on a try that you took. It is recorded as your word. With no report in time, the try is `unknown`; after
+   * `unknown` you may report once more. `not_run` says that you did nothing, and cancels the action.
+   */
   finish: verb(
     'POST /actions/{ref}/finish',
     'Report on a try that you performed.',
-    { ref, try: Count, outcome: z.enum(['succeeded', 'failed', 'unknown']), reason, result: JsonValue.optional() },
+    { ref, try: Count, outcome: Reported, reason, result: JsonValue.optional() },
     ActionView,
   ),
 
@@ -249,8 +259,13 @@ export const verbs = {
 
   /** Holds every new try, or one principal's. Nothing is denied, and running tries go on. */
   pause: verb('POST /pause', 'Hold new tries.', { principal: Id.optional() }, Paused),
-  /** Lifts every pause, or one principal's. */
-  resume: verb('POST /resume', 'Let held tries run.', { principal: Id.optional() }, Paused),
+  /** Lifts every pause, or one principal's, or with `general` only the pause of everyone. */
+  resume: verb(
+    'POST /resume',
+    'Let held tries run.',
+    { principal: Id.optional(), general: z.boolean().optional() },
+    Paused.extend({ lifted: Paused.describe('The pauses that this call lifted.') }),
+  ),
 };
 
 export type VerbName = keyof typeof verbs;

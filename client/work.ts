@@ -3,10 +3,10 @@ import type { Intent, TaskSpec } from '../domain/commands.js';
 import { citationOf } from '../domain/decide/review.js';
 import { CountersignError } from '../domain/fault.js';
 import { limits } from '../domain/limits.js';
+import { openQuestions, questionsOf } from '../domain/questions.js';
 import { parseRef } from '../domain/refs.js';
-import { hasOpenQuestion } from '../domain/tasks.js';
-import { iso } from '../domain/time.js';
 import { requirementView, taskView, type RequirementView, type TaskView } from '../domain/views.js';
+import { grantViews } from './grants.js';
 import { timeOf } from './inputs.js';
 import { readActions } from './reading.js';
 import { endedFault, noRequirement, send, sendSigned, signIn, type Session } from './session.js';
@@ -49,7 +49,7 @@ export async function showRequirement(
 ): Promise<RequirementView> {
   const reading = await (await backend.chains()).read(id, { tasks: 'all', actions: 'unresolved' });
   if (!reading?.requirement) throw noRequirement(id);
-  const view = requirementView(reading.requirement, reading, iso(Date.now()));
+  const view = requirementView(reading.requirement, reading, await grantViews(backend, reading.requirement));
   return reading.ended ? { ...view, state: 'closed' } : view;
 }
 
@@ -161,16 +161,31 @@ export async function reworkTask(session: Session, { task, report, reason }: Che
   return change(session, { type: 'task.rework', task, reason, report: report ?? (await latestReport(session, task)) });
 }
 
-export function askOwner(session: Session, { task, question, wait }: Checked<'askOwner'>): Promise<TaskView> {
-  return change(session, { type: 'task.ask', task, question }, (now) => !hasOpenQuestion(now), deadlineOf(wait));
+export async function askOwner(session: Session, { task, question, wait }: Checked<'askOwner'>): Promise<TaskView> {
+  let asked: number | undefined;
+  const isOver = (now: TaskView): boolean => {
+    asked ??= questionsOf(now).findLast((one) => one.question === question)?.number;
+    return !openQuestions(now).some(({ number }) => number === asked);
+  };
+  const view = await change(session, { type: 'task.ask', task, question }, isOver, deadlineOf(wait));
+  isOver(view);
+  return { ...view, question: questionsOf(view).find(({ number }) => number === asked) };
+}
+
+async function onlyOpenQuestion(session: Session, task: string): Promise<number> {
+  const numbers = openQuestions(await readTask(session, task)).map(({ number }) => number);
+  if (numbers.length <= 1) return numbers[0] ?? 1;
+  const message = `${task} has several open questions: ${numbers.join(', ')}`;
+  throw new CountersignError('invalid_input', message, 'Name the one that you answer, with --question N.');
 }
 
 export async function answerQuestion(
   session: Session,
   { task, answer, question }: Checked<'answerQuestion'>,
 ): Promise<TaskView> {
-  question ??= (await readTask(session, task)).question?.number ?? 1;
-  return change(session, { type: 'task.answer', task, question, answer });
+  question ??= await onlyOpenQuestion(session, task);
+  const view = await change(session, { type: 'task.answer', task, question, answer });
+  return { ...view, question: questionsOf(view).find(({ number }) => number === question) };
 }
 
 export async function startTask(session: Session, { task, pool, wait }: Checked<'startTask'>): Promise<TaskView> {

@@ -1,6 +1,7 @@
 import { limits } from './limits.js';
-import type { Action, ActionState, Outcome, Try } from './records.js';
+import type { Action, ActionState, Hold, Outcome, Try } from './records.js';
 import { isOpen, type State } from './state.js';
+import type { Subject } from './subject.js';
 import { later } from './time.js';
 
 export const settledState = { ok: 'succeeded', failed: 'failed', not_run: 'not_run' } as const;
@@ -32,6 +33,11 @@ export function unknownTry(action: Action): Try | undefined {
   return action.tries.find((attempt) => resultOf(action, attempt) === 'unknown');
 }
 
+/** A caller who was in doubt may say later what happened. No other outcome is ever replaced. */
+export function mayReportAgain(before: Outcome, state: Outcome['state']): boolean {
+  return before.state === 'unknown' && !before.verified && state !== 'unknown';
+}
+
 export function lastTry(action: Action): number {
   return action.tries.at(-1)?.try ?? 0;
 }
@@ -44,18 +50,31 @@ export function wasSent(action: Action): boolean {
 /** Whether something may still be done about it. */
 export function isUnresolved(state: State, action: Action): boolean {
   const now = stateOf(action);
-  return now === 'waiting' || now === 'running' || now === 'unknown' || (now === 'not_run' && isOpen(state));
+  if (now === 'unknown') return !action.route?.quiet;
+  return now === 'waiting' || now === 'running' || (now === 'not_run' && isOpen(state));
+}
+
+/** A coding agent's own command or edit that no rule held. A doubt about one is recorded, and asks nobody. */
+export function isRoutine({ runBy, tool }: Subject, holds: Hold[]): boolean {
+  return runBy === 'caller' && holds.length === 0 && (tool === 'shell.run' || tool.startsWith('file.'));
 }
 
 /** Whether an outcome could still turn up in the store. A settled try is watched for a day. */
 export function awaitsLateOutcome(action: Action, now: string): boolean {
   return (
     !action.subject?.read &&
+    !action.route?.quiet &&
     action.tries.some(
       ({ lostAt, outcome, settlement }) =>
         lostAt && !outcome && (!settlement || now < later(settlement.at, limits.settledWatchMs)),
     )
   );
+}
+
+/** Whether its chain still holds a finished action, since its outcome may yet change. */
+export function isKept(action: Action, now: string): boolean {
+  const doubted = action.route?.quiet && action.tries.some(({ outcome }) => !outcome || outcome.state === 'unknown');
+  return doubted ? now < later(action.updatedAt, limits.settledWatchMs) : awaitsLateOutcome(action, now);
 }
 
 export function needsPerson(state: State, action: Action): boolean {

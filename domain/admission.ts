@@ -37,7 +37,12 @@ interface Verified<C> {
   types?: ResourceTypes;
   /** Set when it names a principal or a pool that does not exist. */
   fault?: Fault;
+  /** The edition of the chain's rules that decides it. A history without one replays under the first. */
+  edition?: number;
 }
+
+/** The edition under which new commands are decided. */
+export const EDITION = 2;
 
 /** A command that did not verify. Only `fault` is more than the sender's word. */
 export interface Rejected {

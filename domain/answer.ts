@@ -3,17 +3,18 @@ import { refsIn, type AdmittedCommand } from './admission.js';
 import type { Command } from './commands.js';
 import { jsonBytes } from './json.js';
 import { limits } from './limits.js';
-import type { Answer, Cursor, Question, TaskStanding } from './protocol.js';
-import type { Action, Task } from './records.js';
+import type { Answer, Cursor, GrantStanding, Question, TaskStanding } from './protocol.js';
+import { openQuestions } from './questions.js';
+import type { Action, Grant, Task } from './records.js';
 import { isOpen, type State } from './state.js';
-import { hasOpenQuestion, isDone, isReady, usedBy } from './tasks.js';
+import { isDone, lineageOf, obstacleTo, usedBy } from './tasks.js';
 
 export function emptyAnswer(): Answer {
   return { tasks: [], actions: [], refused: [] };
 }
 
 export function taskNeedsPerson(state: State, task: Task): boolean {
-  return isOpen(state) && (task.state === 'reported' || hasOpenQuestion(task));
+  return isOpen(state) && (task.state === 'reported' || openQuestions(task).length > 0);
 }
 
 /** What the sender of a command wants to know: its verdict, and how the actions that it bears on stand. */
@@ -35,7 +36,8 @@ export function answer(state: State, question: Question, bytes: number = limits.
   if (question.unlessRunning && !question.from && actions.some((action) => stateOf(action) === 'running'))
     return { ...result, anyRunning: true };
   if (question.tasks && state.requirement) {
-    result.requirement = { ...state.requirement, done: isDone(state), grants: [...state.grants.values()] };
+    const grants = [...state.grants.values()].map((grant) => grantStanding(state, grant));
+    result.requirement = { ...state.requirement, done: isDone(state), grants };
   }
   for (const ref of refsAsked(state, question)) {
     const fault = state.refused.get(ref);
@@ -48,7 +50,7 @@ export function answer(state: State, question: Question, bytes: number = limits.
     if (room <= 0) return { ...result, more: cursor };
     cursor.task += 1;
     if (!wantsTask(state, question, task)) continue;
-    const standing: TaskStanding = { ...task, used: usedBy(state, task.id), ready: isReady(state, task) };
+    const standing = taskStanding(state, task);
     result.tasks.push(standing);
     room -= jsonBytes(standing);
   }
@@ -61,6 +63,20 @@ export function answer(state: State, question: Question, bytes: number = limits.
     room -= jsonBytes(brief);
   }
   return result;
+}
+
+function taskStanding(state: State, task: Task): TaskStanding {
+  const obstacle = obstacleTo(state, task);
+  const [endsAt] = lineageOf(state, task.id)
+    .flatMap(({ deadline }) => deadline ?? [])
+    .sort();
+  const blocked = task.state === 'active' ? obstacle : undefined;
+  return { ...task, used: usedBy(state, task.id), ready: !obstacle, blocked, endsAt };
+}
+
+function grantStanding(state: State, grant: Grant): GrantStanding {
+  const taskState = state.tasks.get(grant.task)?.state;
+  return taskState === 'accepted' || taskState === 'cancelled' ? { ...grant, taskState } : grant;
 }
 
 function wantsTask(state: State, { tasks }: Question, task: Task): boolean {

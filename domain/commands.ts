@@ -58,6 +58,9 @@ export type Proposal = z.infer<typeof Proposal>;
 export const SettledAs = z.enum(['ok', 'failed', 'not_run']);
 export type SettledAs = z.infer<typeof SettledAs>;
 
+/** What a caller can say of a try that it ran. */
+export const Reported = z.enum(['succeeded', 'failed', 'unknown', 'not_run']);
+
 const batch = <S extends z.ZodType>(item: S) => z.array(item).min(1).max(limits.batchActions);
 
 const command = <T extends string, S extends z.ZodRawShape>(type: T, fields: S) =>
@@ -91,12 +94,13 @@ export const Command = z.discriminatedUnion('type', [
   command('finish', {
     ref: Ref,
     try: Count,
-    outcome: z.enum(['succeeded', 'failed', 'unknown']),
+    outcome: Reported,
     reason: Text.optional(),
     result: JsonValue.optional(),
     resultAt: Hash.optional(),
   }),
   command('cancel', { ref: Ref, reason: Text.optional() }),
+  command('abandon', { ref: Ref, reason: Text.optional() }),
   command('observe', { ref: Ref }),
   command('approve', { approvals: batch(z.strictObject({ ref: Ref, digest: z.string().max(limits.idChars) })) }),
   command('reject', { ref: Ref, reason: Text }),

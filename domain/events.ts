@@ -78,8 +78,10 @@ export const Happening = z.discriminatedUnion('type', [
   event('task.cancelled', { task, by, reason: z.string().optional() }),
   event('task.reported', { task, report: Report }),
   event('task.reviewed', { task, review: Review }),
-  event('task.asked', { task, question: TaskQuestion }),
-  event('task.answered', { task, by, answer: z.string() }),
+  event('task.asked', { task, question: TaskQuestion, beside: z.boolean().optional() }).describe(
+    'Without `beside`, it replaces the question before it.',
+  ),
+  event('task.answered', { task, by, answer: z.string(), number: z.int().optional() }),
   event('task.seated', { task, by, seat: Seat }),
 
   event('grant.given', { grant: Grant }),
@@ -97,6 +99,8 @@ export const Happening = z.discriminatedUnion('type', [
   event('action.withdrawn_late', { ...onTry, ending: Ending }),
   event('action.ended', { ref, ending: Ending }),
   event('action.retried', { ...onTry, by, askedAt: Time }),
+  event('action.abandoned', { ref, by, reason: z.string().optional() }).describe('Its caller stopped waiting.'),
+  event('action.awaited', { ref, by }).describe('Its caller came back.'),
   event('action.observe', { ref, by }),
   event('action.noticed', { ref, notice: z.string(), delivered: z.boolean() }),
 

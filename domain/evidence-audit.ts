@@ -1,4 +1,4 @@
-import { awaitsLateOutcome, isUnresolved, resultOf, runningTry, stateOf } from './action.js';
+import { isKept, isUnresolved, mayReportAgain, resultOf, runningTry, stateOf } from './action.js';
 import type { Command, Signed } from './commands.js';
 import { nextTry } from './decide/judgement.js';
 import type { Event, EventOf } from './events.js';
@@ -47,7 +47,7 @@ export class Audit {
   /** A chain lets go of its finished actions at each seal. */
   sealed(at: string): void {
     for (const [ref, action] of this.state.actions) {
-      if (!isUnresolved(this.state, action) && !awaitsLateOutcome(action, at)) this.state.actions.delete(ref);
+      if (!isUnresolved(this.state, action) && !isKept(action, at)) this.state.actions.delete(ref);
     }
   }
 
@@ -149,7 +149,7 @@ export class Audit {
   private answered(event: EventOf<'try.answered'>): void {
     const { attempt } = this.tryOf(event, 'answered');
     const what = `try ${event.try} of ${event.ref}`;
-    ensure(!attempt.outcome, `${what} has two outcomes`);
+    ensure(!attempt.outcome || mayReportAgain(attempt.outcome, event.outcome.state), `${what} has two outcomes`);
     ensure(attempt.dispatch ?? event.outcome.state === 'not_run', `${what} is answered, but was never dispatched`);
   }
 

@@ -1,6 +1,7 @@
 import { stateOf, wasSent } from './action.js';
 import type { Event, EventOf } from './events.js';
 import { limits } from './limits.js';
+import { questionsOf, withQuestion } from './questions.js';
 import type { Action, Origin, Task, Try } from './records.js';
 import { parseRef } from './refs.js';
 import type { State, Verdict } from './state.js';
@@ -80,9 +81,13 @@ function taskChange(task: Task, event: TaskEvent): Partial<Task> {
         ? { state: 'accepted', review: event.review }
         : { state: 'active', review: event.review, revision: task.revision + 1 };
     case 'task.asked':
-      return { question: event.question };
-    case 'task.answered':
-      return { question: task.question && { ...task.question, answer: event.answer, answeredBy: event.by } };
+      if (!event.beside) return { question: event.question };
+      return { question: undefined, questions: withQuestion(task, event.question) };
+    case 'task.answered': {
+      const { answer, by: answeredBy, number = questionsOf(task).at(-1)?.number } = event;
+      const questions = questionsOf(task).map((one) => (one.number === number ? { ...one, answer, answeredBy } : one));
+      return task.questions ? { questions } : { question: questions[0] };
+    }
     case 'task.seated':
       return { seat: event.seat };
   }
@@ -173,12 +178,17 @@ function actionChange(action: Action, event: ChangeEvent): Partial<Action> {
         : { ...atRest(), withdrawal: undefined, ending: event.ending };
     case 'action.retried':
       return { due: true, retried: true, askedAt: event.askedAt, lateWithdrawal: undefined };
+    case 'action.abandoned':
+      return { abandoned: { at: event.at, reason: event.reason } };
+    case 'action.awaited':
+      return { abandoned: undefined };
     case 'action.observe':
       return { observe: true };
     case 'action.noticed':
       return { notices: [...(action.notices ?? []), event.notice].slice(-limits.listItems) };
     case 'try.released': {
-      const { receipt, subject, findings, route, taker } = event.ticket;
+      const { receipt, subject, findings, route, taker, grounds } = event.ticket;
+      const granters = grounds.grants.filter(({ id }) => receipt.body.grants.includes(id)).map(({ by }) => by);
       const others = action.tries.filter((attempt) => attempt.try !== event.try);
       return {
         ...atRest(),
@@ -186,6 +196,7 @@ function actionChange(action: Action, event: ChangeEvent): Partial<Action> {
         // An ended action can adopt a try of an earlier epoch. If that proves unsent, the ending holds again.
         lateWithdrawal: action.ending ?? action.lateWithdrawal,
         digest: receipt.body.digest,
+        grantedBy: granters.length > 0 ? granters : undefined,
         duplicateOf: undefined,
         changed: [],
         notices: event.notify ? (action.notices ?? []) : undefined,

@@ -202,6 +202,10 @@ export class Story {
           event.ending.state === 'waiting' ? 'decision' : 'ending',
           `${event.ending.state}: ${event.ending.reason}`,
         );
+      case 'action.abandoned':
+        return row('request', sentence('its caller stopped waiting, which does not withdraw it', event.reason));
+      case 'action.awaited':
+        return row('request', 'its caller asked for it again');
       case 'action.retried':
         return row('retry', `asked for try ${event.try}; ${this.signer}`);
       case 'try.released':

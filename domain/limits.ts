@@ -18,6 +18,7 @@ export const limits = {
   taskDepth: 8,
   unfinishedActions: 1000,
   grants: 100,
+  openQuestions: 5,
   durationMs: 3650 * 24 * HOUR,
 
   // What travels through Temporal. Ten commands in flight must fit its 4 MiB message.
@@ -46,6 +47,7 @@ export const limits = {
   unsealedBytes: MIB,
   observationsPerTry: 20,
   automaticObservations: 3,
+  keptQuestions: 8,
   recentEffects: 100,
   thinReportChars: 20,
 

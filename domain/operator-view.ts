@@ -1,6 +1,8 @@
 import { lastTry, needsPerson, stateOf, unknownTry } from './action.js';
 import { taskNeedsPerson } from './answer.js';
 import { jsonBytes } from './json.js';
+import { resumeCommands } from './pause.js';
+import { openQuestions } from './questions.js';
 import type { Action, ActionState, Origin, Task } from './records.js';
 import { isOpen, type State } from './state.js';
 import { clip, plural, reveal } from './text.js';
@@ -48,9 +50,11 @@ function stepsFor(action: Action, state: ActionState): string[] {
   }
   if (state === 'not_run')
     return [run('Send it again', `retry ${ref} --try ${lastTry(action) + 1}`), run('Give it up', `cancel ${ref}`)];
-  if (action.block)
-    return [action.block.kind === 'paused' ? run('Let it run', 'resume') : 'It goes on once that is mended.'];
+  if (action.block?.kind === 'paused')
+    return resumeCommands(action.block.pauses).map((command) => `Let it run: ${literal(command)}`);
+  if (action.block) return ['It goes on once that is mended.'];
   return [
+    ...(action.abandoned ? [`Its caller stopped waiting at ${action.abandoned.at}; it still runs if approved.`] : []),
     run(`Read and approve it before ${action.expiresAt}`, `approve ${ref}`),
     run('Refuse it', `reject ${ref} --reason TEXT`),
   ];
@@ -76,13 +80,19 @@ function actionItem(action: Action): string {
   ]);
 }
 
-function taskItem({ id }: State, { id: task, state, assignee, report, question }: Task): string {
-  const ref = `${id}/${task}`;
-  const [kind, text = '', step] =
-    state === 'reported'
-      ? ['report', report?.summary, run('Accept it', `task accept ${ref} --report ${report?.number}`)]
-      : ['question', question?.question, run('Answer it', `task answer ${ref} --answer TEXT`)];
-  return item(`**${kind}** ${literal(ref)}`, [`${literal(assignee)} says: ${literal(text, TEXT_CHARS)}`, step]);
+function taskItem({ id }: State, task: Task): string {
+  const ref = `${id}/${task.id}`;
+  const says = (by: string, text: string): string => `${literal(by)} says: ${literal(text, TEXT_CHARS)}`;
+  const report = task.state === 'reported' ? task.report : undefined;
+  return item(`**${report ? 'report' : 'question'}** ${literal(ref)}`, [
+    ...openQuestions(task).flatMap(({ by, question, number }) => [
+      says(by, question),
+      run('Answer it', `task answer ${ref} --question ${number} --answer TEXT`),
+    ]),
+    ...(report
+      ? [says(report.by, report.summary), run('Accept it', `task accept ${ref} --report ${report.number}`)]
+      : []),
+  ]);
 }
 
 /** What needs a person, with the command for each. An unknown outcome comes first, so that a long queue cannot hide it. */

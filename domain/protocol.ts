@@ -29,6 +29,7 @@ export const updateCommands = [
   'act',
   'finish',
   'cancel',
+  'abandon',
   'observe',
 ] as const satisfies Command['type'][];
 
@@ -69,6 +70,15 @@ export interface TaskStanding extends Task {
   /** How many actions it and its subtasks have released. */
   used: number;
   ready: boolean;
+  /** Why an active task can take no action. */
+  blocked?: string;
+  /** The first deadline among it and the tasks above it. */
+  endsAt?: string;
+}
+
+export interface GrantStanding extends Grant {
+  /** How its task ended, if it has. */
+  taskState?: 'accepted' | 'cancelled';
 }
 
 /** The events that are not yet sealed, and the last segment that is. */
@@ -92,7 +102,7 @@ export interface Answer {
   /** Why commands are not being applied. */
   trouble?: Fault;
   verdict?: Verdict;
-  requirement?: Requirement & { done: boolean; grants: Grant[] };
+  requirement?: Requirement & { done: boolean; grants: GrantStanding[] };
   tasks: TaskStanding[];
   /** Those asked for that the chain still holds; finished ones are in the store. */
   actions: Action[];

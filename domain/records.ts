@@ -142,6 +142,7 @@ export const Route = z.object({
   taskQueue: z.string().optional(),
   timeoutMs: z.int(),
   observes: z.boolean(),
+  quiet: z.boolean().optional().describe('A doubt about its outcome asks nobody.'),
 });
 export type Route = z.infer<typeof Route>;
 
@@ -211,7 +212,11 @@ export const Try = z.object({
 export type Try = z.infer<typeof Try>;
 
 /** Why an action that needs no approval is not released. */
-export const Block = z.object({ kind: z.enum(['paused', 'trouble', 'caller']), message: z.string() });
+export const Block = z.object({
+  kind: z.enum(['paused', 'trouble', 'caller']),
+  message: z.string(),
+  pauses: z.array(z.string().nullable()).optional().describe('Whose pauses hold it; null is the general one.'),
+});
 export type Block = z.infer<typeof Block>;
 
 export const Action = z.object({
@@ -229,6 +234,8 @@ export const Action = z.object({
   block: Block.optional(),
   approvals: z.array(Approval),
   grants: z.array(z.string()),
+  grantedBy: z.array(z.string()).optional().describe('Who gave the grants that released its last try.'),
+  abandoned: z.object({ at: Time, reason: z.string().optional() }).optional().describe('Its caller stopped waiting.'),
   duplicateOf: z.string().optional(),
   changed: z.array(z.string()),
   taker: z.string().optional(),
@@ -277,6 +284,7 @@ export const TaskQuestion = z.object({
   answer: z.string().optional(),
   answeredBy: z.string().optional(),
 });
+export type TaskQuestion = z.infer<typeof TaskQuestion>;
 
 /** A task's place in a pool. */
 export const Seat = z.object({
@@ -298,6 +306,7 @@ export const Task = TaskSpec.extend({
   report: Report.optional(),
   review: Review.optional(),
   question: TaskQuestion.optional(),
+  questions: z.array(TaskQuestion).optional().describe('The open questions and the latest answered, oldest first.'),
   seat: Seat.optional(),
 });
 export type Task = z.infer<typeof Task>;

@@ -22,7 +22,7 @@ export const Scope = z
   });
 
 const verbsOf: Partial<Record<PlainScope, string[]>> = {
-  work: ['startTask', 'reportTask', 'askOwner', 'finish', 'cancel', 'observe'],
+  work: ['startTask', 'reportTask', 'askOwner', 'finish', 'cancel', 'abandon', 'observe'],
   plan: [
     ...['openRequirement', 'closeRequirement', 'addTask', 'reviseTask', 'cancelTask'],
     ...['acceptTask', 'reworkTask', 'answerQuestion'],

@@ -1,8 +1,10 @@
 import { isUnresolved } from './action.js';
 import { CountersignError } from './fault.js';
+import { limits } from './limits.js';
 import type { Action, Task } from './records.js';
 import { parseRef } from './refs.js';
 import { isOpen, type State } from './state.js';
+import { clip } from './text.js';
 
 // Questions about a chain's tree of tasks.
 
@@ -40,6 +42,7 @@ export function isEnded({ state }: Task): boolean {
   return state === 'accepted' || state === 'cancelled';
 }
 
+/** Whether its turn has come. It may still be out of actions, or of time. */
 export function isReady(state: State, task: Task): boolean {
   return (
     isOpen(state) &&
@@ -47,8 +50,16 @@ export function isReady(state: State, task: Task): boolean {
   );
 }
 
-export function hasOpenQuestion(task: Task): boolean {
-  return task.state === 'active' && task.question !== undefined && task.question.answer === undefined;
+/** Why every action of a task would be denied, as far as its chain can tell without a clock. */
+export function obstacleTo(state: State, task: Task): string | undefined {
+  if (!isOpen(state)) return 'its requirement is closed';
+  for (const { id, state: standing, after, maxActions } of lineageOf(state, task.id)) {
+    const unmet = notAccepted(state, after).map((other) => `${other} (${state.tasks.get(other)?.state})`);
+    if (standing !== 'active') return `task ${id} is ${standing}`;
+    if (unmet.length > 0) return clip(`task ${id} comes after ${unmet.join(', ')}`, limits.messageChars);
+    if (maxActions && usedBy(state, id) >= maxActions) return `task ${id} has used all ${maxActions} of its actions`;
+  }
+  return undefined;
 }
 
 export function unresolvedActions(state: State, task?: string): Action[] {

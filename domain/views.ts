@@ -1,13 +1,16 @@
 import { z } from 'zod';
 import { lastTry, resultOf, runningTry, stateOf, unknownTry } from './action.js';
+import type { Json } from './json.js';
 import { JsonMap, JsonValue, Time } from './names.js';
 import { requirementState } from './needs.js';
-import type { Answer, TaskStanding } from './protocol.js';
-import { ActionState, Block, Finding, Grant, Hold, Requirement, Task, Try, type Action } from './records.js';
+import { resumeCommands } from './pause.js';
+import type { Answer, GrantStanding, TaskStanding } from './protocol.js';
+import { foremostQuestion, openQuestions, questionsOf } from './questions.js';
+import { Action, ActionState, Block, Finding, Grant, Hold, Requirement, Task, Try } from './records.js';
 import { parseRef } from './refs.js';
 import { Details, Subject } from './subject.js';
-import { hasOpenQuestion } from './tasks.js';
 import { plural } from './text.js';
+import { iso } from './time.js';
 
 // What users are shown. Fields may be added; none is ever taken away.
 
@@ -29,7 +32,8 @@ export const ActionView = z.object({
   requestedAt: Time,
   updatedAt: Time,
   expiresAt: Time.nullable(),
-  approvedBy: z.array(z.string()),
+  approvedBy: z.array(z.string()).describe('Who approved it, or gave the grant that released it.'),
+  abandoned: Action.shape.abandoned,
   changed: z.array(z.string()).describe('What moved since the try before.'),
   blocked: Block.optional().describe('Set when it waits for something other than an approval.'),
   contradiction: z.boolean().describe('A late outcome overrode a settlement.'),
@@ -61,7 +65,10 @@ export const TaskView = Task.extend({
   kind: z.literal('task'),
   ref: z.string(),
   used: z.int().describe('How many actions it and its subtasks have released.'),
-  ready: z.boolean().describe('It is active, and all that it must come after is accepted.'),
+  ready: z
+    .boolean()
+    .describe('It can take an action: it is active, its turn has come, and it has time and actions left.'),
+  blocked: z.string().optional().describe('Why an active task can take no action.'),
   actions: z.array(ActionView).describe('Its unresolved actions.'),
   next: z.string().nullable(),
 });
@@ -71,6 +78,7 @@ export type TaskView = z.infer<typeof TaskView>;
 export const GrantView = Grant.extend({
   requirement: z.string(),
   state: z.enum(['standing', 'spent', 'expired', 'revoked']),
+  reason: z.string().optional().describe('Why it ended, where its terms do not show that.'),
 });
 /** A standing grant and how much of it is used. */
 export type GrantView = z.infer<typeof GrantView>;
@@ -90,6 +98,20 @@ export function decidingTry(action: Action): Try | undefined {
   return action.tries.findLast((attempt) => resultOf(action, attempt) === state);
 }
 
+/** What the receiver answered or, where that was lost, what the engine found there. `at` names a large one in the store. */
+export function resultFor(action: Action): { value?: Json; at?: string } {
+  const { outcome, settlement } = decidingTry(action) ?? {};
+  const found = settlement?.verified && (!outcome || outcome.state === 'unknown');
+  if (found && (settlement.observed ?? settlement.observedAt))
+    return { value: settlement.observed, at: settlement.observedAt };
+  return { value: outcome?.result, at: outcome?.resultAt };
+}
+
+function approversOf({ approvals, digest, grantedBy = [] }: Action, state: ActionState): string[] {
+  if (state === 'waiting') return approvals.filter((approval) => approval.digest === digest).map(({ by }) => by);
+  return [...new Set([...approvals.map(({ by }) => by), ...grantedBy])];
+}
+
 export function actionView(action: Action): ActionView {
   const { origin, subject, tries, findings, changed } = action;
   const state = stateOf(action);
@@ -101,7 +123,7 @@ export function actionView(action: Action): ActionView {
     digest: action.digest ?? null,
     findings,
     holds: action.holds,
-    result: decidingTry(action)?.outcome?.result ?? null,
+    result: resultFor(action).value ?? null,
     reason: reasonOf(action, state) ?? null,
     next: nextFor(action, state) ?? null,
     actor: origin.actor,
@@ -111,9 +133,8 @@ export function actionView(action: Action): ActionView {
     requestedAt: origin.at,
     updatedAt: action.updatedAt,
     expiresAt: state === 'waiting' ? (action.expiresAt ?? null) : null,
-    approvedBy: action.approvals
-      .filter(({ digest }) => digest === action.digest || state !== 'waiting')
-      .map(({ by }) => by),
+    approvedBy: approversOf(action, state),
+    abandoned: action.abandoned,
     changed,
     blocked: action.block,
     contradiction: tries.some(({ contradiction }) => contradiction),
@@ -146,6 +167,7 @@ function nextFor(action: Action, state: ActionState): string | undefined {
         ? 'its caller runs it and reports'
         : `wait for it with: countersign show ${ref} --wait 30s`;
     case 'unknown':
+      if (action.route?.quiet) return 'no rule held it, so nobody is asked; check what it did before you run it again';
       return `do not send it again; someone checks the receiver and runs: countersign settle ${ref} --try ${unknownTry(action)?.try} --outcome ok|failed|not_run --note TEXT`;
     case 'not_run':
       return `nothing was sent; while its requirement is open, a manager can run: countersign retry ${ref} --try ${lastTry(action) + 1}`;
@@ -162,7 +184,7 @@ function nextFor(action: Action, state: ActionState): string | undefined {
 }
 
 function whileWaiting({ origin: { ref }, block, holds }: Action): string {
-  if (block?.kind === 'paused') return 'it runs after: countersign resume';
+  if (block?.kind === 'paused') return `it runs after: ${resumeCommands(block.pauses).join(' and ')}`;
   if (block?.kind === 'trouble') return 'it goes on by itself once that is mended';
   if (block) return 'it is approved; its caller asks again, with the same key, to run it';
   const open = holds.filter(({ missing }) => missing !== 0);
@@ -174,38 +196,64 @@ function whileWaiting({ origin: { ref }, block, holds }: Action): string {
   return `${who} can run: countersign approve ${ref}`;
 }
 
-export function taskView(requirement: string, task: TaskStanding, actions: Action[]): TaskView {
-  const ref = `${requirement}/${task.id}`;
+export function taskView(
+  requirement: string,
+  { endsAt, ...standing }: TaskStanding,
+  actions: Action[],
+  now: string = iso(Date.now()),
+): TaskView {
+  const ref = `${requirement}/${standing.id}`;
+  const late = standing.ready &&
+    endsAt &&
+    endsAt <= now && { ready: false, blocked: `its deadline passed at ${endsAt}` };
+  const task = { ...standing, ...late, question: foremostQuestion(standing), questions: questionsOf(standing) };
   const own = actions.filter(({ origin }) => parseRef(origin.ref).task === task.id);
   return { kind: 'task', ref, ...task, actions: own.map(actionView), next: nextForTask(ref, task) ?? null };
 }
 
 function nextForTask(ref: string, task: TaskStanding): string | undefined {
+  const other = `a manager other than ${task.owner}`;
+  const [question] = openQuestions(task);
+  const answering =
+    question &&
+    `${question.by === task.owner ? other : task.owner} can run: countersign task answer ${ref} --question ${question.number} --answer TEXT`;
   if (task.state === 'reported') {
-    const who = task.owner === task.assignee ? `a manager other than ${task.owner}` : `${task.owner} or a manager`;
-    return `${who} can run: countersign task accept ${ref} --report ${task.report?.number}`;
+    const who = task.owner === task.assignee ? other : `${task.owner} or a manager`;
+    const accepting = `${who} can run: countersign task accept ${ref} --report ${task.report?.number}`;
+    return answering ? `${answering}; ${accepting}` : accepting;
   }
-  if (task.state !== 'active') return undefined;
-  if (hasOpenQuestion(task)) return `${task.owner} can run: countersign task answer ${ref} --answer TEXT`;
+  if (answering || task.state !== 'active') return answering;
   if (task.seat?.state === 'queued') return `it is in the queue of pool ${task.seat.pool}`;
-  return task.ready ? `${task.assignee} can run: countersign act ${ref} TOOL TARGET` : 'it is not ready yet';
+  return task.ready
+    ? `${task.assignee} can run: countersign act ${ref} TOOL TARGET`
+    : `it is not ready: ${task.blocked ?? 'its turn has not come'}`;
 }
 
-export function grantView(requirement: string, grant: Grant, now: string): GrantView {
+/** `voided` says why its giver's signature no longer counts, if it does not. */
+export function grantView(
+  requirement: Pick<Requirement, 'id' | 'closedAt'>,
+  { taskState, ...grant }: GrantStanding,
+  now: string,
+  voided?: string,
+): GrantView {
   const ended =
     (grant.revokedBy && 'revoked') || (grant.used >= grant.count && 'spent') || (grant.until <= now && 'expired');
-  return { ...grant, requirement, state: ended || 'standing' };
+  const view = { ...grant, requirement: requirement.id };
+  if (ended) return { ...view, state: ended };
+  const over = (taskState && `its task was ${taskState}`) ?? (requirement.closedAt && 'its requirement was closed');
+  if (over) return { ...view, state: 'expired', reason: over };
+  return voided ? { ...view, state: 'revoked', reason: voided } : { ...view, state: 'standing' };
 }
 
 export function requirementView(
-  { grants, ...requirement }: NonNullable<Answer['requirement']>,
+  requirement: NonNullable<Answer['requirement']>,
   { tasks, actions }: Answer,
-  now: string,
+  grants: GrantView[],
 ): RequirementView {
   return {
     ...requirement,
     state: requirementState(!requirement.closedAt, requirement.done),
     tasks: tasks.map((task) => taskView(requirement.id, task, actions)),
-    grants: grants.map((grant) => grantView(requirement.id, grant, now)),
+    grants,
   };
 }

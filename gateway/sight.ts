@@ -157,7 +157,7 @@ const asItIs = <V extends VerbName>(...[, call, input, verb]: Parameters<Rule<V>
 
 const rules: { [V in VerbName]?: Rule<V> } = {
   ...{ act: byAnswer, actAll: byAnswer, show: byAnswer, inspect: byAnswer, cancel: byAnswer, finish: byAnswer },
-  ...{ reject: byAnswer, settle: byAnswer, showTask: byAnswer, readyTasks: byAnswer },
+  ...{ abandon: byAnswer, reject: byAnswer, settle: byAnswer, showTask: byAnswer, readyTasks: byAnswer },
   ...{ addTask: byAnswer, reviseTask: byAnswer, cancelTask: byAnswer, startTask: byAnswer, reportTask: byAnswer },
   ...{ acceptTask: byAnswer, reworkTask: byAnswer, askOwner: byAnswer, answerQuestion: byAnswer },
   ...{ revokeGrant: asItIs, pause: asItIs, resume: asItIs },

@@ -1,13 +1,10 @@
 import { defineSearchAttributeKey, type SearchAttributeUpdatePair } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
-import { answer } from '../domain/answer.js';
-import { jsonBytes, sameJson } from '../domain/json.js';
-import { limits } from '../domain/limits.js';
+import { sameJson } from '../domain/json.js';
+import { memoOf } from '../domain/memo.js';
 import { searchValues } from '../domain/needs.js';
 import { currentDetails } from '../domain/operator-view.js';
-import type { Memo } from '../domain/protocol.js';
 import type { State } from '../domain/state.js';
-import { clip } from '../domain/text.js';
 
 /** Keeps what a chain shows in lists and in the Web UI up to date, writing to the history only what has changed. */
 export class Listing {
@@ -24,14 +21,9 @@ export class Listing {
     if (changed.length > 0) upsertSearchAttributes(changed.map(([name, value]) => pairOf(name, value)));
     this.values = values;
 
-    const { tasks, actions, more } = answer(state, { tasks: 'inbox', actions: 'inbox' }, limits.memoBytes);
-    const fits = !more && jsonBytes([tasks, actions]) <= limits.memoBytes;
-    const memo: Memo = {
-      goal: clip(state.requirement.goal, limits.previewChars),
-      inbox: fits ? { tasks, actions } : null,
-    };
-    if (JSON.stringify(memo) !== this.memo) upsertMemo({ countersign: memo });
-    this.memo = JSON.stringify(memo);
+    const { memo, version } = memoOf(state, state.requirement.goal);
+    if (version !== this.memo) upsertMemo({ countersign: memo });
+    this.memo = version;
 
     setCurrentDetails(currentDetails(state));
   }

@@ -31,6 +31,7 @@ const HARMLESS: string[] = [
   'act',
   'approve',
   'finish',
+  'abandon',
   'observe',
   'grant.give',
   'task.add',

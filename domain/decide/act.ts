@@ -10,7 +10,6 @@ import { parseRef } from '../refs.js';
 import type { State } from '../state.js';
 import { taskNamed, unresolvedActions } from '../tasks.js';
 import { later } from '../time.js';
-import { recordOutcome } from './outcomes.js';
 
 /** The action that a command names, whether the chain or the store holds it. */
 export function findAction(state: State, { archived }: Admitted, ref: string): Action | undefined {
@@ -56,6 +55,9 @@ export function act(state: State, admitted: Admitted<'act'>, now: string): Decis
       const awaitsCaller = action?.block?.kind === 'caller' || (action?.due && !action.taker);
       if (taker && awaitsCaller && action.origin.actor === origin.actor) {
         yield { type: 'action.due', ref: joined, why: 'its caller asked again', taker };
+      }
+      if (action?.abandoned && action.origin.actor === origin.actor) {
+        yield { type: 'action.awaited', ref: joined, by: origin.actor };
       }
       return joined;
     }
@@ -109,29 +111,4 @@ function recentTwin(state: State, origin: Origin, now: string): string | undefin
   return state.joinable
     .get(joinKey(origin))
     ?.findLast((call) => same(call) && now < later(call.at, limits.joinWindowMs))?.ref;
-}
-
-/** The caller's own word on a try that it ran. */
-export function* finish(state: State, admitted: Admitted<'finish'>, now: string): Decision {
-  const { ref, try: number, outcome, reason, result, resultAt, by } = admitted.command;
-  const action = actionNamed(state, admitted, ref);
-  if (action.origin.actor !== by || action.origin.runBy !== 'caller') {
-    forbid(`${ref} was not handed to ${by} to run`, 'Only the caller that ran a try reports on it.');
-  }
-  const attempt = action.tries.find((candidate) => candidate.try === number);
-  if (!attempt?.dispatch) {
-    throw new CountersignError(
-      'wrong_try',
-      `try ${number} of ${ref} was never handed out`,
-      'Name the try on your receipt.',
-    );
-  }
-  if (attempt.outcome || !state.actions.has(ref)) {
-    throw new CountersignError(
-      'wrong_state',
-      `try ${number} of ${ref} already has an outcome`,
-      `See: countersign show ${ref}`,
-    );
-  }
-  yield* recordOutcome(action, attempt, { state: outcome, by, verified: false, at: now, reason, result, resultAt });
 }

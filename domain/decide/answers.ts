@@ -12,6 +12,8 @@ import { end, isPending } from './ending.js';
 
 // What people say about an action.
 
+const NO_LONGER_HELD = 'a doubt that asks nobody is kept open for one day only';
+
 function wrongState(action: Action, wanted: string, help = `See: countersign show ${action.origin.ref}`): never {
   throw new CountersignError('wrong_state', `${action.origin.ref} is ${stateOf(action)}, and ${wanted}`, help);
 }
@@ -80,6 +82,7 @@ export function* settle(state: State, admitted: Admitted<'settle'>, now: string)
   requireCapability(admitted.signer, 'settle');
   const action = actionNamed(state, admitted, ref);
   const attempt = unknownTry(action) ?? wrongState(action, 'only an unknown try can be settled');
+  if (!state.actions.has(ref)) wrongState(action, NO_LONGER_HELD);
   if (attempt.try !== number) {
     const message = `the unknown try of ${ref} is ${attempt.try}, not ${number}`;
     throw new CountersignError('wrong_try', message, `Check the receiver for try ${attempt.try}, and name that one.`);
@@ -110,5 +113,6 @@ export function* observe(state: State, admitted: Admitted<'observe'>): Decision 
   const { ref, by } = admitted.command;
   const action = actionNamed(state, admitted, ref);
   if (!unknownTry(action)) wrongState(action, 'only an unknown try is observed');
+  if (!state.actions.has(ref)) wrongState(action, NO_LONGER_HELD);
   yield { type: 'action.observe', ref, by };
 }

@@ -4,11 +4,13 @@ import { CountersignError, errorOf } from '../fault.js';
 import { limits } from '../limits.js';
 import type { State } from '../state.js';
 import { later } from '../time.js';
-import { act, finish } from './act.js';
+import { act } from './act.js';
 import { approve, cancel, observe, reject, retry, settle } from './answers.js';
+import { abandon, finish } from './caller.js';
 import { giveGrant, revokeGrant } from './grants.js';
 import { addTask, cancelTask, closeRequirement, openRequirement, reviseTask } from './plan.js';
-import { answerQuestion, askQuestion, reportTask, reviewTask } from './review.js';
+import { answerQuestion, askQuestion } from './questions.js';
+import { reportTask, reviewTask } from './review.js';
 import { startTask } from './seats.js';
 
 type Name = Admitted['command']['type'];
@@ -31,6 +33,7 @@ const handlers: { [T in Name]: Handler<T> } = {
   act,
   finish,
   cancel,
+  abandon,
   observe,
   approve,
   reject,

@@ -73,7 +73,13 @@ export function* applyJudgement(action: Action, judgement: Judgement, now: strin
     case 'release': {
       const { kind, notify, passwordHash, ...released } = judgement;
       const ticket = { ...released, origin: action.origin, taker: action.taker ?? action.ticket?.taker };
-      return yield { type: 'try.released', ref, try: released.receipt.body.try, ticket, notify };
+      return yield {
+        type: 'try.released',
+        ref,
+        try: released.receipt.body.try,
+        ticket,
+        notify: notify && !ticket.route.quiet,
+      };
     }
   }
 }

@@ -1,6 +1,7 @@
 import { lastTry, runningTry, settledState, unknownTry } from '../action.js';
 import type { Trace } from '../claims.js';
 import type { Decision } from '../events.js';
+import type { Json } from '../json.js';
 import { limits } from '../limits.js';
 import type { Action, Observation, Outcome, Try } from '../records.js';
 import type { State } from '../state.js';
@@ -68,13 +69,18 @@ export interface Sighted {
   try: number;
   observation: Observation;
   settles: boolean;
+  /** What it found there, or the hash under which the store has that. */
+  result?: Json;
+  resultAt?: string;
 }
 
-export function* recordObservation(action: Action, { try: number, observation, settles }: Sighted): Decision {
+export function* recordObservation(action: Action, sighted: Sighted): Decision {
+  const { try: number, observation, settles, result: observed, resultAt: observedAt } = sighted;
   const { ref } = action.origin;
   yield { type: 'try.observed', ref, try: number, observation };
   if (settles && observation.found === 'present' && unknownTry(action)?.try === number) {
     const { by, verified, at, detail: note } = observation;
-    yield { type: 'try.settled', ref, try: number, settlement: { outcome: 'ok', by, verified, at, note } };
+    const settlement = { outcome: 'ok', by, verified, at, note, observed, observedAt } as const;
+    yield { type: 'try.settled', ref, try: number, settlement };
   }
 }

@@ -6,12 +6,12 @@ import { limits } from '../limits.js';
 import type { ActionState, Citation, Report, Task } from '../records.js';
 import { parseRef } from '../refs.js';
 import type { State } from '../state.js';
-import { familyOf, hasOpenQuestion, isEnded, taskNamed, unresolvedActions } from '../tasks.js';
+import { familyOf, isEnded, taskNamed, unresolvedActions } from '../tasks.js';
 import { plural } from '../text.js';
 import { actionNamed } from './act.js';
 import { cancelFamily, outdateActions, requireOverseer, requireTaskState } from './plan.js';
 
-// Reports, their review, and questions on the way.
+// Reports and their review.
 
 /** The task, if the signer is its assignee and it is in one of these states. */
 export function ownTask(state: State, id: string, signer: Signer, verb: string, ...states: Task['state'][]): Task {
@@ -104,28 +104,4 @@ export function* reviewTask(
     yield { type: 'task.reviewed', task: task.id, review: { ...review, decision: 'rework', reason: command.reason } };
     yield* outdateActions(state, task);
   }
-}
-
-export function* askQuestion(state: State, { command, signer }: Admitted<'task.ask'>, now: string): Decision {
-  const task = ownTask(state, command.task, signer, 'ask about', 'active');
-  // Asking the same again is how an assignee goes back to waiting for the answer.
-  if (task.question?.question === command.question && task.question.by === signer.name) return;
-  const number = (task.question?.number ?? 0) + 1;
-  yield {
-    type: 'task.asked',
-    task: task.id,
-    question: { number, by: signer.name, at: now, question: command.question },
-  };
-}
-
-export function* answerQuestion(state: State, { command, signer }: Admitted<'task.answer'>): Decision {
-  const task = taskNamed(state, command.task);
-  requireOverseer(state, task, signer, 'answer for');
-  const help = `See: countersign task show ${state.id}/${task.id}`;
-  if (!hasOpenQuestion(task))
-    throw new CountersignError('wrong_state', `${state.id}/${task.id} has no open question`, help);
-  if (command.question !== task.question?.number) {
-    throw new CountersignError('digest_mismatch', `question ${command.question} was replaced by a newer one`, help);
-  }
-  yield { type: 'task.answered', task: task.id, by: signer.name, answer: command.answer };
 }

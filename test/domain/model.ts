@@ -1,4 +1,5 @@
-import { runningTry } from '../../domain/action.js';
+import { isRoutine, runningTry } from '../../domain/action.js';
+import { EDITION } from '../../domain/admission.js';
 import { authorize } from '../../domain/authorize.js';
 import { lookFor, traceOf } from '../../domain/claims.js';
 import { Config, policyOf } from '../../domain/config.js';
@@ -95,7 +96,7 @@ export class Model {
     this.apply(
       decide(
         this.state,
-        { command, hash: hashOf(command), signer, archived: [], types: this.policy.resources },
+        { command, hash: hashOf(command), signer, archived: [], types: this.policy.resources, edition: EDITION },
         this.now,
       ),
     );
@@ -115,9 +116,9 @@ export class Model {
   recheck(action) {
     if (runningTry(action) ? !action.ticket || action.withdrawal : !action.due) return;
     if (this.look(action)) return;
-    const { ref, actor, target, request } = action.origin;
+    const { ref, actor, target, request, tool, runBy } = action.origin;
     const grounds = { ...factsFor(this.state, action), people: peopleOf() };
-    const subject = subjectOf(target, { ref, actor, revision: grounds.lineage[0].revision });
+    const subject = subjectOf(target, { ref, actor, tool, runBy, revision: grounds.lineage[0].revision });
     const { decision, findings, holds, digest, grants } = authorize({
       policy: this.policy,
       subject,
@@ -126,7 +127,7 @@ export class Model {
       now: this.now,
     });
     const receipt = { body: { ref, try: nextTry(action), request, digest, grants }, signature: `s${++this.clock}` };
-    const route = { timeoutMs: 1000, observes: false };
+    const route = { timeoutMs: 1000, observes: false, quiet: isRoutine(subject, holds) };
     this.apply(
       applyJudgement(
         action,

@@ -64,11 +64,18 @@ export function Context({ page: { action, goal } }: { page: ActionPage }): JSX.E
 }
 
 export function Standing({
-  action: { state, blocked, reason, contradiction },
+  action: { state, blocked, reason, contradiction, abandoned },
 }: {
   action: ActionView;
 }): JSX.Element | null {
-  if (state === 'waiting' && !blocked) return null;
+  if (state === 'waiting' && !blocked) {
+    if (!abandoned) return null;
+    return (
+      <Callout tone="wait" title="Its caller stopped waiting">
+        The agent gave up or timed out <When at={abandoned.at} />. If you approve it, it still runs.
+      </Callout>
+    );
+  }
   return (
     <Callout tone={contradiction ? 'bad' : toneOf(state)} title={STANDINGS[state]}>
       {reason && <Text>{reason}</Text>}

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect } from 'preact/hooks';
 import { limits } from '../../../domain/limits.js';
+import { openQuestions } from '../../../domain/questions.js';
 import { plural } from '../../../domain/text.js';
 import type { Item } from '../shapes.js';
 import { Headline } from './action.js';
@@ -30,15 +31,20 @@ export function isChoosable(item: Item): boolean {
 
 function linesOf(item: Item): { by: string; at: string; why: string; note?: string } {
   if (item.kind === 'task') {
-    const { report, question, assignee: by, addedAt } = item;
+    const { report, question, assignee, addedAt } = item;
+    const open = openQuestions(item).length;
+    const note = open > (item.state === 'reported' ? 0 : 1) ? plural(open, 'open question') : undefined;
     return item.state === 'reported' && report
-      ? { by, at: report.at, why: report.summary }
-      : { by, at: question?.at ?? addedAt, why: question?.question ?? '' };
+      ? { by: report.by, at: report.at, why: report.summary, note }
+      : { by: question?.by ?? assignee, at: question?.at ?? addedAt, why: question?.question ?? '', note };
   }
   const missing = Math.max(0, ...item.holds.map((hold) => hold.missing ?? hold.count));
   const several = missing > 1 || (missing > 0 && item.approvedBy.length > 0);
-  const note = several ? `needs ${plural(missing, 'approval')}` : undefined;
-  return { by: item.actor, at: item.requestedAt, why: item.reason ?? '', note };
+  const notes = [
+    several && `needs ${plural(missing, 'approval')}`,
+    item.state === 'waiting' && item.abandoned && 'its caller left',
+  ];
+  return { by: item.actor, at: item.requestedAt, why: item.reason ?? '', note: notes.filter(Boolean).join(' · ') };
 }
 
 interface ListProps {

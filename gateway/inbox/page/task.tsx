@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
-import type { Citation, Report } from '../../../domain/records.js';
+import { openQuestions } from '../../../domain/questions.js';
+import type { Citation, Report, TaskQuestion } from '../../../domain/records.js';
 import { plural } from '../../../domain/text.js';
 import type { TaskView } from '../../../domain/views.js';
 import type { TaskPage } from '../shapes.js';
@@ -85,10 +86,15 @@ function Effects({ report: { citations, omitted, omittedCount } }: { report: Rep
   );
 }
 
-function Question({ page: { task, mayReview }, work }: { page: TaskPage; work: Work }): JSX.Element | null {
+interface QuestionProps {
+  page: TaskPage;
+  asked: TaskQuestion;
+  work: Work;
+}
+
+function Question({ page: { task, mayReview }, asked, work }: QuestionProps): JSX.Element {
   const api = useApi();
-  if (!task.question) return null;
-  const { number, by, at, question, answer, answeredBy } = task.question;
+  const { number, by, at, question, answer, answeredBy } = asked;
   const send = (field: (name: string) => string) =>
     api.decide(task.ref, { type: 'task.answer', task: task.id, question: number, answer: field('answer') });
   return (
@@ -104,7 +110,7 @@ function Question({ page: { task, mayReview }, work }: { page: TaskPage; work: W
           <Text>{answer}</Text>
         </Callout>
       )}
-      {answer === undefined && task.state === 'active' && mayReview && (
+      {openQuestions(task).includes(asked) && mayReview && (
         <Form key={number} work={work} job={send}>
           <Words label="Your answer" name="answer" />
           <div class="buttons">
@@ -193,7 +199,9 @@ function Loaded({ page }: { page: TaskPage }): JSX.Element {
           {review.reason && <Text>{review.reason}</Text>}
         </Callout>
       )}
-      <Question page={page} work={work} />
+      {task.questions?.map((asked) => (
+        <Question key={asked.number} page={page} asked={asked} work={work} />
+      ))}
       {report && <Summary report={report} />}
       {task.criteria.length > 0 && <Criteria task={task} />}
       {report && <Effects report={report} />}
