@@ -100,7 +100,7 @@ export class Loop {
       if (mailbox.letters.length === 0) await this.looks.expire();
       await this.observations.run();
       await this.seats.run();
-      this.notices.run();
+      await this.notices.run();
       await this.replies.run();
     }
     this.listing.update(core.state);
