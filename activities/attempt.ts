@@ -4,7 +4,9 @@ import type { Result } from '../domain/claims.js';
 import { movedEnding } from '../domain/decide/ending.js';
 import { messageOf } from '../domain/fault.js';
 import { hashOf } from '../domain/hash.js';
+import type { Json } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
+import { applyOutcomes, judgeFor } from '../domain/outcomes.js';
 import type { Ending, Ticket } from '../domain/records.js';
 import { mapText } from '../domain/redact.js';
 import { asRunBy, type Preparation } from '../domain/subject.js';
@@ -62,6 +64,7 @@ export async function attempt(post: Post, ticket: Ticket): Promise<Attempted> {
 
   const claim = (fence?: Ending): Promise<boolean> =>
     ledger.claim({ type: 'claim', version: 1, ticket, at: iso(Date.now()), worker, fence });
+  const earlierAnswered = await wereAnswered(post, ref, number - 1);
   const ready = await lookAgain(post, ticket);
   if (!ready) return 'unclaimed';
   if ('moved' in ready) return (await claim(movedEnding({ retried: number > 1 }, ready.moved))) ? 'over' : 'taken';
@@ -75,11 +78,27 @@ export async function attempt(post: Post, ticket: Ticket): Promise<Attempted> {
     await record(post, ticket, { state: 'not_run', reason }, { state: 'waiting', by: 'engine', reason });
   } else if (ticket.subject.runBy === 'engine') {
     const effect = await ready.executor
-      .send(ready.call, ready.preparation, identityOf(ticket.receipt))
+      .send(ready.call, ready.preparation, { ...identityOf(ticket.receipt), earlierAnswered })
+      .then((sent) => withOutcomes(ready.call, ticket, sent))
       .catch((error: unknown): Effect => ({ state: 'unknown', reason: messageOf(error) }));
     await record(post, ticket, effect);
   }
   return 'over';
+}
+
+/** A person's settlement does not count: a try that they call `not_run` may still be running at the receiver. */
+async function wereAnswered({ engine }: Post, ref: string, tries: number): Promise<boolean> {
+  if (tries === 0) return true;
+  const traces = await engine.ledger.traces(ref, 1);
+  return traces.slice(0, tries).every(({ outcome }) => outcome !== undefined && outcome.state !== 'unknown');
+}
+
+function withOutcomes({ resource, request }: Call, { subject }: Ticket, effect: Effect): Effect {
+  const { result, interrupted } = effect;
+  const rules = 'outcomes' in resource && resource.outcomes;
+  if (!rules || result === undefined || interrupted) return effect;
+  const judge = judgeFor(subject, request);
+  return { ...applyOutcomes(rules, (when) => judge(when, result), effect), result };
 }
 
 type Ready = { executor: Executor; call: Call; preparation: Preparation; slow: boolean } | { moved: string };
@@ -102,11 +121,16 @@ async function lookAgain(post: Post, { origin, subject }: Ticket): Promise<Ready
   }
 }
 
+/** A result as it may be recorded: itself if it is small, or else its address in the store. */
+export function keepResult({ ledger }: Engine, { redact }: Setup, result?: Json): ReturnType<typeof inlineOrStored> {
+  const clean = (text: string): string => redact(text).replace(/\p{Surrogate}/gu, '\ufffd');
+  return inlineOrStored(ledger.content, result === undefined ? undefined : mapText(result, clean));
+}
+
 async function record(post: Post, { receipt, subject }: Ticket, effect: Effect, ending?: Ending): Promise<void> {
   const { ledger } = post.engine;
   const { ref, try: number } = receipt.body;
   const reason = effect.reason && cleanText(post, effect.reason);
-  const clean = (text: string): string => post.redact(text).replace(/\p{Surrogate}/gu, '\ufffd');
   const lostRead = effect.state === 'unknown' && subject.read;
   const state = effect.state === 'stale' ? 'not_run' : lostRead ? 'failed' : effect.state;
   if (effect.state === 'stale') ending = movedEnding({ retried: number > 1 }, reason ?? 'the target moved');
@@ -114,10 +138,7 @@ async function record(post: Post, { receipt, subject }: Ticket, effect: Effect, 
   // The answer exists nowhere else, so a store that is briefly away is worth waiting for.
   for (let retries = 0; ; retries++) {
     try {
-      const { value, at } = await inlineOrStored(
-        ledger.content,
-        effect.result === undefined ? undefined : mapText(effect.result, clean),
-      );
+      const { value, at } = await keepResult(post.engine, post, effect.result);
       const outcome = { state, by: 'engine', verified: true, at: iso(Date.now()), reason, result: value, resultAt: at };
       const result: Result = { type: 'outcome', version: 1, ref, try: number, outcome, ending };
       return await ledger.putResult(result);

@@ -1,8 +1,9 @@
 import type { Sighted } from '../domain/decide/outcomes.js';
 import { messageOf } from '../domain/fault.js';
+import { judgeFor } from '../domain/outcomes.js';
 import type { Origin } from '../domain/records.js';
 import { iso } from '../domain/time.js';
-import { identityOf } from './attempt.js';
+import { identityOf, keepResult } from './attempt.js';
 import { callFor, readSetup, requestFor, type Engine } from './engine.js';
 import type { Sighting } from './executors/executor.js';
 import { cleanText, preparationIn } from './prepare.js';
@@ -20,16 +21,20 @@ export async function observe(engine: Engine, input: { origin: Origin; try: numb
       await requestFor(engine, setup, ticket?.origin ?? input.origin),
     );
     if (ticket && executor.observe && (executor.observes?.(call.resource) ?? true)) {
-      sighting = await executor.observe(call, preparationIn(ticket.subject), identityOf(ticket.receipt));
+      const judge = judgeFor(ticket.subject, call.request);
+      sighting = await executor.observe(call, preparationIn(ticket.subject), identityOf(ticket.receipt), judge);
       settles = call.resource.settleOnObservation;
     }
   } catch (error) {
     sighting = { found: 'unclear', detail: `could not look: ${messageOf(error)}` };
   }
   const detail = cleanText(setup, sighting.detail);
+  const kept = await keepResult(engine, setup, sighting.result);
   return {
     try: input.try,
     settles,
+    result: kept.value,
+    resultAt: kept.at,
     observation: { found: sighting.found, detail, by: 'engine', verified: true, at: iso(Date.now()) },
   };
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { conditionSyntaxError } from './condition.js';
+import { conditionSyntaxError, conditionTypeError } from './condition.js';
 import { Duration } from './duration.js';
 import { Count, Id } from './names.js';
 import { NoticeChannel } from './notice-channels.js';
@@ -26,13 +26,22 @@ const Rules = z.array(Rule).superRefine((rules, context) => {
   }
 });
 
+const CheckedResource = Resource.superRefine((resource, context) => {
+  const check = (when: string | undefined, ...path: (string | number)[]): void => {
+    const problem = when && conditionTypeError(when, 'resource');
+    if (problem) context.addIssue({ code: 'custom', path: [...path, 'when'], message: `is not valid CEL: ${problem}` });
+  };
+  if ('outcomes' in resource) resource.outcomes?.forEach(({ when }, index) => check(when, 'outcomes', index));
+  if (resource.type === 'http') check(resource.lookup?.when, 'lookup');
+});
+
 /** The content of countersign.yaml. */
 export const Config = z.strictObject({
   version: z.literal(1),
   default: z.enum(['approval', 'allow']).default('approval').describe('Applies when no rule but a warning matches.'),
   approvalTtl: Duration.prefault('24h').describe('How long a request waits, and how long an approval lasts.'),
   roles: section(z.record(Id, Role), {}),
-  resources: section(z.record(Id, Resource), {}),
+  resources: section(z.record(Id, CheckedResource), {}),
   rules: section(Rules, []),
   pools: section(z.record(Id, Pool), {}),
   notices: section(z.array(NoticeChannel), []),
@@ -45,5 +54,14 @@ export type Config = z.infer<typeof Config>;
 
 export function policyOf({ default: fallback, approvalTtl, roles, rules, resources }: Config): Policy {
   const types = Object.fromEntries(Object.entries(resources).map(([name, { type }]) => [name, type]));
-  return { type: 'policy', version: 1, default: fallback, approvalTtl, roles, rules, resources: types };
+  return {
+    type: 'policy',
+    version: 1,
+    default: fallback,
+    approvalTtl,
+    roles,
+    rules,
+    resources: types,
+    patterns: 're2',
+  };
 }

@@ -11,6 +11,22 @@ const Url = z.string().refine((url) => url.includes('${') || /^https?:\/\/[^\s/?
 });
 const Status = z.int().min(100).max(599);
 
+const OutcomeRule = z.strictObject({
+  when: z.string().min(1).describe('A CEL condition on `result`.'),
+  is: z.enum(['succeeded', 'failed', 'not_run', 'unknown']),
+});
+export type OutcomeRule = z.infer<typeof OutcomeRule>;
+const Outcomes = z.array(OutcomeRule).optional().describe('What an answer means. The first that matches wins.');
+
+const Idempotency = z.strictObject({
+  header: z
+    .string()
+    .regex(/^[\w-]+$/, 'is not a valid header name')
+    .default('Idempotency-Key'),
+  quoted: z.boolean().default(true).describe('Send the key between double quotes.'),
+  per: z.enum(['ref', 'try']).default('ref').describe('Whether all tries share one key, or each has its own.'),
+});
+
 const shared = (timeout: string) => ({
   timeout: Duration.prefault(timeout).describe('How long one try may take.'),
   taskQueue: Id.optional().describe('The task queue whose workers hold this resource.'),
@@ -36,10 +52,13 @@ const Http = z.strictObject({
   url: Url,
   headers: Settings.describe('Sent with every request; an agent cannot replace them.'),
   notRunOn: z.array(Status).default([]).describe('Statuses that prove that the receiver did nothing.'),
+  outcomes: Outcomes,
+  idempotency: Idempotency.prefault({}).describe('How the receiver is told the idempotency key.'),
   lookup: z
     .strictObject({
       path: Path.describe('Fetched with GET; {key} stands for the idempotency key and {ref} for the ref.'),
       found: z.array(Status).default([200]).describe('Statuses that prove that the effect took place.'),
+      when: z.string().min(1).optional().describe('A CEL condition on `result` that must hold as well.'),
     })
     .optional()
     .describe('How to ask the receiver about an unknown try.'),
@@ -51,6 +70,7 @@ const Command = z.strictObject({
   cwd: Path,
   programs: z.array(Path).min(1).describe('The programs that may be run.'),
   env: Settings.describe("The program's whole environment; PATH defaults to the worker's."),
+  outcomes: Outcomes,
   lookup: z.array(z.string()).min(1).optional().describe('A command that exits 0 if an unknown try took effect.'),
   ...shared('10m'),
 });
@@ -66,6 +86,7 @@ const Mcp = z
     headers: Settings,
     reads: z.array(z.string()).default([]).describe('Patterns of the tools that change nothing.'),
     trustAnnotations: z.boolean().default(false).describe("Believe the server's own readOnlyHint."),
+    outcomes: Outcomes,
     ...shared('30s'),
   })
   .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'needs either command or url');

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { hasPlainNames } from './form.js';
 import { Count, JsonMap, JsonValue, listOf } from './names.js';
 import type { ResourceType } from './resources.js';
 
@@ -20,19 +21,22 @@ const Headers = z
     Object.fromEntries(Object.entries(headers).map(([name, text]) => [name.toLowerCase(), text])),
   );
 
+const bodiesIn = ({ json, form, body }: { json?: unknown; form?: unknown; body?: unknown }): number =>
+  [json, form, body].filter((given) => given !== undefined).length;
+
 const HttpArgs = z
   .strictObject({
     method: z.preprocess((method) => (typeof method === 'string' ? method.toUpperCase() : method), z.enum(METHODS)),
     query: z.record(z.string(), z.union([Scalar, z.array(Scalar)])).optional(),
     headers: Headers.optional(),
     json: JsonValue.optional().describe('A body, sent as JSON.'),
+    form: JsonMap.refine(hasPlainNames, 'a name must not be empty or hold brackets: write a[b] as { "a": { "b": … } }')
+      .optional()
+      .describe('A body, sent URL-encoded. Nested objects and lists are spelt with brackets.'),
     body: z.string().optional().describe('A body, sent as it is.'),
   })
-  .refine(({ json, body }) => json === undefined || body === undefined, 'give json or body, not both')
-  .refine(
-    ({ method, json, body }) => !['GET', 'HEAD'].includes(method) || (json === undefined && body === undefined),
-    'GET and HEAD take no body',
-  );
+  .refine((args) => bodiesIn(args) <= 1, 'give only one of json, form and body')
+  .refine((args) => !['GET', 'HEAD'].includes(args.method) || bodiesIn(args) === 0, 'GET and HEAD take no body');
 
 const TransferArgs = z.strictObject({
   from: z.string().describe('The source, as RESOURCE:PATH.'),

@@ -11,12 +11,28 @@ let manager;
 beforeAll(async () => {
   stack = await startStack({
     env: { API_TOKEN: SECRET },
-    config: ({ receiver }) => ({
+    config: ({ app, receiver }) => ({
       resources: {
         api: { type: 'http', url: receiver.url, notRunOn: [429], headers: { Authorization: 'Bearer ${API_TOKEN}' } },
+        judged: {
+          type: 'http',
+          url: receiver.url,
+          outcomes: [{ when: 'has(result.body.ok) && result.body.ok', is: 'failed' }],
+          lookup: { path: '/lookup/{key}', when: 'result.body.found' },
+          settleOnObservation: true,
+        },
+        ops: {
+          type: 'command',
+          cwd: app,
+          programs: ['sh'],
+          outcomes: [{ when: 'result.exitCode != 0', is: 'not_run' }],
+        },
         unset: { type: 'http', url: receiver.url, headers: { Authorization: '${NO_SUCH_TOKEN}' } },
       },
-      rules: [{ id: 'brief', target: 'api:/flaky/brief', decision: 'approval', ttl: '4s' }],
+      rules: [
+        { id: 'large', target: 'api:/form', when: 'args.form.amount > 100', decision: 'deny' },
+        { id: 'brief', target: 'api:/flaky/brief', decision: 'approval', ttl: '4s' },
+      ],
     }),
   });
   manager = stack.as('manager');
@@ -230,4 +246,36 @@ test('a variable that is not set is named, and the key stays free', async () => 
     message: expect.stringContaining('NO_SUCH_TOKEN'),
   });
   expect((await stack.as('agent').act({ ...request, target: 'api:/x' })).state).toBe('succeeded');
+});
+
+test("a resource's outcomes read its answers, and never a program that was killed", async () => {
+  const task = await stack.task();
+  const act = (tool, target, args) => stack.as('agent').act({ task, tool, target, args });
+  const sh = (line) => act('command.run', 'ops:sh', { argv: ['-c', line] });
+  expect(await act('http.request', 'judged:/plain', { method: 'POST' })).toMatchObject({
+    state: 'failed',
+    result: { status: 200 },
+  });
+  expect([(await sh('exit 75')).state, (await sh('kill -KILL $$')).state]).toEqual(['not_run', 'unknown']);
+});
+
+test('what the lookup found is the result of the try that it settles', async () => {
+  const request = { task: await stack.task(), tool: 'http.request', target: 'judged:/drop', args: { method: 'POST' } };
+  const { ref } = await stack.as('agent').act(request);
+  await eventually(async () => (await manager.show({ ref })).state === 'succeeded');
+  expect((await manager.show({ ref })).result).toMatchObject({ status: 200, body: { found: true } });
+});
+
+test('a conflict on a retry is unknown after a try in doubt, and failed after one that was refused', async () => {
+  const doubtful = await stack.post(await stack.task(), '/conflict/504');
+  await settle(doubtful, 'not_run');
+  const refused = await stack.post(await stack.task(), '/conflict/429');
+  expect([(await retry(doubtful)).state, (await retry(refused)).state]).toEqual(['unknown', 'failed']);
+});
+
+test('rules read a form', async () => {
+  const task = await stack.task();
+  const refund = async (amount) =>
+    (await stack.post(task, '/form', { args: { method: 'POST', form: { amount } } })).state;
+  expect([await refund(100), await refund(101)]).toEqual(['succeeded', 'denied']);
 });

@@ -54,6 +54,17 @@ function launch(call: CommandCall, program: string, argv: string[], identity: Id
   return runProgram({ program, argv, cwd: call.resource.cwd, env, timeoutMs: call.resource.timeout, tied: true });
 }
 
+function resultOf({ exitCode, leftRunning, ...output }: Ending, redact: Call['redact']) {
+  const [stdout, stderr] = [output.stdout.read(redact), output.stderr.read(redact)];
+  return {
+    exitCode: exitCode ?? null,
+    stdout: stdout.text,
+    stderr: stderr.text,
+    ...((stdout.truncated || stderr.truncated) && { truncated: true }),
+    ...(leftRunning && { leftRunning }),
+  };
+}
+
 export const command: Executor<'command'> = {
   quick: () => true,
 
@@ -73,14 +84,12 @@ export const command: Executor<'command'> = {
   async send(call, _prepared, identity) {
     const program = findProgram(call, call.path);
     if (!program) return { state: 'not_run', reason: `the program ${quote(call.path)} was not found` };
-    const { started, exitCode, how, ...output } = await launch(call, program, call.request.args.argv, identity);
-    const reason = `${call.path} ${how}`;
-    if (!started) return { state: 'not_run', reason };
-    const [stdout, stderr] = [output.stdout.read(call.redact), output.stderr.read(call.redact)];
-    const cut = (stdout.truncated || stderr.truncated) && { truncated: true };
-    const result = { exitCode: exitCode ?? null, stdout: stdout.text, stderr: stderr.text, ...cut };
-    if (exitCode === 0) return { state: 'succeeded', result };
-    return { state: exitCode === undefined ? 'unknown' : 'failed', result, reason };
+    const ending = await launch(call, program, call.request.args.argv, identity);
+    const reason = `${call.path} ${ending.how}`;
+    if (!ending.started) return { state: 'not_run', reason };
+    const result = resultOf(ending, call.redact);
+    if (ending.exitCode === undefined) return { state: 'unknown', result, reason, interrupted: true };
+    return ending.exitCode === 0 ? { state: 'succeeded', result } : { state: 'failed', result, reason };
   },
 
   observes: ({ lookup }) => lookup !== undefined,
@@ -92,9 +101,11 @@ export const command: Executor<'command'> = {
     if (surroundingsOf(call).fingerprint !== prepared.resolution.fingerprint) {
       return { found: 'unclear', detail: `the cwd or env of "${call.name}" has changed since the try` };
     }
-    const { exitCode, how, stdout } = await launch(call, program, argv, identity);
-    const said = clip(stdout.read(call.redact).text.trim().replace(/\s+/g, ' '), limits.previewChars);
+    const ending = await launch(call, program, argv, identity);
+    const { exitCode, how } = ending;
+    const result = resultOf(ending, call.redact);
+    const said = clip(result.stdout.trim().replace(/\s+/g, ' '), limits.previewChars);
     const found = exitCode === 0 ? 'present' : exitCode === 1 ? 'absent' : 'unclear';
-    return { found, detail: `the lookup ${how}${said && `: ${said}`}` };
+    return { found, detail: `the lookup ${how}${said && `: ${said}`}`, ...(found === 'present' && { result }) };
   },
 };

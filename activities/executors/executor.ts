@@ -1,4 +1,5 @@
 import type { Json } from '../../domain/json.js';
+import type { Judge } from '../../domain/outcomes.js';
 import type { Request } from '../../domain/request.js';
 import type { Resource, ResourceOf, ResourceType } from '../../domain/resources.js';
 import type { Preparation } from '../../domain/subject.js';
@@ -37,6 +38,8 @@ export interface Identity {
   idempotencyKey: string;
   /** The signed receipt, as a compact JWS. */
   receipt: string;
+  /** Every earlier try has a recorded outcome, and none is `unknown`. */
+  earlierAnswered?: boolean;
 }
 
 /**
@@ -45,7 +48,10 @@ export interface Identity {
  */
 export interface Effect {
   state: 'succeeded' | 'failed' | 'not_run' | 'stale' | 'unknown';
+  /** The receiver's answer, which the resource's `outcomes` may read as another state. */
   result?: Json;
+  /** The result is only what came before the try was cut off, so `outcomes` do not read it. */
+  interrupted?: boolean;
   /** One line that says why, for every state but `succeeded`. */
   reason?: string;
 }
@@ -54,6 +60,8 @@ export interface Effect {
 export interface Sighting {
   found: 'present' | 'absent' | 'unclear';
   detail: string;
+  /** What was found. It stands in for the answer that was lost. */
+  result?: Json;
 }
 
 /** Carries out the tools of one type of resource. */
@@ -78,7 +86,7 @@ export interface Executor<R extends ResourceType = ResourceType> {
   observes?(resource: ResourceOf<R>): boolean;
 
   /** Looks at the receiver for the effect of an unknown try, changing nothing. */
-  observe?(call: Call<R>, prepared: Preparation, identity: Identity): Promise<Sighting>;
+  observe?(call: Call<R>, prepared: Preparation, identity: Identity, judge: Judge): Promise<Sighting>;
 
   /** Lets go of kept connections when the worker stops. */
   close?(): Promise<void>;

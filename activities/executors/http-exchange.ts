@@ -1,7 +1,9 @@
-import http from 'node:http';
-import https from 'node:https';
-import { codeOf, messageOf } from '../../domain/fault.js';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import type { Transform } from 'node:stream';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { messageOf } from '../../domain/fault.js';
 import { Capture } from './capture.js';
+import { sendRequest, Unsent } from './http-request.js';
 import { startTimer } from './timer.js';
 
 export interface Outgoing {
@@ -16,49 +18,62 @@ export interface Outgoing {
 
 export interface Answer {
   status: number;
-  headers: http.IncomingHttpHeaders;
+  headers: IncomingHttpHeaders;
+  /** Decompressed, so the limit bounds what it grows to. */
   body: Capture;
+  /** The body's compression is damaged, or of a kind that cannot be read. */
+  unreadable?: boolean;
 }
 
 export interface Lost {
   lost: string;
-  /** False proves that no byte of the request left this machine. */
+  /** False proves that no byte of the request reached the receiver. */
   connected: boolean;
 }
 
-// Every request gets a new connection. When a kept one turns out to be closed, nobody can tell whether the receiver
-// read the request first, and a harmless idle time-out would become an unknown try. TLS sessions are still resumed.
-const plain = { request: http.request, agent: new http.Agent({ keepAlive: false }), ready: 'connect' };
-const secure = { request: https.request, agent: new https.Agent({ keepAlive: false }), ready: 'secureConnect' };
+const DECODERS = new Map<string, () => Transform>([
+  ['gzip', createUnzip],
+  ['x-gzip', createUnzip],
+  ['deflate', createUnzip],
+  ['br', createBrotliDecompress],
+]);
+
+function readAnswer(incoming: IncomingMessage): Promise<Answer> {
+  const answer = { status: incoming.statusCode ?? 0, headers: incoming.headers, body: new Capture() };
+  const encoding = incoming.headers['content-encoding']?.toLowerCase() || 'identity';
+  const decoder = DECODERS.get(encoding)?.();
+  return new Promise<Answer>((resolve, reject) => {
+    // The answer to a HEAD names an encoding, and has no body.
+    let hasBody = false;
+    incoming.once('data', () => (hasBody = true));
+    const end = (unreadable = !decoder && encoding !== 'identity'): void =>
+      resolve({ ...answer, unreadable: unreadable && hasBody });
+    const body = decoder ? incoming.pipe(decoder).on('error', () => end(true)) : incoming;
+    body.on('data', (chunk: Buffer) => {
+      answer.body.add(chunk);
+      if (answer.body.full) end();
+    });
+    body.on('end', () => end());
+    incoming.on('error', () => reject(new Error(`the connection broke in the middle of a ${answer.status} answer`)));
+  }).finally(() => {
+    decoder?.destroy();
+    incoming.destroy();
+  });
+}
 
 /** Sends one request, once, and follows no redirect. */
-export function exchange({ origin, method, path, headers, body, timeoutMs }: Outgoing): Promise<Answer | Lost> {
-  const { request, agent, ready } = origin.protocol === 'https:' ? secure : plain;
-  return new Promise((resolve) => {
-    let connected = false;
-    let outgoing: http.ClientRequest | undefined;
-    const end = (ending: Answer | Lost): void => {
-      clearTimeout(timer);
-      resolve(ending);
-      outgoing?.destroy();
-    };
-    // An error that gathers several attempts to connect has a code and no message.
-    const lose = (error: unknown): void => end({ lost: messageOf(error).trim() || String(codeOf(error)), connected });
-    const timer = startTimer(timeoutMs, () => lose(`timed out after ${timeoutMs} ms`));
-    try {
-      outgoing = request(origin, { method, path, headers, agent }, (incoming) => {
-        const answer = { status: incoming.statusCode ?? 0, headers: incoming.headers, body: new Capture() };
-        incoming.on('data', (chunk: Buffer) => {
-          answer.body.add(chunk);
-          if (answer.body.full) end(answer);
-        });
-        incoming.on('end', () => end(answer));
-        incoming.on('error', () => lose(`the connection broke in the middle of a ${answer.status} answer`));
-      });
-      outgoing.on('socket', (socket) => socket.once(ready, () => (connected = true)));
-      outgoing.on('error', lose).end(body);
-    } catch (error) {
-      lose(error);
-    }
-  });
+export async function exchange({ origin, timeoutMs, ...sending }: Outgoing): Promise<Answer | Lost> {
+  const late = new AbortController();
+  const timer = startTimer(timeoutMs, () => late.abort());
+  try {
+    const answer = await readAnswer(await sendRequest(origin, { ...sending, signal: late.signal }));
+    // A body that ends with its connection looks whole when the time-out closes that.
+    late.signal.throwIfAborted();
+    return answer;
+  } catch (error) {
+    const lost = late.signal.aborted ? `timed out after ${timeoutMs} ms` : messageOf(error);
+    return { lost, connected: !(error instanceof Unsent) };
+  } finally {
+    clearTimeout(timer);
+  }
 }

@@ -1,13 +1,18 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
-import { CountersignError } from '../../domain/fault.js';
+import { CountersignError, messageOf } from '../../domain/fault.js';
+import { encodeForm } from '../../domain/form.js';
+import { hashOf } from '../../domain/hash.js';
 import { checkJson, isObject, type Json, type JsonObject } from '../../domain/json.js';
+import { looksEmpty, readStatus, type Judge } from '../../domain/outcomes.js';
 import { respellUrlPath } from '../../domain/target.js';
 import { quote } from '../../domain/text.js';
-import type { Call, Effect, Executor, Identity } from './executor.js';
+import { parseExactJson } from './exact-json.js';
+import type { Call, Effect, Executor, Identity, Sighting } from './executor.js';
 import { exchange, type Answer, type Outgoing } from './http-exchange.js';
 import { withoutCredentials } from './settings.js';
 
 type HttpCall = Call<'http'>;
+type Lookup = NonNullable<HttpCall['resource']['lookup']>;
 
 const RESERVED_HEADERS: [RegExp, string][] = [
   [/^(idempotency-key|countersign-.*)$/, 'identifies the action'],
@@ -18,6 +23,11 @@ const RESERVED_HEADERS: [RegExp, string][] = [
 
 /** What a caller needs for its next step. Cookies and the like would hand it the resource's credentials. */
 const SHOWN_HEADERS = /^(content-type|etag|last-modified|link|location|retry-after|(x-)?(request-id|ratelimit.*))$/;
+
+/** A client that names no encoding accepts any. A compressed answer may carry a weak ETag, which `If-Match` refuses. */
+const USUAL_HEADERS = { 'user-agent': 'countersign', 'accept-encoding': 'identity' };
+
+const READABLE_ENCODINGS = /^(?:(?:identity|gzip|deflate|br)(?:, *|$))+$/;
 
 /** Many servers read `_` in a header's name as `-`. */
 const spelt = (header: string): string => header.toLowerCase().replaceAll('_', '-');
@@ -61,13 +71,16 @@ function checkArguments({ name, request: { args }, resource }: HttpCall, base: U
   for (const [header, value] of Object.entries(args.headers ?? {})) {
     const what = `the header ${quote(header)}`;
     if (configured.includes(spelt(header))) refuse(what, `is configured for "${name}"`);
+    if (spelt(header) === spelt(resource.idempotency.header)) refuse(what, 'identifies the action');
     for (const [pattern, why] of RESERVED_HEADERS) if (pattern.test(spelt(header))) refuse(what, why);
-    if (header === 'accept-encoding' && value !== 'identity') refuse(what, 'would make the answer unreadable');
+    if (header === 'accept-encoding' && !READABLE_ENCODINGS.test(value))
+      refuse(what, 'would make the answer unreadable');
   }
   const query = Object.keys(args.query ?? {});
   for (const key of query) if (base.searchParams.has(key)) refuse(`the query ${quote(key)}`, 'is configured');
   const isForm = args.body !== undefined && /^($|.*urlencoded)/i.test(args.headers?.['content-type'] ?? '');
-  const fields = isObject(args.json) ? Object.keys(args.json) : isForm ? new URLSearchParams(args.body).keys() : [];
+  const object = args.form ?? args.json;
+  const fields = isObject(object) ? Object.keys(object) : isForm ? new URLSearchParams(args.body).keys() : [];
   if ([...query, ...fields].includes('_method')) refuse('the field "_method"', 'changes the method');
 }
 
@@ -75,10 +88,17 @@ function fingerprintOf(call: HttpCall): string {
   return call.fingerprint(JSON.stringify([baseOf(call).href, withoutCredentials(call.resource.headers, call.redact)]));
 }
 
+function keyOf({ resource }: HttpCall, { idempotencyKey, try: number }: Identity): string {
+  if (resource.idempotency.per === 'ref') return idempotencyKey;
+  return hashOf([idempotencyKey, number]).slice('sha256:'.length);
+}
+
 function outgoingOf(call: HttpCall, identity: Identity): Outgoing {
-  const { method, query = {}, headers, json, body: text } = call.request.args;
+  const { method, query = {}, headers, json, form, body: text } = call.request.args;
+  const { header, quoted } = call.resource.idempotency;
+  const key = keyOf(call, identity);
   const origin = baseOf(call);
-  const body = json === undefined ? text : JSON.stringify(json);
+  const body = form ? encodeForm(form) : json === undefined ? text : JSON.stringify(json);
   const pairs = Object.entries(query).flatMap(([key, values]) =>
     [values].flat().map((value) => `${encodeURIComponent(key)}=${encodeURIComponent(value)}`),
   );
@@ -88,12 +108,13 @@ function outgoingOf(call: HttpCall, identity: Identity): Outgoing {
     path: withQuery(pathUnder(origin, call.path), origin.search.slice(1), ...pairs),
     // Of two spellings of one name, Node sends the later.
     headers: {
-      'user-agent': 'countersign',
+      ...USUAL_HEADERS,
       ...(json !== undefined && { 'content-type': 'application/json' }),
+      ...(form && { 'content-type': 'application/x-www-form-urlencoded' }),
       ...headers,
       ...call.resource.headers,
       ...(body !== undefined && { 'Content-Length': String(Buffer.byteLength(body)) }),
-      'Idempotency-Key': `"${identity.idempotencyKey}"`,
+      [header]: quoted ? `"${key}"` : key,
       'Countersign-Ref': identity.ref,
       'Countersign-Try': String(identity.try),
       'Countersign-Receipt': identity.receipt,
@@ -103,10 +124,10 @@ function outgoingOf(call: HttpCall, identity: Identity): Outgoing {
   };
 }
 
-/** JSON that would not survive parsing, such as a 64-bit id, stays text. */
+/** JSON that would not survive being stored, such as one nested too deeply, stays text. */
 function parsed(text: string): Json {
   try {
-    const value = JSON.parse(text) as Json;
+    const value = parseExactJson(text);
     checkJson(value, 'the answer');
     return value;
   } catch {
@@ -114,26 +135,47 @@ function parsed(text: string): Json {
   }
 }
 
-function resultOf({ status, headers, body }: Answer, redact: Call['redact']): JsonObject {
+function resultOf({ status, headers, body, unreadable }: Answer, redact: Call['redact']): JsonObject {
   const type = headers['content-type'] ?? '';
   const shown = Object.entries(headers).filter(([name]) => SHOWN_HEADERS.test(name));
   const head = { status, headers: Object.fromEntries(shown.map(([name, value]) => [name, String(value)])) };
   const { text, truncated } = body.read(redact, /charset="?([\w-]+)/i.exec(type)?.[1]);
-  const compressed = (headers['content-encoding'] ?? 'identity') !== 'identity';
-  if (compressed || text.includes('\0')) return { ...head, body: null, binary: true };
+  if (unreadable || text.includes('\0')) return { ...head, body: null, binary: true };
   if (truncated) return { ...head, body: text, truncated };
   return { ...head, body: type === '' || /[/+]json\b/i.test(type) ? parsed(text) : text };
 }
 
-function judge(call: HttpCall, status: number): Effect {
-  const answered = `the receiver answered ${status}`;
+function effectOf(call: HttpCall, status: number, { try: number, earlierAnswered }: Identity): Effect {
   if (call.resource.notRunOn.includes(status)) {
-    return { state: 'not_run', reason: `${answered}, which "${call.name}" lists under notRunOn` };
+    return { state: 'not_run', reason: `the receiver answered ${status}, which "${call.name}" lists under notRunOn` };
   }
-  if (status >= 200 && status < 300) return { state: 'succeeded' };
-  if (status >= 500 && !isRead(call)) return { state: 'unknown', reason: `${answered}, and may have acted first` };
-  const redirects = status >= 300 && status < 400 && status !== 304;
-  return { state: 'failed', reason: redirects ? `${answered}, and redirects are not followed` : answered };
+  return readStatus(status, { read: isRead(call), afterDoubt: number > 1 && !earlierAnswered });
+}
+
+/** What a lookup's answer shows, with the rest of a sentence that says why. */
+function sightIn(lookup: Lookup, status: number, result: JsonObject, judge: Judge): [Sighting['found'], string?] {
+  if (!lookup.found.includes(status)) return [status === 404 ? 'absent' : 'unclear'];
+  if (lookup.when !== undefined) {
+    const verdict = judge(lookup.when, result);
+    if (typeof verdict === 'object') return ['unclear', `, and lookup.when could not be evaluated: ${verdict.error}`];
+    return verdict ? ['present'] : ['absent', ', and lookup.when does not hold'];
+  }
+  // Any other status is in `found` because someone put it there as the receiver's word.
+  const body = typeof result.body === 'string' ? parsed(result.body) : (result.body ?? null);
+  const empty = status === 200 && looksEmpty(body, lookup.path.includes('?'));
+  return empty ? ['unclear', ' with what looks like an empty result; set lookup.when to say what counts'] : ['present'];
+}
+
+async function lookUp(call: HttpCall, lookup: Lookup, filled: string, judge: Judge): Promise<Sighting> {
+  const origin = baseOf(call);
+  const asked = respellUrlPath(filled.replace(/^\/*/, '/'));
+  const path = withQuery(pathUnder(origin, asked), origin.search.slice(1));
+  const headers = { ...USUAL_HEADERS, ...call.resource.headers };
+  const answer = await exchange({ origin, method: 'GET', path, headers, timeoutMs: call.resource.timeout });
+  if ('lost' in answer) throw new Error(`GET ${asked} got no answer: ${answer.lost}`);
+  const result = resultOf(answer, call.redact);
+  const [found, why = ''] = sightIn(lookup, answer.status, result, judge);
+  return { found, detail: `GET ${asked} answered ${answer.status}${why}`, ...(found === 'present' && { result }) };
 }
 
 export const http: Executor<'http'> = {
@@ -163,26 +205,31 @@ export const http: Executor<'http'> = {
 
   async send(call, _prepared, identity) {
     const answer = await exchange(outgoingOf(call, identity));
-    if (!('lost' in answer)) return { ...judge(call, answer.status), result: resultOf(answer, call.redact) };
+    if (!('lost' in answer))
+      return { ...effectOf(call, answer.status, identity), result: resultOf(answer, call.redact) };
     if (!answer.connected) return { state: 'not_run', reason: `no connection was made: ${answer.lost}` };
     return { state: isRead(call) ? 'failed' : 'unknown', reason: `the answer was lost: ${answer.lost}` };
   },
 
   observes: ({ lookup }) => lookup !== undefined,
 
-  async observe(call, prepared, { idempotencyKey, ref }) {
-    const { lookup, headers, timeout } = call.resource;
+  async observe(call, prepared, identity, judge) {
+    const { lookup, idempotency } = call.resource;
     if (!lookup) return { found: 'unclear', detail: `"${call.name}" has no lookup` };
     if (fingerprintOf(call) !== prepared.resolution.fingerprint) {
       return { found: 'unclear', detail: `"${call.name}" no longer points where the try was sent` };
     }
-    const origin = baseOf(call);
-    const filled = lookup.path.replaceAll('{key}', idempotencyKey).replaceAll('{ref}', encodeURIComponent(ref));
-    const asked = respellUrlPath(filled.replace(/^\/*/, '/'));
-    const path = withQuery(pathUnder(origin, asked), origin.search.slice(1));
-    const answer = await exchange({ origin, method: 'GET', path, headers, timeoutMs: timeout });
-    if ('lost' in answer) return { found: 'unclear', detail: `GET ${asked} got no answer: ${answer.lost}` };
-    const found = lookup.found.includes(answer.status) ? 'present' : answer.status === 404 ? 'absent' : 'unclear';
-    return { found, detail: `GET ${asked} answered ${answer.status}` };
+    const path = lookup.path.replaceAll('{ref}', encodeURIComponent(identity.ref));
+    const ask = (key: string): Promise<Sighting> => lookUp(call, lookup, path.replaceAll('{key}', key), judge);
+    const key = keyOf(call, identity);
+    try {
+      const bare = await ask(key);
+      if (bare.found === 'present' || !idempotency.quoted || !path.includes('{key}')) return bare;
+      // Many receivers store the header as it came, quotes and all.
+      const quoted = await ask(`%22${key}%22`);
+      return quoted.found === 'present' ? quoted : bare;
+    } catch (error) {
+      return { found: 'unclear', detail: messageOf(error) };
+    }
   },
 };

@@ -1,5 +1,6 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { delimiter, isAbsolute } from 'node:path';
+import type { Readable } from 'node:stream';
 import { messageOf } from '../../domain/fault.js';
 import { Capture } from './capture.js';
 import { startTimer } from './timer.js';
@@ -30,6 +31,8 @@ export interface Ending {
   exitCode?: number;
   /** False proves that it did nothing. */
   started: boolean;
+  /** Something that it started still held its output when it had ended. */
+  leftRunning?: boolean;
   /** Completes "the program …". */
   how: string;
   stdout: Capture;
@@ -58,6 +61,21 @@ function tieGroup(child: ChildProcess): void {
   child.once('close', () => watcher.kill('SIGKILL'));
 }
 
+/**
+ * A job dies when it prints to a pipe that nobody reads. So a process that outlives the worker reads the rest, and ends
+ * when the job does.
+ */
+function discardRest(stream: Readable): void {
+  const reader = spawn('/bin/sh', ['-c', 'command -p cat'], {
+    stdio: [stream, 'ignore', 'ignore'],
+    detached: true,
+    cwd: '/',
+    env: {},
+  });
+  reader.on('error', () => undefined).unref();
+  stream.destroy();
+}
+
 /** Runs a program in a process group of its own, with no shell. It never rejects. */
 export function runProgram(launch: Launch): Promise<Ending> {
   const { program, argv, cwd, env, timeoutMs, input, output } = launch;
@@ -80,6 +98,7 @@ export function runProgram(launch: Launch): Promise<Ending> {
     child.stderr?.on('data', (chunk: Buffer) => captures.stderr.add(chunk));
 
     let late = false;
+    let leftRunning = false;
     let timer = startTimer(timeoutMs, () => {
       late = true;
       signalGroup(child, 'SIGTERM');
@@ -89,12 +108,18 @@ export function runProgram(launch: Launch): Promise<Ending> {
       clearTimeout(timer);
       if (late) signalGroup(child, 'SIGKILL');
       // One more turn of the event loop first: on a busy worker, output may be waiting unread.
-      const letGo = (): void => [child.stdout, child.stderr].forEach((stream) => stream?.destroy());
+      const letGo = (): void => {
+        for (const stream of [child.stdout, child.stderr]) {
+          if (!stream?.readable) continue;
+          leftRunning = true;
+          discardRest(stream);
+        }
+      };
       timer = setTimeout(() => setImmediate(letGo), DRAIN_MS);
     });
     child.once('close', (exitCode, signal) => {
       clearTimeout(timer);
-      const ended = { ...captures, started: true };
+      const ended = { ...captures, started: true, leftRunning };
       if (late) resolve({ ...ended, how: `timed out after ${timeoutMs} ms` });
       else if (exitCode === null) resolve({ ...ended, how: `was ended by ${signal}` });
       else resolve({ ...ended, exitCode, how: `exited with ${exitCode}` });

@@ -52,6 +52,17 @@ test('a program that leaves a service running has still ended', async () => {
   expect([state, process.kill(parseInt(result.stdout), 'SIGKILL')]).toEqual(['succeeded', true]);
 });
 
+test('a job that is left in the background may go on printing, and the result tells of it', async () => {
+  const job =
+    'for i in $(seq 300); do [ -e go ] && break; sleep 0.1; done; seq 100000 && seq 100000 >&2; echo $? > ended';
+  const effect = await run(command, sh(`(${job}) & echo started`));
+  fs.writeFileSync(join(cwd, 'go'), '');
+  const ended = () => fs.existsSync(join(cwd, 'ended')) && fs.readFileSync(join(cwd, 'ended'), 'utf8');
+  while (!ended()) await sleep(20);
+  expect(ended()).toBe('0\n');
+  expect(effect).toMatchObject({ state: 'succeeded', result: { stdout: 'started\n', leftRunning: true } });
+});
+
 test('long output is cut and redacted, and the program runs to its end', async () => {
   const { state, result } = await run(command, sh('yes $TOKEN | head -c 30000000', { env: { TOKEN: SECRET } }));
   expect([state, result.truncated, result.stdout.includes('tok')]).toEqual(['succeeded', true, false]);
@@ -91,6 +102,10 @@ test('the lookup is asked about the try, and only exit 0 is a sighting', async (
   const look = (ref) => command.observe(asked, prepared, { ...identity, ref });
   expect((await look('r/t/k')).found).toBe('unclear');
   await command.send(asked, prepared, identity);
-  expect(await look('r/t/k')).toEqual({ found: 'present', detail: 'the lookup exited with 0: r/t/k' });
+  expect(await look('r/t/k')).toEqual({
+    found: 'present',
+    detail: 'the lookup exited with 0: r/t/k',
+    result: { exitCode: 0, stdout: 'r/t/k\n', stderr: '' },
+  });
   expect((await look('r/t/other')).found).toBe('absent');
 });

@@ -1,8 +1,10 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { http } from '../../activities/executors/http.js';
 import { limits } from '../../domain/limits.js';
+import { judgeFor } from '../../domain/outcomes.js';
 import { startReceiver } from '../support/receiver.js';
 import { callOf, identity, run, SECRET } from './call.js';
 
@@ -60,6 +62,15 @@ test.each([
 
 test.each([
   ['POST', '/status/201', 'succeeded'],
+  ['POST', '/status/202', 'unknown'],
+  ['POST', '/status/301', 'unknown'],
+  ['POST', '/status/302', 'unknown'],
+  ['POST', '/status/303', 'unknown'],
+  ['POST', '/status/308', 'failed'],
+  ['POST', '/status/408', 'failed'],
+  ['POST', '/status/409', 'failed'],
+  ['GET', '/status/202', 'succeeded'],
+  ['GET', '/status/302', 'failed'],
   ['POST', '/status/404', 'failed'],
   ['POST', '/status/429', 'not_run'],
   ['POST', '/status/504', 'unknown'],
@@ -106,19 +117,28 @@ test.each([
   await expect(http.prepare(call('/', { headers: { [name]: '1' } }))).rejects.toMatchObject(refusal);
 });
 
-test.each([{ query: { _method: 'DELETE' } }, { json: { _method: 'DELETE' } }, { body: 'a=1&%5Fmethod=DELETE' }])(
-  'a method hidden in %j is refused',
-  (args) => expect(http.prepare(call('/', args))).rejects.toMatchObject({ code: 'invalid_input' }),
+test.each([
+  { query: { _method: 'DELETE' } },
+  { form: { _method: 'DELETE' } },
+  { json: { _method: 'DELETE' } },
+  { body: 'a=1&%5Fmethod=DELETE' },
+])('a method hidden in %j is refused', (args) =>
+  expect(http.prepare(call('/', args))).rejects.toMatchObject({ code: 'invalid_input' }),
 );
 
-test('JSON is parsed unless that would change it, and cookies and binary bodies are left out', async () => {
+test('JSON is parsed with no digit lost, and cookies and binary bodies are left out', async () => {
   const json = { 'content-type': 'application/problem+json', etag: '"1"', 'set-cookie': 'session=1' };
   expect(await answered('{"id":1}', json)).toEqual({
     status: 200,
     headers: { 'content-type': 'application/problem+json', etag: '"1"' },
     body: { id: 1 },
   });
-  expect((await answered('{"id":12345678901234567891}', json)).body).toBe('{"id":12345678901234567891}');
+  expect((await answered('[9007199254740993,-9007199254740993,9007199254740991,0.5]', json)).body).toEqual([
+    '9007199254740993',
+    '-9007199254740993',
+    9007199254740991,
+    0.5,
+  ]);
   expect((await answered('12', { 'content-type': 'text/plain' })).body).toBe('12');
   expect((await answered(Buffer.from([0xe9]), { 'content-type': 'text/plain; charset=latin1' })).body).toBe('é');
   expect(await answered(Buffer.from([1, 0, 2]))).toMatchObject({ body: null, binary: true });
@@ -162,7 +182,98 @@ test('the lookup finds a key once it was delivered, and only at the address that
   expect(await http.observe(asked, prepared, fresh)).toEqual({
     found: 'present',
     detail: 'GET /lookup/feed answered 200',
+    result: expect.objectContaining({ status: 200, body: { found: true } }),
   });
   const moved = call('/drop', {}, { lookup, url: `${receiver.url}/v2` });
   expect((await http.observe(moved, prepared, fresh)).found).toBe('unclear');
+});
+
+test.each([409, 422])('a %d to a later try is unknown while an earlier one is in doubt', async (status) => {
+  const asked = call(`/status/${status}`);
+  const second = async (earlierAnswered) =>
+    (await http.send(asked, {}, { ...identity, try: 2, earlierAnswered })).state;
+  expect([await second(false), await second(true)]).toEqual(['unknown', 'failed']);
+});
+
+test('a form is sent URL-encoded, with brackets for nesting', async () => {
+  const form = { amount: 150, note: 'a&b=é +', metadata: { order: 'A-1', old: null }, items: [{ paid: true }] };
+  await run(http, call('/refunds', { form }));
+  const { headers, body } = (await receiver.deliveries()).at(-1);
+  expect(headers['content-type']).toBe('application/x-www-form-urlencoded');
+  expect([...new URLSearchParams(body)]).toEqual([
+    ['amount', '150'],
+    ['note', 'a&b=é +'],
+    ['metadata[order]', 'A-1'],
+    ['metadata[old]', ''],
+    ['items[0][paid]', 'true'],
+  ]);
+});
+
+test.each([
+  [{ form: { a: { 'b][c': 1 } } }, 'brackets'],
+  [{ form: 'a=1' }, 'expected a JSON object'],
+  [{ form: {}, json: {} }, 'only one of'],
+  [{ form: {}, method: 'GET' }, 'take no body'],
+])('the arguments %j are refused', (args, text) => expect(() => call('/', args)).toThrow(text));
+
+test.each([
+  ['gzip', gzipSync],
+  ['deflate', deflateSync],
+  ['br', brotliCompressSync],
+])('an answer in %s is read', async (encoding, compress) => {
+  expect((await answered(compress('{"id":1}'), { 'content-encoding': encoding })).body).toEqual({ id: 1 });
+});
+
+test('a compressed answer is cut at the limit, left out if damaged, and may be empty', async () => {
+  const gzip = { 'content-encoding': 'gzip' };
+  const long = await answered(gzipSync('x'.repeat(20 * limits.responseBytes)), gzip);
+  expect([long.truncated, long.body.length]).toEqual([true, limits.responseBytes]);
+  expect(await answered('not gzip', gzip)).toMatchObject({ status: 200, body: null, binary: true });
+  expect(await answered('abc', { 'content-encoding': 'zstd' })).toMatchObject({ body: null, binary: true });
+  expect(await answered('', gzip)).toEqual({ status: 200, headers: {}, body: '' });
+});
+
+async function lookUp(settings, who = identity) {
+  const asked = call('/', {}, settings);
+  const judge = judgeFor({ ref: who.ref, actor: 'agent', read: false }, asked.request);
+  return http.observe(asked, await http.prepare(asked), who, judge);
+}
+
+const some = 'size(result.body.data) > 0';
+test.each([
+  ['/search?key={key}', undefined, '[]', 'unclear'],
+  ['/search?key={key}', undefined, '{"id":"q1","object":"list","data":[]}', 'unclear'],
+  ['/search/{key}', undefined, '{"took":3,"hits":{"hits":[]}}', 'unclear'],
+  ['/refunds/{key}', undefined, '', 'unclear'],
+  ['/refunds/{key}', undefined, '{"found":false}', 'unclear'],
+  ['/refunds/{key}', undefined, '{"id":"re_1","tags":[]}', 'present'],
+  ['/search?key={key}', undefined, '{"data":[{"id":"re_1"}],"errors":[]}', 'present'],
+  ['/search?key={key}', some, '{"data":[]}', 'absent'],
+  ['/search?key={key}', some, '{"error":"busy"}', 'unclear'],
+  ['/search?key={key}', some, '{"data":[{"id":"re_1"}]}', 'present'],
+])('a lookup of %s with the condition %s that answers %j finds the effect %s', async (path, when, body, found) => {
+  const { url } = await serve((_, response) => response.end(body));
+  const sighting = await lookUp({ url, lookup: { path, when } });
+  expect([sighting.found, sighting.result?.body]).toEqual([found, found === 'present' ? JSON.parse(body) : undefined]);
+});
+
+test.each([
+  [{}, 'idempotency-key', /^"abc123"$/, 1],
+  [{ header: 'PayPal-Request-Id', quoted: false }, 'paypal-request-id', /^abc123$/, 1],
+  [{ quoted: false, per: 'try' }, 'idempotency-key', /^[0-9a-f]{64}$/, 2],
+])('with the idempotency %j, a key that was stored as it came is found', async (idempotency, name, spelling, keys) => {
+  const stored = new Set();
+  const { url } = await serve(({ method, headers, url }, response) => {
+    if (method === 'POST') stored.add(headers[name]);
+    response.end(stored.has(new URLSearchParams(url.split('?')[1]).get('key')) ? '[{"id":1}]' : '[]');
+  });
+  const settings = { url, idempotency, lookup: { path: '/search?key={key}' } };
+  for (const who of [identity, { ...identity, try: 2 }]) {
+    await http.send(call('/', {}, settings), {}, who);
+    expect((await lookUp(settings, who)).found).toBe('present');
+  }
+  expect([...stored]).toEqual(Array(keys).fill(expect.stringMatching(spelling)));
+  await expect(http.prepare(call('/', { headers: { [name]: '1' } }, settings))).rejects.toThrow(
+    'identifies the action',
+  );
 });

@@ -18,8 +18,9 @@ function receive(request, response, body) {
   const attempt = Number(headers['countersign-try']);
   const count = deliveries.push({ method, path, headers, body, ref: headers['countersign-ref'], try: attempt });
   const succeed = () => answer(response, 200, { ok: true, delivery: count });
-  const status = /^\/status\/(\d{3})/.exec(path)?.[1];
-  if (status) answer(response, Number(status), { status: Number(status) });
+  const status = /^\/(?:status|conflict)\/(\d{3})/.exec(path)?.[1];
+  if (path.startsWith('/conflict') && attempt > 1) answer(response, 409, {});
+  else if (status) answer(response, Number(status), { status: Number(status) });
   else if (path.startsWith('/hang')) hanging.push(succeed);
   else if (path.startsWith('/drop') || (path.startsWith('/flaky') && attempt === 1)) request.socket.destroy();
   else if (path.startsWith('/redirect')) answer(response, 307, {}, { location: '/elsewhere' });
