@@ -11,7 +11,7 @@ import type { Engine, Frame } from './engine.js';
 import { begin, survey } from './epochs.js';
 import { collect, leave } from './handover.js';
 import { look } from './look.js';
-import { notify } from './notify.js';
+import { noticed, notify } from './notify.js';
 import { observe } from './observe.js';
 import { prepare } from './prepare.js';
 import { recheck } from './recheck.js';
@@ -84,6 +84,7 @@ export function createActivities(engine: Engine) {
       look: step(look),
       sighted: step((_, __, { slot }: { slot: string }) => collect<Sighted>(engine, slot)),
       seated: step((_, __, { slot }: { slot: string }) => collect<Seat>(engine, slot)),
+      noticed: step(noticed),
       reply: step(reply),
       seal: step(seal),
       checkpoint: step(checkpoint),

@@ -1,6 +1,10 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text as textOf } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Webhook } from 'standardwebhooks';
 import { NoticeChannel } from '../domain/notice-channels.js';
+import { retryAfterMs } from '../domain/notices.js';
 import { validate } from '../domain/validate.js';
 import { startReceiver } from './support/receiver.js';
 import { eventually, startStack } from './support/stack.js';
@@ -10,6 +14,7 @@ const SLACK_PATH = '/slack/T0-B0-private-part';
 
 let stack;
 let channels;
+const servers = [];
 const webhook = (path, more = {}) => ({ type: 'webhook', url: channels.url + path, secret: '${HOOK_KEY}', ...more });
 const slack = (path, more = {}) => ({ type: 'slack', url: channels.url + path, ...more });
 
@@ -26,7 +31,7 @@ beforeAll(async () => {
     },
   });
 });
-afterAll(() => Promise.all([stack?.stop(), channels?.stop()]));
+afterAll(() => Promise.all([stack?.stop(), channels?.stop(), ...servers.map((server) => server.close())]));
 
 const sentTo = async (path, ref) =>
   (await channels.deliveries()).filter((delivery) => delivery.path === path && delivery.body.includes(ref));
@@ -38,7 +43,28 @@ const arrived = (path, ref, count = 1) =>
   }, `${count} notices of ${ref} at ${path}`);
 
 const noticed = (ref) =>
-  eventually(async () => (await stack.journal(ref)).some((event) => event.type === 'action.noticed'));
+  eventually(async () => (await stack.journal(ref)).find((event) => event.type === 'action.noticed'));
+
+const handleOf = async (ref) => (await stack.temporal()).workflow.getHandle(`countersign/${ref.split('/')[0]}`);
+
+/** The chain's `notify` activity, once it has failed. */
+const failing = (ref, attempts = 1) =>
+  eventually(async () => {
+    const [pending] = (await (await handleOf(ref)).describe()).raw.pendingActivities;
+    return pending?.attempt > attempts && pending.lastFailure && pending;
+  });
+
+/** A channel that gives these answers in turn, and then 200. */
+async function scripted(...answers) {
+  const heard = [];
+  const server = createServer(async (request, response) => {
+    heard.push({ at: Date.now(), body: await textOf(request) });
+    response.writeHead(...(answers.shift() ?? [200])).end();
+  });
+  servers.push(server);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return { heard, channel: { type: 'slack', url: `http://127.0.0.1:${server.address().port}/` } };
+}
 
 test('a request is announced with a signature that verifies, and a link to its page', async () => {
   stack.configure({ notices: [webhook('/hook')] });
@@ -118,11 +144,7 @@ test('failing channels are tried again under one id, repeat no other, delay noth
 
   const tries = await arrived('/status/500', ref, 2);
   expect(new Set(tries.map(({ headers, body }) => headers['webhook-id'] + body)).size).toBe(1);
-  const handle = (await stack.temporal()).workflow.getHandle(`countersign/${ref.split('/')[0]}`);
-  const failure = await eventually(async () => {
-    const [pending] = (await handle.describe()).raw.pendingActivities;
-    return pending?.attempt > 2 && pending.lastFailure;
-  });
+  const { lastFailure: failure } = await failing(ref, 2);
   expect(failure.message).toBe(
     'notices[0]: answered 500; notices[1]: answered 307; notices[2]: it needs the variable NOT_SET_ANYWHERE, which is not set',
   );
@@ -160,6 +182,76 @@ test('a channel that is down for many notices keeps none from a channel that wor
   stack.configure({ notices: [webhook('/back'), webhook('/works')] });
   for (const ref of refs) await arrived('/back', ref);
   expect(await sentTo('/works', refs.at(-1))).toHaveLength(1);
+});
+
+test('a notice that is completed by hand is not recorded as delivered, and goes out again', async () => {
+  stack.configure({ notices: [webhook('/status/504')] });
+  const { ref } = await stack.post(await stack.task(), '/a/guarded');
+  const { activityId } = await failing(ref);
+  const flags = ['-w', (await handleOf(ref)).workflowId, '--activity-id', activityId, '--result', 'true'];
+  expect(await stack.temporalCli(['activity', 'complete', ...flags])).toMatchObject({ code: 0 });
+  const recorded = async () => (await stack.journal(ref)).filter(({ type }) => type === 'action.noticed');
+  await eventually(async () => (await recorded()).length > 0 || (await failing(ref)).activityId !== activityId);
+  expect(await recorded()).toEqual([]);
+
+  stack.configure({ notices: [webhook('/by-the-engine')] });
+  expect(await noticed(ref)).toMatchObject({ delivered: true });
+  expect(await sentTo('/by-the-engine', ref)).toHaveLength(1);
+});
+
+test('a notice that no channel wants is not recorded as delivered', async () => {
+  stack.configure({ notices: [webhook('/hook', { on: ['unknown'] })] });
+  const { ref } = await stack.post(await stack.task(), '/a/guarded');
+  expect(await noticed(ref)).toMatchObject({ delivered: false });
+});
+
+test('a channel that answers 410 gets nothing more until its url changes', async () => {
+  const { heard, channel } = await scripted([410]);
+  const announce = async (...notices) => {
+    stack.configure({ notices });
+    return noticed((await stack.post(await stack.task(), '/a/guarded')).ref);
+  };
+  expect(await announce(channel)).toMatchObject({ delivered: false });
+  expect(await announce(channel, webhook('/hook'))).toMatchObject({ delivered: true });
+  expect(heard).toHaveLength(1);
+  expect(await announce({ ...channel, url: `${channel.url}#2` })).toMatchObject({ delivered: true });
+  expect(heard).toHaveLength(2);
+});
+
+test('a notice is tried again only when Retry-After has passed', async () => {
+  const { heard, channel } = await scripted([429, { 'retry-after': '2' }]);
+  stack.configure({ notices: [channel] });
+  const { ref } = await stack.post(await stack.task(), '/a/guarded');
+  expect(await noticed(ref)).toMatchObject({ delivered: true });
+  const [first, second] = heard.filter(({ body }) => body.includes(ref));
+  expect(second.at).toBeGreaterThanOrEqual(first.at + 2000);
+});
+
+test('a channel that asks for a pause gets no other notice meanwhile, and makes no other channel wait', async () => {
+  const until = new Date(Date.now() + 1_800_000).toUTCString();
+  const [busy, flaky] = await Promise.all([scripted([503, { 'retry-after': until }]), scripted([500])]);
+  stack.configure({ notices: [busy.channel, flaky.channel] });
+  const { ref } = await stack.post(await stack.task(), '/a/guarded');
+  const { nextAttemptScheduleTime } = await failing(ref, 2);
+  expect(Number(nextAttemptScheduleTime.seconds) * 1000).toBeGreaterThan(Date.parse(until) - 2000);
+  expect(flaky.heard).toHaveLength(2);
+
+  const { lastFailure } = await failing((await stack.post(await stack.task(), '/a/guarded')).ref);
+  expect(lastFailure.message).toMatch(/^notices\[0\]: asked to wait until 2\S+$/);
+  expect(busy.heard).toHaveLength(1);
+});
+
+test.each([
+  ['120', 120_000],
+  ['Thu, 31 Jan 2030 17:05:00 GMT', 300_000],
+  ['9'.repeat(400), 3_600_000],
+  ['Fri, 31 Jan 2031 17:00:00 GMT', 3_600_000],
+  ['Thu, 31 Jan 2030 16:00:00 GMT', 0],
+  ['-5', 0],
+  ['soon', 0],
+  [undefined, 0],
+])('Retry-After is read as seconds or a date, up to an hour (case %#)', (header, ms) => {
+  expect(retryAfterMs(header, Date.parse('2030-01-31T17:00:00Z'))).toBe(ms);
 });
 
 test.each([

@@ -1,6 +1,7 @@
+import { patched } from '@temporalio/workflow';
 import { nextTry } from '../domain/decide/judgement.js';
 import { limits } from '../domain/limits.js';
-import { noticesFor, type Notice } from '../domain/notices.js';
+import { NOTICE_RETRY_MS, noticesFor, type Notice } from '../domain/notices.js';
 import { tryLabel } from '../domain/operator-view.js';
 import type { Action } from '../domain/records.js';
 import type { Appointment } from './alarm.js';
@@ -8,14 +9,18 @@ import type { Core } from './core.js';
 import type { Watches } from './watch.js';
 
 /** A notice is tried for a day. While every place for that is taken it gets one try, for the channels that work. */
-const RETRY = { patient: { initialInterval: '1s', maximumInterval: '10m' }, once: { maximumAttempts: 1 } } as const;
+const RETRY = {
+  patient: { initialInterval: NOTICE_RETRY_MS.first, maximumInterval: NOTICE_RETRY_MS.longest },
+  once: { maximumAttempts: 1 },
+} as const;
 type Manner = keyof typeof RETRY;
 
 /** Tells people that something needs them. Nothing waits for a notice, so a failing one decides nothing. */
 export class Notices {
   /** Bounded, or a channel that is down would use up the activities that tries need. */
   private readonly out: Record<Manner, number> = { patient: 0, once: 0 };
-  private ended: { ref: string; notice: string; delivered: boolean }[] = [];
+  /** Notices whose activity has ended. That it `completed` is anyone's word. */
+  private readonly ended: { action: Action; notice: string; completed: boolean }[] = [];
 
   constructor(
     private readonly core: Core,
@@ -42,9 +47,9 @@ export class Notices {
     return this.unsent().map(({ action, notice, at }) => ({ at, label: this.label(action, notice) }));
   }
 
-  run(): void {
+  async run(): Promise<void> {
     const { core } = this;
-    core.apply(this.ended.splice(0).map((notice) => ({ type: 'action.noticed', ...notice })));
+    if (this.ended.length > 0) await this.recordEnded();
     for (const { action, notice, at } of this.unsent()) {
       const manner = at <= Date.now() && this.mannerFor(action, notice);
       if (!manner) continue;
@@ -62,8 +67,21 @@ export class Notices {
         // An errand from before a reset does nothing, and gives nothing.
         if (result && result.value !== true) noticing.delete(notice.id);
         else if (!result && manner === 'once') noticing.set(notice.id, 'tried');
-        else this.ended.push({ ref: action.origin.ref, notice: notice.id, delivered: result !== undefined });
+        else this.ended.push({ action, notice: notice.id, completed: result !== undefined });
       });
+    }
+  }
+
+  /** Records what the store says of each. One that was completed by hand, with channels left to try, goes out again. */
+  private async recordEnded(): Promise<void> {
+    const notices = this.ended.map(({ action, notice }) => ({ ref: action.origin.ref, notice }));
+    const progress = patched('notices-read-from-store')
+      ? await this.core.step('noticed', { notices })
+      : this.ended.map(({ completed }) => ({ delivered: completed, finished: completed }));
+    for (const [index, { action, notice, completed }] of this.ended.splice(0, notices.length).entries()) {
+      const { delivered = false, finished = false } = progress[index] ?? {};
+      if (completed && !finished) this.watches.of(action).noticing.delete(notice);
+      else this.core.apply([{ type: 'action.noticed', ref: action.origin.ref, notice, delivered }]);
     }
   }
 
