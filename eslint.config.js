@@ -10,10 +10,11 @@ const borders = {
   store: { folders: ['domain'], packages: ['@temporalio/'] },
   home: { folders: ['domain', 'store'], packages: ['@temporalio/'] },
   'temporal-config': { folders: ['domain', 'home'], packages: ['@temporalio/worker'] },
-  activities: { folders: ['domain', 'store', 'home'], packages: ['@temporalio/worker'] },
+  activities: { folders: ['domain', 'store', 'home', 'hosts'], packages: ['@temporalio/worker'] },
   client: { folders: ['domain', 'store', 'home', 'temporal-config'], packages: ['@temporalio/worker'] },
   worker: { folders: ['domain', 'store', 'home', 'temporal-config', 'activities'], packages: [] },
-  gateway: { folders: ['domain', 'store', 'home', 'client'], packages: ['@temporalio/worker'] },
+  hosts: { folders: ['domain', 'home', 'temporal-config', 'client'], packages: ['@temporalio/'] },
+  gateway: { folders: ['domain', 'store', 'home', 'client', 'hosts'], packages: ['@temporalio/worker'] },
 };
 const folders = [...Object.keys(borders), 'cli'];
 

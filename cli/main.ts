@@ -1,7 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { codeOf, CountersignError } from '../domain/fault.js';
 import { product } from '../home/product.js';
-import { everyday } from './everyday.js';
+import { fastStart } from './fast-start.js';
 import { printFault } from './output.js';
 
 /** Each group of commands with the words that it answers to. Only the group that is asked for is loaded. */
@@ -9,10 +9,10 @@ const groups: [words: string[], load: () => Promise<{ register: (program: Comman
   [['demo'], () => import('./demo.js')],
   [['init', 'principal'], () => import('./home.js')],
   [['up', 'worker'], () => import('./up.js')],
-  [everyday.requirement, () => import('./requirement.js')],
-  [everyday.task, () => import('./task.js')],
-  [everyday.action, () => import('./action.js')],
-  [everyday.decisions, () => import('./decisions.js')],
+  [fastStart.requirement, () => import('./requirement.js')],
+  [fastStart.task, () => import('./task.js')],
+  [fastStart.action, () => import('./action.js')],
+  [fastStart.decisions, () => import('./decisions.js')],
   [['grant'], () => import('./grant.js')],
   [['namespace'], () => import('./namespace.js')],
   [['gateway', 'principal'], () => import('./gateway.js')],
@@ -20,7 +20,7 @@ const groups: [words: string[], load: () => Promise<{ register: (program: Comman
   [['principal'], () => import('./enrolment.js')],
   [['explain', 'evidence', 'key', 'action'], () => import('./evidence.js')],
   [['policy'], () => import('./policy.js')],
-  [['hook', 'setup'], () => import('./claude-code.js')],
+  [['hook', 'setup'], () => import('./hosts.js')],
   [['doctor'], () => import('./doctor.js')],
 ];
 

@@ -1,4 +1,4 @@
-import { codeOf, CountersignError, messageOf } from '../domain/fault.js';
+import { CountersignError, messageOf } from '../domain/fault.js';
 import { checkJson, isObject, jsonBytes, sameJson, type Json, type JsonObject } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
 import { clip } from '../domain/text.js';
@@ -28,6 +28,12 @@ export interface GuardOptions<Args extends unknown[]> {
   wait?: string;
   /** With `ended`, a call goes on waiting while a person is needed. Default: `person`, which throws at once. */
   until?: 'person' | 'ended';
+  /**
+   * Says what a throw means: `not_run` if the function did nothing, `failed` if its receiver refused, or `unknown`. Say
+   * one of the first two only when you are sure, since nobody is then asked to look. Default, and for `undefined`:
+   * `failed` for an error with a 4xx status, and `unknown` for any other.
+   */
+  outcomeOf?: (error: unknown) => 'not_run' | 'failed' | 'unknown' | undefined;
 }
 
 /** A guarded function was not called, and no earlier call has a result to give. The message suits a model to read. */
@@ -46,8 +52,6 @@ export class NotRunError extends Error {
 type Report = Pick<Input<'finish'>, 'outcome' | 'reason' | 'result'>;
 
 const CAUSES_FOLLOWED = 8;
-const LOST_ANSWER =
-  /abort|timed?[ _-]?out|deadline.exceeded|ECONNRESET|\bEPIPE|UND_ERR_(SOCKET|HEADERS|BODY)|socket hang up|connection.?(error|closed|lost|reset|terminated)/i;
 
 /** The HTTP status of an error, from wherever the usual libraries keep it. */
 function statusOf(error: Record<string, unknown>): number {
@@ -57,21 +61,24 @@ function statusOf(error: Record<string, unknown>): number {
   return statuses.map(Number).find(Boolean) ?? 0;
 }
 
-/** A time-out, a broken connection, a 5xx or a killed program does not say whether the effect took place. */
-function leavesDoubt(error: unknown, depth = CAUSES_FOLLOWED): boolean {
-  if (!isObject(error)) return LOST_ANSWER.test(String(error));
+/** Only a 4xx is the receiver's word that nothing happened. Any other throw may have come after the effect. */
+function isRefusal(error: unknown, isRetry: boolean, depth = CAUSES_FOLLOWED): boolean {
+  if (!isObject(error) || depth === 0) return false;
   const status = statusOf(error);
-  // A 4xx is an answer, whatever its words.
-  const words = status >= 400 ? '' : error.message;
-  const marks = [error.name, codeOf(error), error.constructor?.name, words].map(String);
-  if (status >= 500 || typeof error.signal === 'string' || marks.some((mark) => LOST_ANSWER.test(mark))) return true;
-  return depth > 1 && [error.cause, error.errors].flat().some((inner) => leavesDoubt(inner, depth - 1));
+  if (status === 0) return isRefusal(error.cause, isRetry, depth - 1);
+  // To a retry, 409 may mean that the first try is still at work.
+  return status >= 400 && status < 500 && !(isRetry && status === 409);
 }
 
-function reportOfError(error: unknown): Report {
+function reportOfError(error: unknown, isRetry: boolean, outcomeOf: GuardOptions<[]>['outcomeOf']): Report {
   const said = messageOf(error).replace(/\p{Surrogate}/gu, '\ufffd');
   const reason = clip(`the function threw: ${said}`, limits.messageChars);
-  return { outcome: leavesDoubt(error) ? 'unknown' : 'failed', reason };
+  try {
+    return { outcome: outcomeOf?.(error) ?? (isRefusal(error, isRetry) ? 'failed' : 'unknown'), reason };
+  } catch (fault) {
+    process.emitWarning(`outcomeOf threw: ${messageOf(fault)}`, 'Countersign');
+    return { outcome: 'unknown', reason };
+  }
 }
 
 function reportOfResult(value: unknown): Report {
@@ -104,7 +111,7 @@ function argumentsOf(args: unknown[]): object {
  */
 export function guard<Args extends unknown[], Result>(
   fn: (...args: Args) => Promise<Result>,
-  { client, task, target, key, args: pick, wait, until }: GuardOptions<NoInfer<Args>>,
+  { client, task, target, key, args: pick, wait, until, outcomeOf }: GuardOptions<NoInfer<Args>>,
 ): (...args: Args) => Promise<Result> {
   return async function (this: unknown, ...given) {
     const judged = (): object => (pick ? pick(...given) : argumentsOf(given));
@@ -129,14 +136,14 @@ export function guard<Args extends unknown[], Result>(
       });
     if (!sameJson(judged(), args)) {
       const reason = 'the arguments were changed while the call waited, so the function was not called';
-      await report({ outcome: 'failed', reason });
+      await report({ outcome: 'not_run', reason });
       throw new CountersignError('invalid_input', `${target}: ${reason}`, 'Pass a copy that nothing else holds.');
     }
     let result: Result;
     try {
       result = await fn.apply(this, given);
     } catch (error) {
-      await report(reportOfError(error));
+      await report(reportOfError(error, action.try > 1, outcomeOf));
       throw error;
     }
     await report(reportOfResult(result));

@@ -6,9 +6,9 @@ import { parseJson } from '../home/files.js';
 import { ownKey } from '../home/installation.js';
 import { findPrincipal } from '../home/principals.js';
 import { publicJwk } from '../home/signatures.js';
+import { answerHook } from '../hosts/handler.js';
 import { authenticate } from './bearer.js';
 import type { Gateway, Mount } from './gateway.js';
-import { answerHook } from './hook-answer.js';
 import { Problem } from './problem.js';
 
 /** The principal whose own key signed this body just now, if the request says so. */

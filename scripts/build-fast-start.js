@@ -1,7 +1,7 @@
-// Bundles the commands that have a fast start: see cli/everyday.ts.
+// Bundles the commands that have a fast start: see cli/fast-start.ts.
 import { readdirSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
-import { everyday } from '../dist/cli/everyday.js';
+import { fastStart } from '../dist/cli/fast-start.js';
 
 /** The other groups of commands are never reached from the bundle. */
 const otherGroups = {
@@ -9,7 +9,7 @@ const otherGroups = {
   setup: (bundler) =>
     bundler.onResolve({ filter: /^\.\// }, ({ kind, importer, path }) => {
       const group = kind === 'dynamic-import' && /cli[\\/]main\.js$/.test(importer) && path.slice(2, -3);
-      return group && !(group in everyday) ? { external: true } : undefined;
+      return group && !(group in fastStart) ? { external: true } : undefined;
     }),
 };
 

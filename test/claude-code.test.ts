@@ -7,10 +7,10 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { repositoryAt } from '../cli/claude-code-repository.js';
 import { connect } from '../client/index.js';
 import { Backend } from '../client/session.js';
 import { initHome } from '../home/starter.js';
+import { repositoryAt } from '../hosts/repository.js';
 import { BIN, cleanEnv, eventually, run } from './support/stack.js';
 
 // One new user's way, in order: setup with nothing running, up, Claude Code's calls, doctor, undo.
@@ -243,7 +243,7 @@ describe('the hook', () => {
     expect(await send(call)).toMatchObject({ code: 0, decision: 'deny', reason: expect.stringContaining(why) });
   });
 
-  test('leaves nothing open of calls that Claude Code never ran', async () => {
+  test('asks nobody about routine calls that got no result, and calls none of them failed', async () => {
     const write = () => use('Write', { file_path: join(repo, 'declined.txt'), content: 'a' }, { session_id: 'short' });
     const refs = [];
     for (const call of [
@@ -258,9 +258,27 @@ describe('the hook', () => {
     }
     const states = () => Promise.all(refs.map(async (ref) => (await show(ref)).state));
     expect(await send({ hook_event_name: 'Stop', session_id: 'short' })).toMatchObject({ code: 0, stdout: '' });
-    expect(await states()).toEqual(['failed', 'failed', 'failed', 'running']);
+    expect(await states()).toEqual(['cancelled', 'cancelled', 'unknown', 'running']);
     await send({ hook_event_name: 'SessionEnd', session_id: 'short' });
-    expect(await states()).toEqual(Array(4).fill('failed'));
+    expect(await states()).toEqual(['cancelled', 'cancelled', 'unknown', 'unknown']);
+    expect((await manager.inbox()).filter(({ ref }) => refs.includes(ref))).toEqual([]);
+  });
+
+  test('records a result that comes after the stop', async () => {
+    const call = bash('make slowly', { session_id: 'slow' });
+    const { ref } = await take(call);
+    for (const hook_event_name of ['Stop', 'SessionEnd']) await send({ hook_event_name, session_id: 'slow' });
+    expect((await show(ref)).state).toBe('unknown');
+    await after(call);
+    expect((await show(ref)).state).toBe('succeeded');
+  });
+
+  test('settles a write that got no result by looking at its file', async () => {
+    const file_path = join(repo, 'unreported.txt');
+    const { ref } = await take(use('Write', { file_path, content: 'a' }, { session_id: 'cut' }));
+    fs.writeFileSync(file_path, 'a');
+    await send({ hook_event_name: 'Stop', session_id: 'cut' });
+    expect(await show(ref)).toMatchObject({ state: 'succeeded', result: { bytes: 1, asJudged: true } });
   });
 
   test('goes through the gateway with the local key or a token, and as a client when there is none', async () => {
@@ -309,6 +327,14 @@ describe('the hook', () => {
     const { decision, stderr } = await send(bash('ls'), how);
     expect(decision).toBe('deny');
     expect(stderr).not.toMatch(/^\s+at |Please report/im);
+  });
+
+  test('blocks a call for a host that it does not know', async () => {
+    const { code, stderr } = await run(process.execPath, [BIN, 'hook', 'clod', '--task', wired.task], {
+      env,
+      input: '{}',
+    });
+    expect([code, stderr]).toEqual([2, expect.stringContaining('claude-code')]);
   });
 
   test('fails closed when what answers is no gateway, or it is stopped while nothing answers', async () => {
@@ -409,6 +435,17 @@ describe('with variables that only up has', () => {
     const action = await show((await take(use('Edit', { file_path, old_string: 'PORT=1', new_string: 'PORT=2' }))).ref);
     expect(action.args.content).toBe('TOKEN=[secret]\nPORT=2\n');
     expect(JSON.stringify(action)).not.toContain(UP_ONLY.FAR_TOKEN);
+  });
+
+  test('a file that turns out otherwise than judged is recorded as it is, less its secrets', async () => {
+    const call = use('Write', { file_path: join(repo, 'formatted.env'), content: 'PORT = 1' });
+    const { ref } = await take(call);
+    fs.writeFileSync(call.tool_input.file_path, `PORT=1\nTOKEN=${UP_ONLY.FAR_TOKEN}\n`);
+    await after(call);
+    expect(await show(ref)).toMatchObject({
+      state: 'succeeded',
+      result: { asJudged: false, content: 'PORT=1\nTOKEN=[secret]\n' },
+    });
   });
 });
 

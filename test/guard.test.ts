@@ -111,12 +111,15 @@ test('a call can wait for its approval, but not with arguments that changed mean
   });
   await Promise.all(held.map(approve));
   expect(await Promise.all(calls)).toMatchObject([200, { code: 'invalid_input' }]);
-  expect((await stack.as('agent').show({ ref: `${task}/b` })).reason).toMatch(/^the arguments .* was not called$/);
+  expect(await stack.as('agent').show({ ref: `${task}/b` })).toMatchObject({
+    state: 'cancelled',
+    reason: expect.stringMatching(/the arguments .* was not called$/),
+  });
   expect(fn).toHaveBeenCalledTimes(1);
 });
 
 test.each([
-  ['failed', new Error('card declined')],
+  ['failed', Object.assign(new Error('card declined'), { status: 402 })],
   ['unknown', new Error('fetch failed', { cause: { code: 'ECONNRESET' } })],
   ['unknown', Object.assign(new Error('bad gateway'), { status: 502 })],
 ])('a throw reaches the caller, is recorded as %s, and is not run again (%#)', async (state, error) => {
@@ -129,27 +132,49 @@ test.each([
   expect(fn).toHaveBeenCalledTimes(1);
 });
 
-test('a lost answer is recognised in the shapes that libraries give it', async () => {
-  const errorWith = (fields, message = 'no') => Object.assign(new Error(message), fields);
+/** What is reported when the function throws, on this try. */
+async function reported(fn, { number = 1, ...options } = {}) {
+  const finish = jest.fn(async () => undefined);
+  const client = { take: async () => ({ action: { try: number }, receipt: 'a.b.c' }), finish };
+  await thrown(guard(fn, { client, task: 'r/t', target: 'billing:refund', ...options })());
+  return finish.mock.calls[0][0].outcome;
+}
+const errorWith = (fields, message = 'no') => Object.assign(new Error(message), fields);
+
+test('a throw is a doubt, unless it carries a refusal in a shape that libraries give it', async () => {
   const doubtful = [
     new Error('Query read timeout'),
     new Error('Connection terminated unexpectedly'),
+    new TypeError("Cannot read properties of undefined (reading 'id')"),
     'the request timed out',
     errorWith({ code: 4 }, '4 DEADLINE_EXCEEDED'),
     errorWith({ response: { statusCode: 504 } }),
     errorWith({ $metadata: { httpStatusCode: 500 } }),
+    errorWith({ response: { status: 303 } }),
     errorWith({ status: null, signal: 'SIGKILL' }),
-    new AggregateError([new Error('no'), errorWith({ code: 'EPIPE' })]),
+    new AggregateError([errorWith({ status: 400 }), errorWith({ code: 'EPIPE' })]),
   ];
-  const answered = [errorWith({ status: 400 }, 'timeout must be a number'), errorWith({ status: 1, signal: null })];
-  const outcomes = [];
-  const client = {
-    take: async () => ({ action: {}, receipt: 'a.b.c' }),
-    finish: async ({ outcome }) => outcomes.push(outcome),
-  };
-  for (const error of [...doubtful, ...answered])
-    await thrown(guard(() => Promise.reject(error), { client, task: 'r/t', target: 'billing:refund' })());
-  expect(outcomes).toEqual([...doubtful.map(() => 'unknown'), ...answered.map(() => 'failed')]);
+  const refused = [
+    errorWith({ status: 400 }, 'timeout must be a number'),
+    errorWith({ $metadata: { httpStatusCode: 403 } }),
+    errorWith({ cause: { response: { statusCode: 409 } } }),
+  ];
+  const outcomes = await Promise.all([...doubtful, ...refused].map((error) => reported(() => Promise.reject(error))));
+  expect(outcomes).toEqual([...doubtful.map(() => 'unknown'), ...refused.map(() => 'failed')]);
+  expect(await reported(() => Promise.reject(errorWith({ status: 409 })), { number: 2 })).toBe('unknown');
+});
+
+test('a function whose answer cannot be parsed may have done its work', async () => {
+  expect(await reported(() => new Response('<p>Refunded</p>', { status: 201 }).json())).toBe('unknown');
+});
+
+test('its author can say what a throw means, and one that did nothing asks nobody', async () => {
+  const outcomeOf = (error) => (error instanceof RangeError ? 'not_run' : undefined);
+  expect(await reported(() => Promise.reject(new Error('other')), { outcomeOf })).toBe('unknown');
+  const error = new RangeError('the amount is negative');
+  const { call, task } = await guarded(() => Promise.reject(error), { outcomeOf, key: () => 'k' });
+  await expect(call({ amount: -5 })).rejects.toBe(error);
+  expect((await stack.as('agent').show({ ref: `${task}/k` })).state).toBe('cancelled');
 });
 
 test('every argument is judged, and one that is not JSON is refused', async () => {

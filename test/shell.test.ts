@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { describeLine } from '../activities/executors/shell.js';
-import { Places } from '../home/places.js';
+import { Places } from '../hosts/places.js';
 import { addPrincipal } from '../home/principals.js';
 import { initHome } from '../home/starter.js';
 

@@ -1,6 +1,6 @@
 import { mapText } from '../../domain/redact.js';
 import type { Preparation } from '../../domain/subject.js';
-import { Places } from '../../home/places.js';
+import { Places } from '../../hosts/places.js';
 import type { Call, Executor } from './executor.js';
 import { describeLine } from './shell.js';
 

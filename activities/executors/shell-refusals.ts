@@ -7,7 +7,7 @@ import { roleNamed } from '../../domain/policy.js';
 import { policyOf } from '../../domain/config.js';
 import { quote } from '../../domain/text.js';
 import { readConfig } from '../../home/config.js';
-import { landing, within, type Places } from '../../home/places.js';
+import { landing, within, type Places } from '../../hosts/places.js';
 import { findPrincipal } from '../../home/principals.js';
 import { onlyReads } from './shell-files.js';
 import type { Run } from './shell-line.js';

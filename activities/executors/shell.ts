@@ -5,7 +5,7 @@ import { limits } from '../../domain/limits.js';
 import type { Details, Part } from '../../domain/subject.js';
 import { clip, quote } from '../../domain/text.js';
 import type { ArgsOf } from '../../domain/tools.js';
-import type { Places } from '../../home/places.js';
+import type { Places } from '../../hosts/places.js';
 import { changesOf, type Change } from './shell-files.js';
 import { readLine, type Step } from './shell-line.js';
 import { objectionsTo, ofReading, ofSigner, type Objection } from './shell-refusals.js';

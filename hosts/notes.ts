@@ -1,18 +1,5 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import type { Input } from '../client/index.js';
-
-export type Report = Pick<Input<'finish'>, 'outcome' | 'reason' | 'result'>;
-
-/** A try that was handed to Claude Code, and whose end the chain has not heard of. */
-export interface OpenCall {
-  ref: string;
-  try: number;
-  request: string;
-  approved: boolean;
-  /** What Claude Code said of it, if that could not be passed on at once. */
-  report?: Report;
-}
 
 const KEPT_MS = 30 * 86_400_000;
 

@@ -36,7 +36,7 @@ function defaultBranch(root: string, remote: string): string | undefined {
 export function repositoryAt(cwd: string, { askRemote = true } = {}): Repository {
   const top = git(cwd, 'rev-parse', '--show-toplevel');
   if (!top) {
-    const help = 'Run it in the repository that Claude Code is to work in, or run "git init" first.';
+    const help = 'Run it in the repository that the agent is to work in, or run "git init" first.';
     throw new CountersignError('invalid_input', `${quote(cwd)} is not in a git repository`, help);
   }
   const root = realpathSync.native(top);

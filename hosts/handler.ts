@@ -1,36 +1,19 @@
-import { z } from 'zod';
 import type { Verbs } from '../client/client.js';
-import { verbs, type Input } from '../client/verbs.js';
-import { DurationText } from '../domain/duration.js';
+import type { Input } from '../client/verbs.js';
 import { CountersignError } from '../domain/fault.js';
-import { Id, TaskRef } from '../domain/names.js';
 import { redactor } from '../domain/redact.js';
 import { quote } from '../domain/text.js';
 import { validate } from '../domain/validate.js';
 import type { ActionView } from '../domain/views.js';
 import { readConfig } from '../home/config.js';
-import { Places } from '../home/places.js';
 import { resolveResource, secretsOf } from '../home/settings.js';
+import { Places } from './places.js';
+import { HookCall, type HookAnswer, type ToolUse } from './protocol.js';
 
-const Use = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('shell'), command: z.string(), cwd: z.string() }),
-  z.object({ kind: z.literal('file'), path: z.string(), content: z.string() }),
-]);
-/** What an agent is about to do with a tool of its own. */
-export type Use = z.infer<typeof Use>;
+// The engine's side of a hook: a tool's use becomes a request, and its report an outcome.
 
-const HookCall = z.union([
-  z.object({ take: z.object({ task: TaskRef, key: Id, use: Use, shell: Id.optional(), wait: DurationText }) }),
-  z.object({ finish: verbs.finish.input }),
-]);
-export type HookCall = z.infer<typeof HookCall>;
-
-export type HookAnswer = Pick<ActionView, 'ref' | 'state' | 'try' | 'reason' | 'next'> & {
-  /** Whether this very call got the try. */
-  handed: boolean;
-  /** Whether a person approved it. */
-  approved: boolean;
-};
+/** The hook read the file itself, and its copy is only judged and recorded. */
+const redacted = (home: string, content: string): string => redactor(secretsOf(readConfig(home)))(content);
 
 function shellOf(home: string): string {
   const names = Object.entries(readConfig(home).resources).flatMap(([name, { type }]) =>
@@ -55,14 +38,12 @@ function fileTarget(home: string, path: string): string {
 
 function requestOf(
   home: string,
-  use: Use,
+  use: ToolUse,
   key: string,
   shell?: string,
 ): Pick<Input<'take'>, 'tool' | 'target' | 'args'> {
   if (use.kind === 'file') {
-    // The hook read the rest of an edited file itself, and this copy is only judged and recorded.
-    const content = redactor(secretsOf(readConfig(home)))(use.content);
-    return { tool: 'file.write', target: fileTarget(home, use.path), args: { content } };
+    return { tool: 'file.write', target: fileTarget(home, use.path), args: { content: redacted(home, use.content) } };
   }
   const { command, cwd } = use;
   return { tool: 'shell.run', target: `${shell ?? shellOf(home)}:bash`, args: { command, cwd, call: key } };
@@ -75,7 +56,11 @@ function answerOf({ ref, state, try: number, reason, next, approvedBy }: ActionV
 /** Carries out one call of a hook, for the gateway or in the hook's own process. */
 export async function answerHook(home: string, client: Verbs, given: unknown): Promise<HookAnswer> {
   const call = validate(HookCall, given, "the hook's call");
-  if ('finish' in call) return answerOf(await client.finish(call.finish), false);
+  if ('finish' in call) {
+    const { finish, file } = call;
+    const result = file?.content ? { ...file, content: redacted(home, file.content) } : (file ?? finish.result);
+    return answerOf(await client.finish({ ...finish, result }), false);
+  }
   const { task, key, use, shell, wait } = call.take;
   const until = wait === '0' ? 'person' : 'ended';
   const { action, receipt } = await client.take({ task, key, wait, until, ...requestOf(home, use, key, shell) });

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, CountersignError, messageOf, type FaultCode } from '../domain/fault.js';
-import type { HookAnswer, HookCall } from '../gateway/hook-answer.js';
+import type { HookAnswer, HookCall } from './protocol.js';
 
 // An `import` of these would evaluate all their lazy exports, fetch's whole implementation among them.
 const crypto = process.getBuiltinModule('node:crypto');
@@ -34,7 +34,7 @@ function answerIn({ status, text }: Reply, gateway: string): HookAnswer {
 }
 
 /** The gateway of a running `up`, and this principal's signature over the body. */
-function localWay(home: string, as: string, body: string): { gateway: string; authorization: string } | undefined {
+function localGateway(home: string, as: string, body: string): { gateway: string; authorization: string } | undefined {
   const read = (...path: string[]): unknown => JSON.parse(readFileSync(join(home, ...path), 'utf8'));
   try {
     const { pid, gateway } = read('addresses.json') as { pid: number; gateway?: string };
@@ -51,10 +51,7 @@ function localWay(home: string, as: string, body: string): { gateway: string; au
 }
 
 async function throughClient(home: string, as: string | undefined, call: HookCall): Promise<HookAnswer> {
-  const [{ connect }, { answerHook }] = await Promise.all([
-    import('../client/connect.js'),
-    import('../gateway/hook-answer.js'),
-  ]);
+  const [{ connect }, { answerHook }] = await Promise.all([import('../client/connect.js'), import('./handler.js')]);
   const client = connect({ home, as });
   return answerHook(home, client, call).finally(() => client.close());
 }
@@ -70,10 +67,10 @@ export async function askEngine(home: string, as: string | undefined, call: Hook
     });
     return answerIn(reply, url);
   }
-  const way = as === undefined ? undefined : localWay(home, as, body);
+  const local = as === undefined ? undefined : localGateway(home, as, body);
   // Asking twice is safe: the key is the same, and a try is handed out once.
-  const reply = way && (await post(way.gateway, way.authorization, body).catch(() => undefined));
+  const reply = local && (await post(local.gateway, local.authorization, body).catch(() => undefined));
   return reply && ![401, 404, 429].includes(reply.status)
-    ? answerIn(reply, way.gateway)
+    ? answerIn(reply, local.gateway)
     : throughClient(home, as, call);
 }

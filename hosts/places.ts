@@ -2,11 +2,12 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import type { Resource } from '../domain/resources.js';
+import { hosts } from './index.js';
 
 // Where a path of an agent's own tools lies: in which resource, and whether it is one that no agent may write.
 
-/** The files that wire Claude Code to the hook, from any folder that Claude Code starts in. */
-export const HOOK_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json', '.mcp.json', '.claude.json'];
+/** The files that wire any host to the hook. */
+export const HOOK_SETTINGS = [...new Set(Object.values(hosts).flatMap(({ settingsFiles }) => settingsFiles))];
 
 const LINKS_FOLLOWED = 40;
 

@@ -7,7 +7,7 @@ import { Script } from 'node:vm';
 // half the time of loading the same modules one by one. scripts/build-fast-start.js makes the bundle.
 
 /** The files of cli/ that the bundle holds, with their commands. */
-export const everyday = {
+export const fastStart = {
   requirement: ['requirement'],
   task: ['task'],
   action: ['act', 'show', 'cancel', 'observe'],
@@ -20,7 +20,7 @@ interface Bundle {
   warm: () => Promise<unknown>;
 }
 
-export async function runEveryday(argv: string[]): Promise<void> {
+export async function startFast(argv: string[]): Promise<void> {
   const filename = fileURLToPath(new URL('fast-start-bundle.cjs', import.meta.url));
   const cache = `${filename}.${process.version}.cache`;
   const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;

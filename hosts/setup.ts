@@ -12,6 +12,8 @@ import { configPath } from '../home/location.js';
 import { addPrincipal, findPrincipal, listPrincipals, localKey } from '../home/principals.js';
 import { initHome } from '../home/starter.js';
 import { markOf, tieToThisProcess } from '../temporal-config/processes.js';
+import type { Host, Wiring } from './host.js';
+import { repositoryAt } from './repository.js';
 import {
   addPieces,
   AGENT_ROLE,
@@ -19,10 +21,18 @@ import {
   removePieces,
   repositoryPiece,
   sharedPiece,
-  SHELL,
-} from './claude-code-policy.js';
-import { repositoryAt } from './claude-code-repository.js';
-import { BIN, openSettings } from './claude-code-settings.js';
+  shellOf,
+} from './starter-policy.js';
+
+export interface SetupOptions {
+  home: string;
+  /** The script of the `countersign` command. */
+  bin: string;
+  /** The host's name on the command line. */
+  hostName: string;
+  as?: string;
+  skipPrompts: boolean;
+}
 
 export interface Wired {
   repository: string;
@@ -61,9 +71,9 @@ function localPrincipal(home: string, config: Config, needs: Capability[]): stri
 }
 
 /** Runs `work` with an `up` of its own, whose database the user's later `up` takes over. */
-async function withOwnUp<T>(home: string, work: () => Promise<T>): Promise<T> {
+async function withOwnUp<T>({ home, bin }: SetupOptions, work: () => Promise<T>): Promise<T> {
   const env = { ...process.env, COUNTERSIGN_HOME: home };
-  const up = spawn(process.execPath, [BIN, 'up', '--port', '0', '--json'], {
+  const up = spawn(process.execPath, [bin, 'up', '--port', '0', '--json'], {
     env,
     stdio: ['ignore', 'pipe', 'inherit'],
   });
@@ -81,10 +91,15 @@ async function withOwnUp<T>(home: string, work: () => Promise<T>): Promise<T> {
 }
 
 /** The repository's standing task. One that has ended is followed by a new one. */
-async function ensureTask(client: Client, name: string, terms: { assignee: string; scope: string[] }): Promise<string> {
+async function ensureTask(
+  client: Client,
+  host: Host,
+  name: string,
+  terms: { assignee: string; scope: string[] },
+): Promise<string> {
   const goal = `Do what the user asks in ${name}. This task stands from session to session, so do not report it.`;
   for (let count = 1; ; count++) {
-    const id = `claude-${name}${count === 1 ? '' : `.${count}`}`;
+    const id = `${host.program}-${name}${count === 1 ? '' : `.${count}`}`;
     const found = await client.showRequirement({ id }).catch((error: unknown) => {
       if (codeOf(error) !== 'not_found') throw error;
     });
@@ -92,7 +107,7 @@ async function ensureTask(client: Client, name: string, terms: { assignee: strin
     if (found && (found.state === 'closed' || task?.state !== 'active' || task.assignee !== terms.assignee)) continue;
     if (!task) {
       const tasks = [{ id: TASK, goal, criteria: ['The user has what they asked for.'], ...terms }];
-      await client.openRequirement({ id, goal: `Claude Code's work in ${name}`, tasks });
+      await client.openRequirement({ id, goal: `${host.title}'s work in ${name}`, tasks });
     } else if (terms.scope.some((pattern) => !task.scope.includes(pattern))) {
       await client.reviseTask({ task: task.ref, scope: [...new Set([...task.scope, ...terms.scope])] });
     }
@@ -100,8 +115,20 @@ async function ensureTask(client: Client, name: string, terms: { assignee: strin
   }
 }
 
-/** Wires the current repository up. The hook comes last, so that a failure leaves Claude Code working as before. */
-export async function setUp(home: string, { as, skipPrompts }: { as?: string; skipPrompts: boolean }): Promise<Wired> {
+const quoted = (word: string): string => (/^[\w/.:@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+function wiringOf(host: Host, { home, bin, hostName, skipPrompts }: SetupOptions, task: string, agent: string): Wiring {
+  const acting = ['--task', task, '--as', agent];
+  const hook = [process.execPath, bin, 'hook', hostName, ...acting, '--shell', shellOf(host)];
+  return {
+    hook: `COUNTERSIGN_HOME=${quoted(home)} ${hook.map(quoted).join(' ')}${skipPrompts ? ' --skip-prompts' : ''}`,
+    mcpServer: { command: process.execPath, args: [bin, 'mcp', ...acting], env: { COUNTERSIGN_HOME: home } },
+  };
+}
+
+/** Wires the current repository up. The hook comes last, so that a failure leaves the host working as before. */
+export async function setUp(host: Host, options: SetupOptions): Promise<Wired> {
+  const { home, as } = options;
   if (process.env.COUNTERSIGN_URL) {
     const help = 'Unset it, or write the hook and the MCP entry by hand: see docs/own-tools.md.';
     throw new CountersignError(
@@ -111,27 +138,27 @@ export async function setUp(home: string, { as, skipPrompts }: { as?: string; sk
     );
   }
   const repository = repositoryAt(process.cwd());
-  const settings = openSettings(repository);
+  const settings = (await host.settings()).openSettings(repository);
   initHome(home);
   const before = readConfig(home);
   const name = nameOf(before, repository);
-  const pieces = [sharedPiece(before, home), repositoryPiece(before, home, repository)];
+  const pieces = [await sharedPiece(before, home, host), repositoryPiece(before, home, repository)];
   const needsManager = !localPrincipal(home, before, ['approve']) || !localPrincipal(home, before, ['plan']);
   addPieces(home, before, pieces, needsManager ? { manager: { can: MANAGER } } : {});
   if (needsManager) principalFor(home, 'manager', 'manager');
   const config = readConfig(home);
-  const agent = principalFor(home, 'claude', AGENT_ROLE);
+  const agent = principalFor(home, host.program, AGENT_ROLE);
   const owner = as ?? localPrincipal(home, config, ['plan', 'approve']) ?? localPrincipal(home, config, ['plan']);
 
   const plan = (): Promise<string> => {
     const client = connect({ home, as: owner });
     const terms = { assignee: agent, scope: pieces.flatMap(({ scope }) => scope) };
-    return ensureTask(client, name, terms).finally(() => client.close());
+    return ensureTask(client, host, name, terms).finally(() => client.close());
   };
   const pid = readAddresses(home)?.pid;
   const running = pid !== undefined && markOf(pid) !== undefined;
-  const task = await (running ? plan() : withOwnUp(home, plan));
-  settings.wire({ home, task, agent, hookOptions: ['--shell', SHELL, ...(skipPrompts ? ['--skip-prompts'] : [])] });
+  const task = await (running ? plan() : withOwnUp(options, plan));
+  settings.wire(wiringOf(host, options, task, agent));
 
   const { root, remote, guarded } = repository;
   const push = remote ? `${name}-git` : null;
@@ -139,14 +166,14 @@ export async function setUp(home: string, { as, skipPrompts }: { as?: string; sk
 }
 
 /** Takes out what `setUp` put in. The principals and the task stay, as the record names them. */
-export function tearDown(home: string): { repository: string; changed: string[] } {
+export async function tearDown(host: Host, home: string): Promise<{ repository: string; changed: string[] }> {
   const repository = repositoryAt(process.cwd(), { askRemote: false });
-  const changed = openSettings(repository).wire();
+  const changed = (await host.settings()).openSettings(repository).wire();
   if (existsSync(configPath(home))) {
     const config = readConfig(home);
     // Its rules for pushes go too, even if the repository has lost its remote since.
     const own = repositoryPiece(config, home, { remote: '/', ...repository });
-    if (removePieces(home, config, own, sharedPiece(config, home))) changed.push(configPath(home));
+    if (removePieces(home, config, own, await sharedPiece(config, home, host))) changed.push(configPath(home));
   }
   return { repository: repository.root, changed };
 }

@@ -1,20 +1,18 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { isCollection, isMap, isSeq, parseDocument, type Document } from 'yaml';
+import { isCollection, isMap, isSeq } from 'yaml';
 import type { z } from 'zod';
-import { Config } from '../domain/config.js';
+import type { Config } from '../domain/config.js';
 import { hashOf } from '../domain/hash.js';
-import { sameJson } from '../domain/json.js';
 import type { Role, Rule } from '../domain/policy.js';
 import type { Resource } from '../domain/resources.js';
-import { readText, writeWhole } from '../home/files.js';
-import { configPath } from '../home/location.js';
-import { HOOK_SETTINGS, landing } from '../home/places.js';
-import { parseYaml } from '../home/yaml.js';
-import type { Repository } from './claude-code-repository.js';
+import { editConfig } from './config-editor.js';
+import type { Host } from './host.js';
+import { HOOK_SETTINGS, landing } from './places.js';
+import type { Repository } from './repository.js';
 
-export const SHELL = 'claude-shell';
+export const shellOf = ({ program }: Host): string => `${program}-shell`;
 export const AGENT_ROLE = 'coding-agent';
 
 /** A piece of the starter policy, with the patterns that let a task reach it. */
@@ -112,42 +110,43 @@ const GH_READS = [
   "args.argv[0] == 'api' && !args.argv.exists(word, word.matches('^(-[XfF]|--(method|field|raw-field|input))'))",
 ];
 
-const SHELL_RULES: Piece['rules'] = [
-  { id: 'claude-commands', target: `${SHELL}:*`, decision: 'allow' },
+const shellRules = ({ program }: Host, shell: string): Piece['rules'] => [
+  { id: `${program}-commands`, target: `${shell}:*`, decision: 'allow' },
   {
-    id: 'claude-other-machines',
-    target: `${SHELL}:{sudo,su,doas,ssh,scp,sftp,kubectl,helm,terraform,aws,gcloud,az}`,
+    id: `${program}-other-machines`,
+    target: `${shell}:{sudo,su,doas,ssh,scp,sftp,kubectl,helm,terraform,aws,gcloud,az}`,
     decision: 'approval',
     message: 'it acts as another user, or on another machine',
   },
   {
-    id: 'claude-publishing',
-    target: `${SHELL}:{npm,pnpm,yarn,cargo,uv,poetry,twine,gem,docker,podman}`,
+    id: `${program}-publishing`,
+    target: `${shell}:{npm,pnpm,yarn,cargo,uv,poetry,twine,gem,docker,podman}`,
     when: "args.argv.exists(word, word in ['publish', 'unpublish', 'upload', 'push', '--push'])",
     decision: 'approval',
     message: 'publishing needs a manager',
   },
   {
-    id: 'claude-github',
-    target: `${SHELL}:gh`,
+    id: `${program}-github`,
+    target: `${shell}:gh`,
     when: `!(${GH_READS.join(' || ')})`,
     decision: 'approval',
     message: 'a change on GitHub needs a manager',
   },
 ];
 
-/** What all repositories share: the shell, and the folders where Claude Code keeps scratch files, plans and memory. */
-export function sharedPiece(config: Config, home: string): Piece {
+/** What all repositories share: the shell, and the folders where the host keeps scratch files and notes. */
+export async function sharedPiece(config: Config, home: string, host: Host): Promise<Piece> {
+  const shell = shellOf(host);
   const temporary = [...new Set(['/tmp', tmpdir()].map((path) => landing(path)))];
-  const own = landing(process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude'));
+  const notes = (await host.settings()).notesFolder();
   const folders = [
-    ...temporary.map((root, index) => ({ name: `claude-tmp${index || ''}`, root, paths: '**' })),
-    { name: 'claude-notes', root: own, paths: '{plans/**,projects/*/memory/**}' },
+    ...temporary.map((root, index) => ({ name: `${host.program}-tmp${index || ''}`, root, paths: '**' })),
+    { name: `${host.program}-notes`, root: landing(notes.root), paths: notes.paths },
   ];
   const piece: Piece = {
-    resources: { [SHELL]: { type: 'caller', timeout: '1h' } },
-    rules: [...SHELL_RULES],
-    scope: [`${SHELL}:**`],
+    resources: { [shell]: { type: 'caller', timeout: '1h' } },
+    rules: shellRules(host, shell),
+    scope: [`${shell}:**`],
   };
   for (const { name, root, paths } of folders.filter(({ root }) => existsSync(root))) {
     const [files, resources] = folder(config, home, name, root);
@@ -158,34 +157,9 @@ export function sharedPiece(config: Config, home: string): Piece {
   return piece;
 }
 
-/** The printer respaces brackets and may indent a comment, so a line that says the same is put back as it was. */
-function respelt(printed: string, original: string): string {
-  const gist = (row: string): string =>
-    /^\s*#/.test(row) ? row.trim() : row.replace(/(?<=[[{:,]) +|(?<=\S) +(?=[\]}#])/g, '');
-  const rows = new Map(original.split('\n').map((row) => [gist(row), row]));
-  return printed.replace(/^.+$/gm, (row) => rows.get(gist(row)) ?? row);
-}
-
-/** Changes the configuration with its comments kept, and only to something that is valid. Says whether it changed. */
-function edit(home: string, change: (document: Document) => void): boolean {
-  const path = landing(configPath(home));
-  const original = readText(path).replace(/\r\n?/g, '\n');
-  const document: Document = parseDocument(original, { merge: true });
-  const print = (): string => document.toString({ lineWidth: 0, singleQuote: true });
-  const before = print();
-  change(document);
-  const printed = print();
-  if (printed === before) return false;
-  const wanted = parseYaml(printed, path, Config);
-  const tidy = respelt(printed, original);
-  // Spaces inside quotes do matter.
-  const text = sameJson(parseYaml(tidy, path, Config), wanted) ? tidy : printed;
-  return writeWhole(path, text, { mode: statSync(path).mode & 0o777 });
-}
-
 /** Adds what the configuration lacks. What it has under the same name stays as its user left it. */
 export function addPieces(home: string, config: Config, pieces: Piece[], roles: Record<string, Partial<Role>>): void {
-  edit(home, (document) => {
+  editConfig(home, (document) => {
     const section = (name: string, empty: object): string => {
       if (!isCollection(document.get(name))) document.set(name, document.createNode(empty));
       return name;
@@ -212,7 +186,7 @@ export function removePieces(home: string, config: Config, own: Piece, shared: P
   const isOwn = (id: string): boolean => own.rules.some((rule) => rule.id === id);
   const users = config.rules.filter(({ id }) => id.endsWith(SETTINGS_RULE));
   const pieces = users.length > 0 && users.every(({ id }) => isOwn(id)) ? [own, shared] : [own];
-  return edit(home, (document) => {
+  return editConfig(home, (document) => {
     const [rules, resources] = [document.get('rules'), document.get('resources')];
     const ids: unknown[] = pieces.flatMap((piece) => piece.rules.map(({ id }) => id));
     if (isSeq(rules)) rules.items = rules.items.filter((rule) => !isMap(rule) || !ids.includes(rule.get('id')));

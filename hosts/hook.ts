@@ -1,0 +1,94 @@
+import { CountersignError, faultOf } from '../domain/fault.js';
+import { Calls } from './calls.js';
+import type { HookAdapter, HookEvent, Host, Verdict } from './host.js';
+import { hosts } from './index.js';
+import { hostNameIn, optionsOf, usage, type HookOptions } from './options.js';
+import { parseObject } from './payload.js';
+import type { HookAnswer } from './protocol.js';
+
+/** How long the engine has to answer, beyond any wait for a person. */
+const ENGINE_MS = 20_000;
+/** The exit code that blocks a call. A host goes on after any other. */
+const BLOCKS = 2;
+
+function standardInput(): Promise<string> {
+  let text = '';
+  return new Promise((resolve, reject) => {
+    process.stdin.setEncoding('utf8').on('data', (chunk: string) => (text += chunk));
+    process.stdin.on('error', reject).on('end', () => resolve(text));
+  });
+}
+
+const deny = (reason: string): Verdict => ({ decision: 'deny', reason });
+
+/** An `allow` skips the host's own prompt, so a rule alone never gives one unless the user has asked for that. */
+function verdictOf({ handed, approved, ref, state, reason, next }: HookAnswer, skipPrompts: boolean): Verdict {
+  if (handed)
+    return approved || skipPrompts
+      ? { decision: 'allow', reason: `Countersign released ${ref}.` }
+      : { decision: 'pass' };
+  const why = reason ? `: ${reason}` : '';
+  if (state === 'denied' || state === 'rejected') return deny(`Countersign ${state} this call (${ref})${why}.`);
+  if (state === 'stale') return deny(`Not run: ${ref} is stale${why}. Make the call again if it is still wanted.`);
+  if (state !== 'waiting') return deny(`Not run by this call: ${ref} is ${state}${why}.`);
+  return deny(
+    `Not run yet: ${ref} is waiting${why}. Tell the user that ${next}. After that, make the very same call again.`,
+  );
+}
+
+async function handle(host: Host, event: HookEvent, options: HookOptions): Promise<Verdict | undefined> {
+  if (event.type === 'other') return { decision: 'pass' };
+  const calls = new Calls(host, options, event.caller);
+  if (event.type === 'before') return verdictOf(await calls.begin(event.id, event.use), options.skipPrompts);
+  await (event.type === 'after' ? calls.end(event.id, event.report) : calls.stop(event.wholeSession));
+  return undefined;
+}
+
+/** Writes the reply before exiting, since connections that are still open would hold the process. */
+function exit(code: number, reply?: object, problem = ''): void {
+  const now = (): never => process.exit(code);
+  process.exitCode = code;
+  if (problem) process.stderr.write(`${problem}\n`);
+  if (reply) process.stdout.on('error', now).write(`${JSON.stringify(reply)}\n`, now);
+  else now();
+}
+
+function hostNamed(name: string): Host {
+  const host = Object.hasOwn(hosts, name) ? hosts[name] : undefined;
+  return host ?? usage(`${JSON.stringify(name)} is not one of the hosts (${Object.keys(hosts).join(', ')})`);
+}
+
+/** Handles one event of a host. Whatever goes wrong before a tool's use ends in a denial. */
+export async function runHook(argv: string[]): Promise<void> {
+  let adapter: HookAdapter | undefined;
+  let blocks = true;
+  let ended = false;
+  const end = (code: number, verdict?: Verdict, problem?: string): void => {
+    if (!ended) exit(code, verdict && adapter?.replyOf(verdict), problem);
+    ended = true;
+  };
+  const fail = (error: unknown): void => {
+    const { code, message, help } = faultOf(error);
+    if (!blocks) return end(1, undefined, `Countersign recorded no outcome: ${message}. ${help}`);
+    const reason = `Countersign denied this call: ${message}. ${help}`;
+    return code === 'forbidden' ? end(0, deny(reason)) : end(BLOCKS, deny(reason), reason);
+  };
+  const giveUp = (message: string) => () =>
+    fail(new CountersignError('unavailable', message, 'A person can run: countersign doctor'));
+  process.exitCode = BLOCKS;
+  process.on('uncaughtException', fail);
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, giveUp('the hook was stopped'));
+  try {
+    const silence = setTimeout(giveUp('no input came'), ENGINE_MS);
+    const host = hostNamed(hostNameIn(argv));
+    adapter = await host.hook();
+    const payload = parseObject(await standardInput(), "the hook's input");
+    blocks = adapter.blocks(payload);
+    const options = await optionsOf(argv);
+    clearTimeout(silence);
+    setTimeout(giveUp('the engine did not answer in time'), options.waitMs + ENGINE_MS);
+    end(0, await handle(host, await adapter.eventOf(payload), options));
+  } catch (error) {
+    fail(error);
+  }
+}

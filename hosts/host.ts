@@ -1,0 +1,62 @@
+import type { Payload } from './payload.js';
+import type { Report, ToolUse } from './protocol.js';
+import type { Repository } from './repository.js';
+
+// What a host provides. All else in this folder works with any host.
+
+export interface Host {
+  title: string;
+  /** The command that starts it. Its principal, task, resources and rules are named after this. */
+  program: string;
+  /** Begins the key of each of its actions. */
+  keyPrefix: string;
+  /** The files that wire it to the hook, from any folder that it starts in. No agent may write them. */
+  settingsFiles: string[];
+  /** Loaded before every use of a tool, so it must import next to nothing. */
+  hook: () => Promise<HookAdapter>;
+  settings: () => Promise<SettingsAdapter>;
+}
+
+/** Whose event it is. `agent` tells a session's subagents apart. */
+export interface Caller {
+  session: string;
+  agent?: unknown;
+}
+
+export type HookEvent =
+  | { type: 'before'; caller: Caller; id: string; use: ToolUse }
+  | { type: 'after'; caller: Caller; id: string; report: Report }
+  | { type: 'stop'; caller: Caller; wholeSession: boolean }
+  /** Before a tool that is not ours to judge. */
+  | { type: 'other' };
+
+/** `pass` leaves the call to the host's own prompts, and `allow` skips them. */
+export type Verdict = { decision: 'pass' } | { decision: 'allow' | 'deny'; reason: string };
+
+export interface HookAdapter {
+  /** Whether a fault in handling this payload must block. When in doubt it must. */
+  blocks: (payload: Payload) => boolean;
+  eventOf: (payload: Payload) => Promise<HookEvent>;
+  /** The verdict as the host reads it on standard output. */
+  replyOf: (verdict: Verdict) => object;
+}
+
+/** What `setup` asks a host to run. */
+export interface Wiring {
+  /** A line of shell. */
+  hook: string;
+  mcpServer: { command: string; args: string[]; env: Record<string, string> };
+}
+
+export interface Settings {
+  files: string[];
+  /** Puts the hook and the MCP entry in, or with no wiring takes them out. Gives the files that changed. */
+  wire: (wiring?: Wiring) => string[];
+}
+
+export interface SettingsAdapter {
+  /** Where the host keeps notes of its own, with a glob of the paths there that it may write. */
+  notesFolder: () => { root: string; paths: string };
+  /** Reads its settings for a repository, so that a broken file is refused before anything is changed. */
+  openSettings: (repository: Repository) => Settings;
+}

@@ -1,0 +1,37 @@
+import fs from 'node:fs';
+import { dirname } from 'node:path';
+import type { z } from 'zod';
+import { sameJson } from '../domain/json.js';
+import { validate } from '../domain/validate.js';
+import { parseJson, readText } from '../home/files.js';
+import type { Repository } from './repository.js';
+
+export const isEmpty = (value: object | undefined): boolean =>
+  Object.values(value ?? {}).every((item) => item === undefined);
+export const unlessEmpty = <T extends object>(value: T): T | undefined => (isEmpty(value) ? undefined : value);
+
+/** Reads a user's JSON file now, and gives the means to change it later in its own layout. */
+export function openJson<S extends z.ZodType<object>>(path: string, schema: S) {
+  const text = fs.existsSync(path) ? readText(path) : '';
+  const value = text.trim() ? parseJson(text, path) : {};
+  validate(schema, value, path);
+  const save = (changed: object): string[] => {
+    if (sameJson(changed, value)) return [];
+    const printed = `${JSON.stringify(changed, null, /^[ \t]+(?=")/m.exec(text)?.[0] ?? 2)}\n`;
+    fs.mkdirSync(dirname(path), { recursive: true });
+    if (isEmpty(changed)) fs.rmSync(path);
+    else fs.writeFileSync(path, text.includes('\r\n') ? printed.replaceAll('\n', '\r\n') : printed);
+    return [path];
+  };
+  // The value as it was read: the schema's copy would reorder its keys.
+  return { value: value as z.output<S>, save };
+}
+
+/** Keeps files that name paths of this machine out of git, or stops doing so. */
+export function excludeFromGit({ exclude: path }: Repository, files: string[], wanted: boolean): void {
+  const entry = `# Countersign\n${files.map((file) => `/${file}\n`).join('')}`;
+  const text = fs.existsSync(path) ? fs.readFileSync(path, 'utf8') : '';
+  if (text.includes(entry) === wanted) return;
+  fs.mkdirSync(dirname(path), { recursive: true });
+  fs.writeFileSync(path, wanted ? text.replace(/[^\n]$/, '$&\n') + entry : text.replace(entry, ''));
+}
