@@ -1,5 +1,5 @@
 import { mayAnswer, reviewerOf } from './approvers.js';
-import { evaluate } from './condition.js';
+import { evaluatorOver, type Evaluator } from './condition.js';
 import { digestOf } from './digest.js';
 import { builtIn, hardFacts, personNamed } from './hard-facts.js';
 import { hashOf } from './hash.js';
@@ -92,19 +92,20 @@ function distinct(words: Word[]): Word[] {
 
 function judgePart(input: Case, part: Part): Word[] {
   const { policy, subject } = input;
-  const words = policy.rules.flatMap((rule) => applyRule(rule, input, part) ?? []);
+  const evaluate = evaluatorOver(variablesOf(input, part), policy.patterns ?? 'javascript');
+  const words = policy.rules.flatMap((rule) => applyRule(rule, input, part, evaluate) ?? []);
   if (words.some(({ finding }) => finding.class !== 'warn')) return words;
   if (policy.default === 'allow' || (subject.read && part.tool === 'mcp.call')) return words;
   const word = held(policy, 'default', `no rule allows ${part.tool} on ${part.target}`, '');
   return [...words, { ...word, hold: { ...word.hold, grantable: true } }];
 }
 
-function applyRule(rule: Rule, input: Case, part: Part): Word | undefined {
+function applyRule(rule: Rule, input: Case, part: Part, evaluate: Evaluator): Word | undefined {
   const { id, tool, target, when, approvers } = rule;
   const strict = rule.decision !== 'allow';
   if (tool !== undefined && !matchesGlob(tool, part.tool)) return undefined;
   if (target !== undefined && !matchesTarget(target, part.target, input.policy.resources, strict)) return undefined;
-  const verdict = when === undefined || evaluate(when, variablesOf(input, part));
+  const verdict = when === undefined || evaluate(when);
   if (verdict === false) return undefined;
 
   const clear = verdict === true;

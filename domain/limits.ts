@@ -9,6 +9,9 @@ export const limits = {
   // What users may ask for.
   requestBytes: MIB,
   requestDepth: 64,
+  /** Twice what the largest request can hold. */
+  inputValues: MIB,
+  backtrackingMs: 200,
   idChars: 128,
   targetChars: 1024,
   textChars: 8000,

@@ -1,7 +1,9 @@
 import { z } from 'zod';
-import { conditionTypeError, evaluate } from './condition.js';
+import { conditionTypeError, evaluate, patternsIn } from './condition.js';
 import { policyOf, type Config } from './config.js';
 import { matchesGlob } from './glob.js';
+import { limits } from './limits.js';
+import { patternProblem } from './matches.js';
 import { covers, matchesTarget, normalizeGlob } from './pattern.js';
 import type { Policy, Rule } from './policy.js';
 import type { Resource } from './resources.js';
@@ -18,6 +20,7 @@ export interface Remark {
     | 'unknown-resource'
     | 'matches-nothing'
     | 'bad-condition'
+    | 'slow-pattern'
     | 'never-decides'
     | 'uncovered'
     | 'no-approver';
@@ -187,6 +190,7 @@ function* checkCondition(config: Config, rule: Rule, when: string): Remarks {
     const help = 'Until it is mended, the rule holds all that its tool and target match.';
     return yield remark('error', 'bad-condition', ['when'], `its condition does not type-check: ${problem}`, help);
   }
+  yield* checkMatches(when, ['when']);
   for (const [, variable, name = ''] of when.matchAll(/(?<![\w.])(role|resource)\s*[=!]=\s*["']([\w.-]+)["']/g)) {
     const known = Object.keys(variable === 'role' ? config.roles : config.resources);
     const kind = variable === 'role' ? 'unknown-role' : 'unknown-resource';
@@ -203,6 +207,20 @@ function* checkCondition(config: Config, rule: Rule, when: string): Remarks {
     const help = known.includes('json') ? `A field of a JSON body is args.json.${name}.` : suggest(name, known);
     if (!known.includes(name))
       yield remark('error', 'bad-condition', ['when'], `${met.join(' or ')} has no argument ${quote(name)}`, help);
+  }
+}
+
+function* checkMatches(when: string, path: Remark['path']): Remarks {
+  for (const pattern of patternsIn(when)) {
+    const problem = patternProblem(pattern);
+    if (problem?.backtracks) {
+      const message = `the pattern ${quote(pattern)} is not RE2 (${problem.refusal}), so some text can make it slow`;
+      const help = `After ${limits.backtrackingMs} ms the condition cannot be evaluated. RE2 has no look-around or back-references: join several matches with && and !.`;
+      yield remark('warning', 'slow-pattern', path, message, help);
+    } else if (problem) {
+      const message = `${quote(pattern)} is not a regular expression: ${problem.refusal}`;
+      yield remark('error', 'bad-condition', path, message, 'Write it in the syntax of RE2.');
+    }
   }
 }
 

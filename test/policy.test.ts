@@ -95,6 +95,8 @@ describe('policy check', () => {
     [{ when: 'tool > 1' }, /^error bad-condition/],
     [{ when: 'path' }, /^error bad-condition.*gives a string/],
     [{ target: 'billing:**', when: 'args.amount > 1' }, /^error bad-condition.*args\.json\.amount/],
+    [{ when: 'path.matches("^(?!docs/)")' }, /^warning slow-pattern.*is not RE2.*look-around/],
+    [{ when: 'path.matches("(")' }, /^error bad-condition.*not a regular expression/],
     [{ tool: 'shell.run' }, /^warning never-decides.*by its parts/],
     [{ when: '1 > 2' }, /^warning never-decides.*always false/],
     [{ approvers: { role: 'operator' } }, /^error no-approver.*operator cannot approve/],
