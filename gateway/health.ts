@@ -5,6 +5,9 @@ import type { Mount } from './gateway.js';
 
 type Verdict = 'ok' | 'unavailable';
 
+/** A check writes, so one begins at most this often. */
+const CHECK_EVERY_MS = 200;
+
 /** Says no more than yes or no: anyone may ask, and an error could name a host. */
 function probe(ask: () => Promise<unknown>): Promise<Verdict> {
   const answered = ask().then(
@@ -21,7 +24,11 @@ async function check(backend: Backend): Promise<Record<'status' | 'temporal' | '
       const describe = () => client.workflowService.describeNamespace({ namespace: client.options.namespace });
       return client.withDeadline(Date.now() + limits.firstContactMs, describe);
     }),
-    probe(async () => (await backend.ledger()).store.get('health', 'probe')),
+    probe(async () => {
+      const ledger = await backend.ledger();
+      if ((await ledger.id()) !== (await ledger.firstId())) throw new Error('the store was emptied or replaced');
+      await ledger.store.probe();
+    }),
   ]);
   return { status: temporal === 'ok' ? store : temporal, temporal, store };
 }
@@ -29,8 +36,14 @@ async function check(backend: Backend): Promise<Record<'status' | 'temporal' | '
 export const mountHealth: Mount = (app, { backend }) => {
   // No rate limit guards this route, so callers share the check that is under way.
   let checking: ReturnType<typeof check> | undefined;
+  let rested: Promise<void> = Promise.resolve();
+  const checkInTurn = async (): ReturnType<typeof check> => {
+    await rested;
+    rested = sleep(CHECK_EVERY_MS, undefined, { ref: false });
+    return check(backend);
+  };
   app.get('/healthz', async (context) => {
-    const health = await (checking ??= check(backend).finally(() => (checking = undefined)));
+    const health = await (checking ??= checkInTurn().finally(() => (checking = undefined)));
     return context.json(health, health.status === 'ok' ? 200 : 503);
   });
 };

@@ -17,6 +17,8 @@ const writeFile = promisify(fs.writeFile);
 const SMALL_BYTES = 64 * 1024;
 /** A pack is read whole for any one value, and a copy that drops hard links holds it once for each. */
 const PACK_VALUES = 16;
+/** More than a file system keeps without a block of its own. */
+const PROBE_BYTES = 4096;
 
 interface Write extends Entry {
   won?: boolean;
@@ -71,6 +73,16 @@ export class DirectoryStore implements Store {
       }
     } catch (error) {
       if (codeOf(error) !== 'ENOENT') this.fail(error);
+    }
+  }
+
+  async probe(): Promise<void> {
+    const name = `${randomUUID()}.draft`;
+    try {
+      await create(this.root, [{ name, value: new Uint8Array(PROBE_BYTES) }]);
+      fs.unlinkSync(join(this.root, name));
+    } catch (error) {
+      this.fail(error);
     }
   }
 

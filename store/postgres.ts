@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import pg from 'pg';
 import { codeOf, CountersignError, messageOf } from '../domain/fault.js';
 import type { Store } from './store.js';
@@ -8,6 +8,8 @@ const CONNECT_TIMEOUT_MS = 10_000;
 const QUERY_TIMEOUT_MS = 30_000;
 const PAGE_ROWS = 500;
 const PAGE_BYTES = 8 * 1024 * 1024;
+/** A page, so that the table needs room for it. */
+const PROBE_BYTES = 8192;
 const SERIALIZATION_FAILURE = '40001';
 
 // Two CREATE TABLE IF NOT EXISTS at once can still collide, so they queue on a lock that ends with the transaction.
@@ -16,12 +18,12 @@ const CREATE = `
   CREATE TABLE IF NOT EXISTS countersign_store (
     collection bytea NOT NULL, name bytea NOT NULL, value bytea NOT NULL, PRIMARY KEY (collection, name))`;
 
-// Where commits are asynchronous a crash could forget a claim whose effect was sent. The setting is made within the
-// statement, so that it holds behind a pooler too, and a stricter one is left alone.
+// Under any setting below `on`, a crash or a failover could forget a claim whose effect was sent. The setting is made
+// within the statement, so that it holds behind a pooler too, and a stricter one is left alone.
 const PUT = `
   INSERT INTO countersign_store (collection, name, value)
-  SELECT $1, $2, $3 WHERE CASE current_setting('synchronous_commit')
-    WHEN 'off' THEN set_config('synchronous_commit', 'on', true) = 'on' ELSE true END
+  SELECT $1, $2, $3 WHERE CASE WHEN current_setting('synchronous_commit') IN ('on', 'remote_apply') THEN true
+    ELSE set_config('synchronous_commit', 'on', true) = 'on' END
   ON CONFLICT DO NOTHING`;
 
 const GET = 'SELECT value FROM countersign_store WHERE collection = $1 AND name = $2';
@@ -88,6 +90,12 @@ export class PostgresStore implements Store {
     }
   }
 
+  /** The row is rolled back, and vacuuming frees its room. */
+  async probe(): Promise<void> {
+    const row = [32, 32, PROBE_BYTES].map((size) => `decode('${randomBytes(size).toString('hex')}', 'hex')`).join(', ');
+    await this.query(`BEGIN; INSERT INTO countersign_store (collection, name, value) VALUES (${row}); ROLLBACK`);
+  }
+
   async close(): Promise<void> {
     if (!this.pool.ending) await this.pool.end();
   }
@@ -98,7 +106,7 @@ export class PostgresStore implements Store {
     tries = 10,
   ): Promise<pg.QueryResult<Row>> {
     try {
-      return await this.pool.query<Row>(text, values);
+      return await confirmed<Row>(this.pool, text, values);
     } catch (error) {
       // Where the default isolation is strict, a race rolls its loser back. No other failure proves that nothing was put.
       if (codeOf(error) === SERIALIZATION_FAILURE && tries > 1) return this.query(text, values, tries - 1);
@@ -110,7 +118,41 @@ export class PostgresStore implements Store {
   }
 }
 
+/** When its wait for a standby is cancelled, PostgreSQL reports a commit as done, with only a warning. */
+async function confirmed<Row extends object>(
+  pool: pg.Pool,
+  text: string,
+  values?: Uint8Array[],
+): Promise<pg.QueryResult<Row>> {
+  const client = await pool.connect();
+  let unreplicated = false;
+  const onNotice = ({ routine }: { routine?: string }): void => void (unreplicated ||= routine === 'SyncRepWaitForLSN');
+  // A broken connection also fails the query.
+  const onError = (): void => {};
+  client.on('notice', onNotice).on('error', onError);
+  let broken = true;
+  try {
+    const result = await client.query<Row>(text, values);
+    if (unreplicated) throw new Error('the wait for the synchronous standby was cancelled');
+    broken = false;
+    return result;
+  } finally {
+    client.off('notice', onNotice).off('error', onError).release(broken);
+  }
+}
+
+/** libpq takes a list of hosts before the database's name or as a parameter. The driver would read it as one name. */
+function listsHosts(url: string): boolean {
+  const [, hosts = '', query] = /^[^/]*\/\/(?:[^/?#]*@)?([^/?#@]*)(?:\/[^?#@]*)?(?:\?(.*))?$/.exec(url) ?? [];
+  const parameters = new URLSearchParams(query);
+  return /,|%2c/i.test(hosts) || ['host', 'hostaddr', 'port'].some((name) => parameters.get(name)?.includes(','));
+}
+
 function placeOf(url: string): string {
+  if (listsHosts(url)) {
+    const help = 'Give one address that always leads to the primary: a DNS name, a virtual IP address or a proxy.';
+    throw new CountersignError('invalid_input', 'COUNTERSIGN_STORE lists several hosts, which is not supported', help);
+  }
   // A Unix socket's URL has no host: postgres://user@/database?host=/folder.
   const parsed = URL.parse(url) ?? URL.parse(url.replace('@/', '@localhost/'));
   // An @ after the host means that part of a password was read as the host or the database.

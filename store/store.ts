@@ -9,5 +9,7 @@ export interface Store {
   get(collection: string, name: string): Promise<Uint8Array | undefined>;
   /** Every value of a collection, in no particular order. */
   list(collection: string): AsyncIterable<Uint8Array>;
+  /** Fails unless a new value could be written now. It keeps nothing. */
+  probe(): Promise<void>;
   close(): Promise<void>;
 }

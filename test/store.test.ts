@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { openStore } from '../store/open.js';
 import { describeWithPostgres, PASSWORD, startPostgres } from './support/postgres.js';
+import { eventually } from './support/stack.js';
 
 const scratch = fs.mkdtempSync(join(tmpdir(), 'countersign-store-'));
 const newFolder = () => join(fs.mkdtempSync(join(scratch, 'case-')), 'store');
@@ -112,6 +113,16 @@ describe('the directory store', () => {
     expect(text(await (await open(join(scratch, 'store'))).get('claims', 'a'))).toBe('x');
   });
 
+  test('is probed without a trace, and fails the probe once it is gone', async () => {
+    const root = newFolder();
+    const store = await open(root);
+    await store.putIfAbsent('claims', 'a', bytes('x'));
+    await store.probe();
+    expect(fs.readdirSync(root)).toEqual(['claims']);
+    fs.rmSync(root, { recursive: true });
+    await expect(store.probe()).rejects.toMatchObject({ code: 'unavailable' });
+  });
+
   test('does not list the draft that a killed writer left', async () => {
     const root = newFolder();
     const store = await open(root);
@@ -162,6 +173,11 @@ test.each([
   ['postgres://me:hunter2/x@127.0.0.1/db', 'not a valid PostgreSQL URL'],
   ['postgres://me:12#hunter2@127.0.0.1/db', 'not a valid PostgreSQL URL'],
   ['postgres:/me:hunter2@127.0.0.1/db', 'not a valid PostgreSQL URL'],
+  ['postgres://me:hunter2@127.0.0.1:1,127.0.0.1:2/db?target_session_attrs=read-write', 'several hosts'],
+  ['postgresql://me:hunter2@127.0.0.1,127.0.0.2/db', 'several hosts'],
+  ['postgres://me:hunter2@[::1]:1,[::1]:2', 'several hosts'],
+  ['postgres://me:hunter2@/db?host=127.0.0.1,127.0.0.2', 'several hosts'],
+  ['postgres://me:hunter2,a/x@127.0.0.1/db', 'not a valid PostgreSQL URL'],
   ['host=127.0.0.1 password=hunter2 dbname=db', 'not a valid PostgreSQL URL'],
 ])('the setting %s is refused without showing its password', async (setting, words) => {
   const error = await open(setting).catch((error) => error);
@@ -195,6 +211,58 @@ describeWithPostgres('the PostgreSQL store', () => {
       expect(won.filter(Boolean)).toHaveLength(1);
     }
   });
+
+  test('is probed without a trace, and fails the probe when it is read-only, full or gone', async () => {
+    const url = await postgres.newDatabase();
+    const store = await open(url);
+    await store.probe();
+    expect(await postgres.sql('SELECT name FROM countersign_store', url)).toEqual([]);
+    await expect((await open(`${url}?options=-c default_transaction_read_only=on`)).probe()).rejects.toThrow(
+      'read-only',
+    );
+    await postgres.sql(
+      `CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+       CREATE TRIGGER no_room BEFORE INSERT ON countersign_store FOR EACH ROW EXECUTE FUNCTION refuse()`,
+      url,
+    );
+    await expect(store.probe()).rejects.toThrow('disk_full');
+    await postgres.sql('DROP TABLE countersign_store', url);
+    await expect(store.probe()).rejects.toThrow('does not exist');
+  });
+
+  test.each(['off', 'local', 'remote_write'])(
+    'lets nobody win a claim that the synchronous standby lacks, under synchronous_commit = %s',
+    async (setting) => {
+      const url = await postgres.newDatabase();
+      const store = await open(`${url}?options=-c synchronous_commit=${setting}`);
+      await postgres.sql(
+        `CREATE FUNCTION insist() RETURNS trigger LANGUAGE plpgsql AS
+           'BEGIN ASSERT current_setting(''synchronous_commit'') = ''on''; RETURN NEW; END';
+         CREATE TRIGGER flushed BEFORE INSERT ON countersign_store FOR EACH ROW EXECUTE FUNCTION insist()`,
+        url,
+      );
+      const expectStandby = async (name) => {
+        await postgres.sql(`ALTER SYSTEM SET synchronous_standby_names = '${name}'`);
+        await postgres.sql('SELECT pg_reload_conf()');
+      };
+      const cancelWait = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
+      await expectStandby('absent');
+      try {
+        // The setting takes a moment to reach every process, and until then a claim is rightly won.
+        let claims = 0;
+        const fault = await eventually(async () => {
+          let answer;
+          const put = store.putIfAbsent('claims', `${claims++}`, bytes('x')).catch((error) => error);
+          void put.then((value) => (answer = value));
+          while (answer === undefined) await postgres.sql(cancelWait);
+          return answer !== true && answer;
+        });
+        expect(fault).toMatchObject({ code: 'unavailable', message: expect.stringContaining('synchronous standby') });
+      } finally {
+        await expectStandby('');
+      }
+    },
+  );
 
   test('needs only the rights to read and insert once its table exists', async () => {
     const url = await postgres.newDatabase();

@@ -5,9 +5,10 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { BIN } from './stack.js';
 
-/** Runs `countersign gateway` in its own process, on a free port. */
-export async function spawnGateway(env, args = []) {
-  const child = spawn(process.execPath, [BIN, 'gateway', '--port', '0', '--json', ...args], {
+/** Runs `countersign gateway` in its own process, on a free port. `through` is a command that starts it. */
+export async function spawnGateway(env, args = [], through = []) {
+  const [program, ...before] = [...through, process.execPath];
+  const child = spawn(program, [...before, BIN, 'gateway', '--port', '0', '--json', ...args], {
     env,
     stdio: ['ignore', 'pipe', 'inherit'],
   });
