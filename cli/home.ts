@@ -5,10 +5,16 @@ import { suggest } from '../domain/validate.js';
 import { readConfig } from '../home/config.js';
 import { readInstallation } from '../home/installation.js';
 import { configPath } from '../home/location.js';
-import { addPrincipal, listPrincipals, revokePrincipal, type Principal } from '../home/principals.js';
+import {
+  addPrincipal,
+  listPrincipals,
+  revokePrincipal,
+  unreadablePrincipals,
+  type Principal,
+} from '../home/principals.js';
 import { initHome } from '../home/starter.js';
 import { groupOf, invocationOf } from './invocation.js';
-import { fields, lines, table } from './output.js';
+import { fields, line, lines, table } from './output.js';
 
 function viewOf({ name, role, addedAt, revokedAt }: Principal) {
   return { name, role, active: !revokedAt, addedAt, revokedAt: revokedAt ?? null };
@@ -61,13 +67,19 @@ export function register(program: Command): void {
     .action((_, command: Command) => {
       const { home, print } = invocationOf(command);
       readInstallation(home);
-      print(listPrincipals(home).map(viewOf), (all) =>
-        all.length === 0
+      const readable = listPrincipals(home).map(viewOf);
+      const unreadable = unreadablePrincipals(home).map(({ name, fault }) => ({
+        ...{ name, role: '', active: false, addedAt: null, revokedAt: null },
+        problem: fault.message,
+      }));
+      const rows = [
+        ...readable.map(({ name, role, active }) => [name, role, active ? 'active' : 'revoked']),
+        ...unreadable.map(({ name }) => [name, '?', 'unreadable']),
+      ];
+      print([...readable, ...unreadable], () =>
+        rows.length === 0
           ? 'No principals yet. Add one with: countersign principal add NAME --role ROLE'
-          : table(
-              ['NAME', 'ROLE', 'STATE'],
-              all.map(({ name, role, active }) => [name, role, active ? 'active' : 'revoked']),
-            ),
+          : lines(table(['NAME', 'ROLE', 'STATE'], rows), ...unreadable.map(({ problem }) => line(problem))),
       );
     });
 }

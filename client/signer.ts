@@ -7,7 +7,7 @@ import { parseRef } from '../domain/refs.js';
 import { iso } from '../domain/time.js';
 import { validate } from '../domain/validate.js';
 import { readInstallation } from '../home/installation.js';
-import { listPrincipals, localKey, principalNamed } from '../home/principals.js';
+import { listPrincipals, localKey, principalNamed, unreadablePrincipals } from '../home/principals.js';
 import { sign, type SigningKey } from '../home/signatures.js';
 
 /** Who signs, and with what. The gateway signs for a token's principal with its own key, and says so in `via`. */
@@ -69,6 +69,10 @@ async function onlyCandidate(home: string, needs: Capability[]): Promise<string>
       ({ role }) => Object.hasOwn(roles, role) && roles[role]?.can.some((can) => needs.includes(can)),
     );
   }
+  // Whoever was meant may be the one who cannot be read, and nobody else must sign in their place.
+  const unreadable = needs.length > 0 || candidates.length === 0 ? unreadablePrincipals(home) : [];
+  const { fault } = unreadable.find(({ name }) => localKey(home, name)) ?? {};
+  if (fault) throw new CountersignError(fault.code, fault.message, `${fault.help} Or sign as another, with --as NAME.`);
   const [first, second] = candidates;
   if (first && (!second || needs.length === 0)) return first.name;
   if (!first) {
