@@ -24,7 +24,9 @@ export function verbsOver(transport: Transport): Verbs {
     (verb: VerbName) =>
     async (input: unknown = {}) => {
       try {
-        checkJson(input, 'the input', limits.requestDepth + INPUT_DEPTH);
+        // A batch's requests are measured one by one, so that one which is too large does not cost the others.
+        const maxValues = limits.inputValues * (verb === 'actAll' ? limits.unfinishedActions : 1);
+        checkJson(input, 'the input', limits.requestDepth + INPUT_DEPTH, maxValues);
         return await transport(verb, validate(verbs[verb].input, input));
       } catch (error) {
         throw error instanceof CountersignError ? error : Object.assign(errorOf(faultOf(error)), { cause: error });

@@ -12,14 +12,27 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
-/** Refuses what would not survive being signed, stored and sent unchanged. Safe on any depth, and on cycles. */
-export function checkJson(root: unknown, what: string, maxDepth: number = limits.requestDepth): void {
+/** The refusal of a value that is far past the size of a request. */
+export function tooManyValues(what: string, max: number): CountersignError {
+  const message = `${what} holds more than ${max} values, and so is past the limit of 1 MiB for a request`;
+  return new CountersignError('too_large', message, 'Put large content in a file and use file.copy.');
+}
+
+/**
+ * Refuses what would not survive being signed, stored and sent unchanged. Safe on any depth, and on cycles. The items
+ * of a list or an object are counted before any is looked at.
+ */
+export function checkJson(
+  root: unknown,
+  what: string,
+  maxDepth: number = limits.requestDepth,
+  maxValues: number = limits.inputValues,
+): void {
   const refuse = (problem: string, help: string): never => {
     throw new CountersignError('invalid_input', `${what} holds ${problem}`, help);
   };
-  const pending: [unknown, number][] = [[root, 1]];
-  for (let next = pending.pop(); next; next = pending.pop()) {
-    const [value, depth] = next;
+  let values = 0;
+  const check = (value: unknown, depth: number): void => {
     if (typeof value === 'string') {
       if (LONE_SURROGATE.test(value)) refuse('text that is not valid Unicode', 'Remove the unpaired surrogate.');
     } else if (typeof value === 'number') {
@@ -33,11 +46,19 @@ export function checkJson(root: unknown, what: string, maxDepth: number = limits
       }
       const kind = Object.prototype.toString.call(value).slice(8, -1);
       if (kind !== 'Object' && kind !== 'Array') refuse(`a ${kind}, which is not JSON`, 'Convert it first.');
-      for (const [key, item] of Object.entries(value)) pending.push([key, depth], [item, depth + 1]);
+      const keys = Array.isArray(value) ? undefined : Object.keys(value);
+      const { length } = keys ?? (value as unknown[]);
+      if ((values += length) > maxValues) throw tooManyValues(what, maxValues);
+      for (let index = length - 1; index >= 0; index--) {
+        const key = keys?.[index] ?? index;
+        check((value as Record<string, unknown>)[key], depth + 1);
+        check(key, depth);
+      }
     } else if (value !== null && value !== undefined && typeof value !== 'boolean') {
       refuse(`a ${typeof value}, which is not JSON`, 'Convert it first.');
     }
-  }
+  };
+  check(root, 1);
 }
 
 export function sameJson(a: unknown, b: unknown): boolean {

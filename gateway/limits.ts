@@ -1,12 +1,15 @@
 import { finished } from 'node:stream/promises';
 import type { HttpBindings } from '@hono/node-server';
 import { getConnInfo } from '@hono/node-server/conninfo';
-import type { MiddlewareHandler } from 'hono';
+import type { Context, MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { LRUCache } from 'lru-cache';
 import { CountersignError } from '../domain/fault.js';
+import { tooManyValues } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
+import { decodeText } from '../home/files.js';
 import { principalOf } from './bearer.js';
+import { holdsMoreValues } from './body-values.js';
 import { Problem } from './problem.js';
 
 /** Room for a batch, and for a request of the largest size whose every character is written as an escape. */
@@ -26,12 +29,35 @@ function refuseBody(): never {
   );
 }
 
+/** These take one signed command or less, and read it before they know who sends it. */
+const COMMAND_ROUTES = /^\/(v1\/commands$|inbox\/)/;
+/** Room for a command whose every character is written as an escape. */
+const COMMAND_BODY_BYTES = 6 * limits.commandBytes;
+
+/** Refuses, before any route parses it, a body that is past what the route could accept. */
+async function weigh({ req }: Context): Promise<void> {
+  if (!req.raw.body) return;
+  const bytes = new Uint8Array(await req.raw.clone().arrayBuffer());
+  const text = decodeText(bytes, 'the body');
+  if (COMMAND_ROUTES.test(req.path)) {
+    if (text.length > COMMAND_BODY_BYTES || holdsMoreValues(text, limits.commandBytes))
+      throw new CountersignError('too_large', `a command is at most ${limits.commandBytes} bytes`, 'Split it.');
+  } else if (
+    holdsMoreValues(text, limits.inputValues, req.path === '/v1/batches/actions' ? limits.unfinishedActions : 0)
+  ) {
+    throw tooManyValues('the body', limits.inputValues);
+  }
+}
+
 export function limitBody(): MiddlewareHandler {
   // Hono's own check makes a stream of every body, which a declared length does not need.
   const whileReading = bodyLimit({ maxSize: BODY_BYTES, onError: refuseBody });
   return (context, next) => {
-    if (context.req.header('transfer-encoding')) return whileReading(context, next);
-    return Number(context.req.header('content-length')) > BODY_BYTES ? refuseBody() : next();
+    const weighed = (): Promise<void> => weigh(context).then(next);
+    if (context.req.header('transfer-encoding')) return whileReading(context, weighed);
+    const length = Number(context.req.header('content-length'));
+    if (length > BODY_BYTES) refuseBody();
+    return length > limits.commandBytes ? weighed() : next();
   };
 }
 

@@ -95,7 +95,9 @@ export async function startGateway({
   );
   // These two come before the rate limit: a flood is when operators need them most.
   mountHealth(app, gateway);
-  app.get('/metrics', (context) => context.body(metrics.text(), 200, { 'content-type': 'text/plain; version=0.0.4' }));
+  app.get('/metrics', async (context) =>
+    context.body(await metrics.text(), 200, { 'content-type': 'text/plain; version=0.0.4' }),
+  );
   app.use(limitRate(home, rate), limitBody());
   const closers = [mountApi, mountDiscovery, mountMcp, mountInbox, mountHook].map((mount) => mount(app, gateway));
   const release = (): Promise<unknown> => Promise.all([backend.close(), ...closers.map(async (close) => close?.())]);

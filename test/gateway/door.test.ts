@@ -1,8 +1,9 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Hono } from 'hono';
+import { verbsOver } from '../../client/client.js';
 import { checkHostAndOrigin } from '../../gateway/address.js';
 import { problemResponse } from '../../gateway/problem.js';
 import { addPrincipal, revokePrincipal } from '../../home/principals.js';
@@ -134,6 +135,36 @@ describe('bad requests', () => {
     expect(answer.json).toMatchObject({ status, detail: expect.stringMatching(detail), help: expect.any(String) });
   });
 
+  // The body ends too soon, so a route that parsed it would answer 400.
+  test.each([
+    ['/v1/commands', {}],
+    ['/v1/commands', { 'transfer-encoding': 'chunked' }],
+    ['/inbox/api/enrol', {}],
+    ['/hook', {}],
+    ['/v1/actions', {}],
+    ['/v1/batches/actions', {}],
+    ['/mcp/r/t', {}],
+  ])('millions of values are refused at %s before they are parsed (%j)', async (path, headers) => {
+    const body = `{"actions":[{"args":{"json":[${'0,'.repeat(3_500_000)}`;
+    expect((await gateway.call(path, { headers, body })).json).toMatchObject({ status: 413, code: 'too_large' });
+  });
+
+  test('a large batch of requests that each fit is read, and so is text that is full of commas', async () => {
+    const one = { ...request, args: { json: Array(400_000).fill(0) } };
+    for (const [path, body] of [
+      ['/v1/batches/actions', { actions: [one, one, one], kye: 'k' }],
+      ['/v1/actions', { ...request, kye: `\\"${','.repeat(2 ** 21)}` }],
+    ]) {
+      expect((await gateway.call(path, { token, body })).json.detail).toMatch(/unknown key "kye"/);
+    }
+  });
+
+  test('the client refuses millions of values before it looks at one', async () => {
+    const unread = () => expect('an item').toBe('left unread');
+    const json = Object.defineProperty(Array(3_500_000), 3_499_999, { enumerable: true, get: unread });
+    await expect(verbsOver(unread).act({ ...request, args: { json } })).rejects.toMatchObject({ code: 'too_large' });
+  });
+
   test.each([{}, { 'transfer-encoding': 'chunked' }])('a body past the limit is refused (%j)', async (headers) => {
     const { json } = await gateway.call('/v1/actions', { token, headers, body: ' '.repeat(9 * 2 ** 20) });
     expect(json).toMatchObject({ status: 413, code: 'too_large', detail: expect.stringContaining('8 MiB') });
@@ -212,12 +243,34 @@ describe('for operators', () => {
     expect(health).toMatchObject({ status: 503, json: { temporal: 'unavailable' } });
   });
 
+  test('health says that the store is gone, and does not make another', async () => {
+    const storeIs = async () => (await gateway.call('/healthz')).json.store;
+    await eventually(async () => (await storeIs()) === 'ok');
+    renameSync(join(home, 'store'), join(home, 'away'));
+    expect(await storeIs()).toBe('unavailable');
+    expect(readdirSync(home)).not.toContain('store');
+    renameSync(join(home, 'away'), join(home, 'store'));
+    expect(await storeIs()).toBe('ok');
+  });
+
+  test('health says that the store takes no more bytes', async () => {
+    // One block is room for the store's id, and for nothing as large as a claim.
+    const script = 'trap "" XFSZ; ulimit -f 1; exec "$@"';
+    const full = await spawnGateway(env, [], ['sh', '-c', script, 'sh']);
+    try {
+      for (const look of ['cold', 'warm'])
+        expect([look, (await full.call('/healthz')).json.store]).toEqual([look, 'unavailable']);
+    } finally {
+      await full.stop();
+    }
+  });
+
   test('metrics count by route, and hold no name from a path', async () => {
     await gateway.call('/v1/tasks/private/t/ask', { token, body: {} });
     const { text } = await gateway.call('/metrics');
     expect(text).toContain('_requests_total{method="POST",route="/v1/tasks/:requirement/:task/ask",status="400"} 1\n');
     expect(text).not.toContain('private');
-    for (const row of text.trimEnd().split('\n')) expect(row).toMatch(/^(# (HELP|TYPE) .+|\w+(\{.+\})? [\d.e-]+)$/);
+    for (const row of text.trimEnd().split(/\n+/)) expect(row).toMatch(/^(# (HELP|TYPE) .+|\w+(\{.+\})? [\d.e-]+)$/);
   });
 
   test('a taken port is named', async () => {
