@@ -10,7 +10,7 @@ import type { Facts } from '../domain/records.js';
 import { restoreState } from '../domain/state.js';
 import { iso } from '../domain/time.js';
 import { authenticate, type Mail } from './authenticate.js';
-import type { Engine, Frame } from './engine.js';
+import { fitting, type Engine, type Frame } from './engine.js';
 import { recheck, type Checked } from './recheck.js';
 
 /** A recheck that was made before the chain had applied the command that calls for it. */
@@ -37,7 +37,7 @@ export async function admit(
   await nextTurn();
   const foreseen = excerpt ? await foresee(engine, frame, admissions, excerpt) : [];
   await Promise.all(flushes);
-  return { admissions, foreseen };
+  return { admissions, foreseen: fitting(foreseen) };
 }
 
 async function foresee(

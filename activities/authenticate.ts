@@ -7,7 +7,6 @@ import {
   type Signer,
 } from '../domain/admission.js';
 import { Command, signed, type Proposal, type Signed } from '../domain/commands.js';
-import type { Config } from '../domain/config.js';
 import { CountersignError, faultOf, type Fault } from '../domain/fault.js';
 import { canonical, hashOf } from '../domain/hash.js';
 import { checkJson, isObject } from '../domain/json.js';
@@ -18,13 +17,15 @@ import type { Action } from '../domain/records.js';
 import { parseRef } from '../domain/refs.js';
 import { checkRequestSize, normalizeRequest, targetsOf } from '../domain/request.js';
 import { tools } from '../domain/tools.js';
-import { clip, quote } from '../domain/text.js';
-import { suggest, validate } from '../domain/validate.js';
+import { clip } from '../domain/text.js';
+import { validate } from '../domain/validate.js';
 import { readInstallation } from '../home/installation.js';
-import { findPrincipal, principalNames } from '../home/principals.js';
+import { findPrincipal, type Principal } from '../home/principals.js';
 import { signedBy } from '../home/signatures.js';
 import { inlineOrStored, requestOf } from '../store/requests.js';
 import { fitting, readSetup, type Engine, type Frame, type Setup } from './engine.js';
+import { unreadable } from './people.js';
+import { unknownName } from './unknown-names.js';
 
 /** Whatever arrived under a command's name: a payload, or why it could not even be read. */
 export interface Mail {
@@ -55,9 +56,17 @@ export async function authenticate(
 
 /** The key that signed a command, if it is a standing key of the principal that the command names. */
 export function signerOf(home: string, policy: Policy, command: Signed<Pick<Command, 'by' | 'via'>>): Signer | string {
+  const principal = findPrincipal(home, command.body.by);
+  return principal ? signerAs(principal, home, policy, command) : `there is no principal "${command.body.by}"`;
+}
+
+export function signerAs(
+  principal: Principal,
+  home: string,
+  policy: Policy,
+  command: Signed<Pick<Command, 'by' | 'via'>>,
+): Signer | string {
   const { by, via } = command.body;
-  const principal = findPrincipal(home, by);
-  if (!principal) return `there is no principal "${by}"`;
   const keys = via ? [{ key: readInstallation(home).gatewayKey, kind: via, revokedAt: undefined }] : principal.keys;
   const used = signedBy(
     command,
@@ -85,7 +94,12 @@ async function verify(engine: Engine, setup: Setup, chain: Desk, mail: Mail): Pr
   } catch (error) {
     return rejection(mail, faultOf(error, 'invalid_input'));
   }
-  const signer = signerOf(engine.home, setup.policy, envelope);
+  let signer: Signer | string;
+  try {
+    signer = signerOf(engine.home, setup.policy, envelope);
+  } catch (error) {
+    return { ...rejection(mail, unreadable(command.by, error), command), unread: command.by };
+  }
   if (typeof signer === 'string') {
     return rejection(
       mail,
@@ -180,28 +194,4 @@ async function ask({ ledger }: Engine, { policy }: Setup, proposal: Proposal): P
   } catch (error) {
     return { task, key, fault: faultOf(error, 'unavailable') };
   }
-}
-
-/** A task for nobody, or a pool that does not exist, is a slip of the pen. */
-function unknownName(home: string, { pools }: Config, command: Command): Fault | undefined {
-  const terms: { assignee?: string; pool?: string }[] =
-    (command.type === 'requirement.open' && command.tasks) ||
-    (command.type === 'task.add' && [command.task]) ||
-    (command.type === 'task.revise' && [command.terms]) ||
-    (command.type === 'task.start' && [command]) ||
-    [];
-  for (const { assignee, pool } of terms) {
-    const principal = assignee === undefined ? undefined : findPrincipal(home, assignee);
-    if (assignee !== undefined && (!principal || principal.revokedAt)) {
-      const help = suggest(
-        assignee,
-        principalNames(home).filter((name) => name !== assignee),
-      );
-      return { code: 'not_found', message: `there is no active principal ${quote(assignee)}`, help };
-    }
-    if (pool !== undefined && !Object.hasOwn(pools, pool)) {
-      return { code: 'not_found', message: `there is no pool ${quote(pool)}`, help: suggest(pool, Object.keys(pools)) };
-    }
-  }
-  return undefined;
 }

@@ -3,6 +3,7 @@ import { Context } from '@temporalio/activity';
 import pLimit from 'p-limit';
 import type { Trace } from '../domain/claims.js';
 import { messageOf } from '../domain/fault.js';
+import { jsonBytes } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
 import { LOOK_SIGNAL, type Hint } from '../domain/protocol.js';
 import type { Ticket } from '../domain/records.js';
@@ -29,7 +30,8 @@ export async function dispatch(engine: Engine, frame: Frame, { tickets }: { tick
     from: body.try,
     known: [signature],
   }));
-  return { attempted, report: { password, traces: await look(engine, frame, { looks }).catch(() => []) } };
+  const traces = await look(engine, frame, { looks }).catch(() => []);
+  return jsonBytes(traces) > limits.payloadBytes ? { attempted } : { attempted, report: { password, traces } };
 }
 
 async function attemptAll(engine: Engine, frame: Frame, tickets: Ticket[]): Promise<Attempted[]> {

@@ -1,10 +1,12 @@
 import type { Command, Signed } from '../domain/commands.js';
+import type { Fault } from '../domain/fault.js';
 import { canonical } from '../domain/hash.js';
 import type { Policy } from '../domain/policy.js';
 import type { Facts, Grounds, Origin } from '../domain/records.js';
-import { findPrincipal } from '../home/principals.js';
-import { signerOf } from './authenticate.js';
+import type { Principal } from '../home/principals.js';
+import { signerAs } from './authenticate.js';
 import type { Engine, Frame } from './engine.js';
+import { knownPrincipal } from './people.js';
 
 /**
  * Checks a chain's facts against the signatures and the people as they are now. It takes nothing on the chain's word
@@ -12,7 +14,7 @@ import type { Engine, Frame } from './engine.js';
  */
 export class Witness {
   private readonly commands = new Map<string, Promise<Command | undefined>>();
-  private readonly people = new Map<string, Grounds['people'][number]>();
+  private readonly principals = new Map<string, Principal | Fault>();
 
   constructor(
     private readonly engine: Engine,
@@ -20,7 +22,11 @@ export class Witness {
     private readonly policy: Policy,
   ) {}
 
-  async groundsFor(origin: Origin, facts: Facts): Promise<Grounds> {
+  /** The say of someone who cannot be read counts for nothing meanwhile. Nothing is judged without its actor and owners. */
+  async groundsFor(origin: Origin, facts: Facts): Promise<{ grounds: Grounds; unread: string[] } | { fault: Fault }> {
+    const owners = facts.lineage.map(({ owner }) => owner);
+    const fault = [origin.actor, ...owners].map((name) => this.principal(name)).find((found) => 'code' in found);
+    if (fault) return { fault };
     const approvals = await this.those(facts.approvals, ({ digest, at }, command) => {
       const named =
         command.type === 'approve' && command.approvals.some((one) => one.ref === origin.ref && one.digest === digest);
@@ -31,13 +37,14 @@ export class Witness {
       ({ by, command: hash, ...terms }, command) =>
         command.type === 'grant.give' && canonical(command.grant) === canonical(terms),
     );
-    const others = [...facts.lineage.map(({ owner }) => owner), ...[...approvals, ...grants].map(({ by }) => by)];
+    const others = [...new Set([...owners, ...[...approvals, ...grants].map(({ by }) => by)])];
     const actor = this.person(origin.actor);
     const people = [
       { ...actor, active: actor.active && (await this.standing(origin.command)) !== undefined },
-      ...[...new Set(others)].filter((name) => name !== origin.actor).map((name) => this.person(name)),
+      ...others.filter((name) => name !== origin.actor).map((name) => this.person(name)),
     ];
-    return { ...facts, approvals, grants, people };
+    const unread = others.filter((name) => 'code' in this.principal(name));
+    return { grounds: { ...facts, approvals, grants, people }, unread };
   }
 
   private async those<T extends { by: string; command: string }>(
@@ -51,11 +58,15 @@ export class Witness {
     });
   }
 
-  /** A stored command of this chain, if its signature is by a key that still stands. */
+  /**
+   * A stored command of this chain, if its signature is by a key that still stands. One whose signer cannot be read is
+   * kept for a later recheck: they are not active in this one.
+   */
   private standing(hash: string): Promise<Command | undefined> {
     const verify = async (): Promise<Command | undefined> => {
       const command = await this.engine.ledger.content.getShared<Signed<Command>>(hash);
-      const stands = typeof signerOf(this.engine.home, this.policy, command) !== 'string';
+      const signer = this.principal(command.body.by);
+      const stands = 'code' in signer || typeof signerAs(signer, this.engine.home, this.policy, command) !== 'string';
       return stands && command.body.requirement === this.frame.requirement ? command.body : undefined;
     };
     const command = this.commands.get(hash) ?? verify();
@@ -63,13 +74,15 @@ export class Witness {
     return command;
   }
 
+  /** Read once, so that a file that comes or goes within a step cannot pass for a revocation. */
+  private principal(name: string): Principal | Fault {
+    const found = this.principals.get(name) ?? knownPrincipal(this.engine.home, name);
+    this.principals.set(name, found);
+    return found;
+  }
+
   private person(name: string): Grounds['people'][number] {
-    let person = this.people.get(name);
-    if (!person) {
-      const principal = findPrincipal(this.engine.home, name);
-      person = { name, role: principal?.role ?? '', active: principal !== undefined && !principal.revokedAt };
-      this.people.set(name, person);
-    }
-    return person;
+    const found = this.principal(name);
+    return 'code' in found ? { name, role: '', active: false } : { name, role: found.role, active: !found.revokedAt };
   }
 }

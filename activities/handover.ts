@@ -1,4 +1,5 @@
-import type { Engine } from './engine.js';
+import { isObject } from '../domain/json.js';
+import type { Engine, Frame } from './engine.js';
 
 // Anyone who can write to the namespace can complete a regular activity by hand, with any result. So those activities
 // leave their results in the store, under a slot that the chain chose, and the chain reads them with a local activity.
@@ -10,4 +11,19 @@ export async function leave<T>({ ledger }: Engine, slot: string, value: T): Prom
 
 export async function collect<T>({ ledger }: Engine, slot: string): Promise<T | undefined> {
   return (await ledger.get<{ value: T }>('handovers', slot))?.value;
+}
+
+/** Stands for an errand's input that was too large to travel through Temporal. */
+interface Stowed {
+  stowed: string;
+}
+
+export function stow({ ledger }: Engine, _: Frame, { inputs }: { inputs: unknown[] }): Promise<Stowed[]> {
+  return Promise.all(
+    inputs.map(async (input) => ({ stowed: await ledger.content.putBytes(Buffer.from(JSON.stringify(input))) })),
+  );
+}
+
+export async function unstow<I>({ ledger }: Engine, input: I): Promise<I> {
+  return isObject(input) && typeof input.stowed === 'string' ? ledger.content.get<I>(input.stowed) : input;
 }

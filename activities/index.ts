@@ -5,24 +5,26 @@ import { limits } from '../domain/limits.js';
 import { CHAIN_WORKFLOW } from '../domain/protocol.js';
 import type { Seat } from '../domain/records.js';
 import { workflowIdOf } from '../domain/refs.js';
+import { clip } from '../domain/text.js';
 import { admit } from './admit.js';
 import { dispatch } from './dispatch.js';
 import type { Engine, Frame } from './engine.js';
 import { begin, survey } from './epochs.js';
-import { collect, leave } from './handover.js';
+import { collect, leave, stow, unstow } from './handover.js';
 import { look } from './look.js';
 import { noticed, notify } from './notify.js';
 import { observe } from './observe.js';
+import { readable } from './people.js';
 import { prepare } from './prepare.js';
 import { recheck } from './recheck.js';
 import { reply } from './reply.js';
-import { checkpoint, readPage, seal, verifyCheckpoint } from './seal.js';
+import { checkpoint, putPages, readPage, seal, verifyCheckpoint } from './seal.js';
 import { seat } from './seat.js';
 
 type Work<I, O> = (engine: Engine, frame: Frame, input: I) => Promise<O>;
 
-/** A step's result; or the run that the chain is really in, after a reset; or why it cannot be done for now. */
-export type Stepped<O> = { value: O } | { run: string } | { trouble: Fault };
+/** A step's result, or the stored pages of a large one; or the run that the chain is really in, after a reset; or why it cannot be done for now. */
+export type Stepped<O> = { value: O } | { pages: string[] } | { run: string } | { trouble: Fault };
 
 /** The run that this activity belongs to. Any client can start an activity, so it must prove to be a chain's own. */
 function runOf(frame: Frame | undefined, local: boolean): string {
@@ -43,15 +45,22 @@ async function checkStore({ ledger }: Engine, { store, requirement }: Frame): Pr
 export function createActivities(engine: Engine) {
   /** A local activity. Only a worker can give it a result, so the chain believes what it returns. */
   const step =
-    <I, O>(work: Work<I, O>, { anyRun = false } = {}) =>
+    <I, O>(work: Work<I, O>, { anyRun = false, isPage = false } = {}) =>
     async (frame: Frame, input: I): Promise<Stepped<O>> => {
       const run = runOf(frame, true);
       if (run !== frame.run && !anyRun) return { run };
       try {
         await checkStore(engine, frame);
-        return { value: await work(engine, frame, input) };
+        const value = await work(engine, frame, input);
+        const text = isPage ? '' : JSON.stringify(value ?? null);
+        return Buffer.byteLength(text) > limits.payloadBytes ? { pages: await putPages(engine, text) } : { value };
       } catch (error) {
-        const trouble = faultOf(error, 'unavailable');
+        const fault = faultOf(error, 'unavailable');
+        const trouble = {
+          ...fault,
+          message: clip(fault.message, limits.textChars),
+          help: clip(fault.help, limits.textChars),
+        };
         Context.current().log.warn(`${trouble.message}. ${trouble.help}`);
         return { trouble };
       }
@@ -66,7 +75,7 @@ export function createActivities(engine: Engine) {
       const pulse = setInterval(() => context.heartbeat(), limits.heartbeatMs);
       try {
         await checkStore(engine, frame);
-        return await work(engine, frame, input);
+        return await work(engine, frame, await unstow(engine, input));
       } finally {
         clearInterval(pulse);
       }
@@ -89,7 +98,10 @@ export function createActivities(engine: Engine) {
       seal: step(seal),
       checkpoint: step(checkpoint),
       verifyCheckpoint: step(verifyCheckpoint, { anyRun: true }),
-      readPage: step(readPage, { anyRun: true }),
+      readPage: step(readPage, { anyRun: true, isPage: true }),
+      readOn: step(readPage, { isPage: true }),
+      stow: step(stow),
+      readable: step(readable),
     },
     errands: {
       prepare: viaStore(prepare),

@@ -31,7 +31,10 @@ export interface Check {
 }
 
 /** A judgement; or what the store already holds; or that the request must first be prepared by an activity. */
-export type Checked = Judgement | { kind: 'found'; traces: Trace[] } | { kind: 'prepare'; taskQueue?: string };
+export type Checked = (Judgement | { kind: 'found'; traces: Trace[] } | { kind: 'prepare'; taskQueue?: string }) & {
+  /** With a hold: those whose approval or grant did not count, since their principal file cannot be read. */
+  unread?: string[];
+};
 
 /** All that the checks of one step share. */
 interface Bench extends Setup {
@@ -68,7 +71,9 @@ async function check(bench: Bench, { action, facts, slot }: Check): Promise<Chec
   if (traces.some(isNews)) return { kind: 'found', traces };
   if (action.block?.kind === 'paused' && isPaused(bench, action)) return { kind: 'blocked', block: action.block };
 
-  const grounds = await bench.witness.groundsFor(origin, facts);
+  const witnessed = await bench.witness.groundsFor(origin, facts);
+  if ('fault' in witnessed) return unprepared(action, { fault: witnessed.fault, passing: true });
+  const { grounds, unread } = witnessed;
   const denial = (targets: string[]): Judgement | undefined => {
     const attempt = { policy: bench.policy, grounds, actor: origin.actor, tools: [origin.tool], targets };
     const findings = hardFacts({ ...attempt, now: iso(Date.now()) });
@@ -104,7 +109,8 @@ async function check(bench: Bench, { action, facts, slot }: Check): Promise<Chec
     revision,
     args: hashOf(request.args),
   };
-  return judge(bench, action, { subject, args: request.args, grounds, route });
+  const judgement = await judge(bench, action, { subject, args: request.args, grounds, route });
+  return judgement.kind === 'hold' && unread.length > 0 ? { ...judgement, unread } : judgement;
 }
 
 const NOT_PREPARED: Fault = {

@@ -3,6 +3,7 @@ import type { Signed } from '../domain/commands.js';
 import type { Event } from '../domain/events.js';
 import { link, type SegmentHead } from '../domain/journal.js';
 import { limits } from '../domain/limits.js';
+import { pagesOf } from '../domain/payloads.js';
 import type { Checkpoint, Seal } from '../domain/protocol.js';
 import type { Action } from '../domain/records.js';
 import { ownKey, readInstallation } from '../home/installation.js';
@@ -41,19 +42,19 @@ export async function seal(
   return { seq, head, segment };
 }
 
-/** A character takes at most three bytes, or two once it is escaped. */
-const PAGE_CHARS = limits.stepBytes;
+/** Stores a JSON text in pages that each fit a step, and gives their hashes. */
+export function putPages({ ledger }: Engine, text: string): Promise<string[]> {
+  return Promise.all(pagesOf(text).map((piece) => ledger.content.put({ type: 'page', version: 1, items: [piece] })));
+}
 
-/** Stores what one run hands to the next, in pages that each fit a step. */
+/** Stores what one run hands to the next. */
 export async function checkpoint(
-  { home, ledger }: Engine,
+  engine: Engine,
   { requirement, run }: Frame,
   { text }: { text: string },
 ): Promise<Signed<Checkpoint>> {
-  const pieces = text.match(new RegExp(`[^]{1,${PAGE_CHARS}}[\\udc00-\\udfff]?`, 'g')) ?? [];
-  const pages = await Promise.all(
-    pieces.map((piece) => ledger.content.put({ type: 'page', version: 1, items: [piece] })),
-  );
+  const { home, ledger } = engine;
+  const pages = await putPages(engine, text);
   return sign(
     { type: 'checkpoint', version: 1, requirement, run, store: await ledger.id(), pages },
     ownKey(home, 'engine'),

@@ -8,6 +8,7 @@ import { actionView } from '../domain/views.js';
 import { listRequirements } from './lists.js';
 import { readActions } from './reading.js';
 import { noRequirement, type Session } from './session.js';
+import { ListReader } from './silent.js';
 import type { Checked, Output } from './verbs.js';
 
 type Listed = Output<'listActions'>[number];
@@ -36,16 +37,18 @@ function listed(action: Action): Listed {
 }
 
 /** Every action of a requirement: the finished ones from the store, and the rest from its chain. */
-async function actionsOf(session: Session, id: string): Promise<Listed[]> {
+async function actionsOf(session: Session, id: string, reader?: ListReader): Promise<Listed[]> {
   const [ledger, chains] = await Promise.all([session.backend.ledger(), session.backend.chains()]);
   const status = await chains.statusOf(id);
   // The chain is asked first, so that an action that leaves it meanwhile is in the store by the time that is read.
-  const reading = status === 'COMPLETED' ? undefined : await chains.read(id, { actions: 'unresolved', journal: true });
+  const reading =
+    status === 'COMPLETED' ? undefined : await (reader ?? chains).read(id, { actions: 'unresolved', journal: true });
   const found = new Map<string, Listed>();
   for await (const { action } of ledger.list<{ action: Action }>(`actions/${id}`)) {
     const { ref } = action.origin;
     if ((found.get(ref)?.updatedAt ?? '') <= action.updatedAt) found.set(ref, listed(action));
   }
+  if (reader?.isSilent(id)) return [...found.values()];
   if (status === undefined && found.size === 0 && !(await ledger.hasEpoch(id, 1))) throw noRequirement(id);
 
   const recent = new Set(reading?.journal?.events.flatMap((event) => ('ref' in event ? event.ref : [])));
@@ -69,10 +72,14 @@ export async function listActions(session: Session, filter: Checked<'listActions
     (!since || action.requestedAt >= since) &&
     (!until || action.requestedAt < until);
   const ids = requirement ? [requirement] : (await listRequirements(session, {})).map(({ id }) => id);
+  const reader = requirement ? undefined : new ListReader(await session.backend.chains());
   const inTurn = pLimit(limits.updatesInFlight);
-  const parts = await Promise.all(ids.map((id) => inTurn(async () => (await actionsOf(session, id)).filter(matches))));
-  return parts
+  const parts = await Promise.all(
+    ids.map((id) => inTurn(async () => (await actionsOf(session, id, reader)).filter(matches))),
+  );
+  const rows = parts
     .flat()
     .sort((a, b) => b.requestedAt.localeCompare(a.requestedAt) || a.ref.localeCompare(b.ref))
     .slice(0, limit);
+  return reader?.finish(rows) ?? rows;
 }

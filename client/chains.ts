@@ -13,11 +13,13 @@ import {
   type WorkflowExecutionStatusName,
   type WorkflowHandle,
 } from '@temporalio/client';
+import { questionAbout } from '../domain/answer.js';
 import type { Command, Signed } from '../domain/commands.js';
 import {
   CountersignError,
   errorOf,
   faultCodes,
+  faultOf,
   MAY_STILL_APPLY,
   messageOf,
   withDoubt,
@@ -26,6 +28,7 @@ import {
 import { isObject } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
 import { goalSummary } from '../domain/operator-view.js';
+import { gatherParts, type Part, type PartQuestion, type UpdateAnswer } from '../domain/payloads.js';
 import {
   CHAIN_WORKFLOW,
   LAST_QUERY,
@@ -108,9 +111,9 @@ export class Chains {
   async update(command: Signed<Command>, patience: Patience): Promise<Answer | 'crowded' | undefined> {
     const { requirement, type } = command.body;
     let sent = 0;
-    const once = async (): Promise<Answer | 'crowded'> => {
+    const once = async (): Promise<UpdateAnswer | 'crowded'> => {
       sent += 1;
-      const answer = await (type === 'requirement.open'
+      const answer: UpdateAnswer | undefined = await (type === 'requirement.open'
         ? this.start(command)
         : this.handle(requirement)
             .executeUpdate<Answer, [unknown, Patience]>(type, { args: [command, patience] })
@@ -118,11 +121,17 @@ export class Chains {
       if (!answer) return 'crowded';
       // The chain may be keeping an earlier copy.
       if (answer.trouble) throw errorOf(sent > 1 ? withDoubt(answer.trouble) : answer.trouble);
-      if (answer.again) throw new Again();
+      if (answer.again && !answer.unsent) throw new Again();
       return answer;
     };
     try {
-      return await this.turns.update.take(requirement, () => this.insist(once, limits.answerMs, MAY_STILL_APPLY));
+      const answer = await this.turns.update.take(requirement, () =>
+        this.insist(once, limits.answerMs, MAY_STILL_APPLY),
+      );
+      if (answer === 'crowded' || !answer.unsent) return answer;
+      return await this.read(requirement, questionAbout(command.body)).catch((error: unknown) => {
+        throw errorOf(withDoubt(faultOf(error, 'unavailable')));
+      });
     } catch (error) {
       if (error instanceof WorkflowNotFoundError || error instanceof WorkflowExecutionAlreadyStartedError)
         return undefined;
@@ -192,10 +201,12 @@ export class Chains {
 
   private async query(requirement: string, question: Question): Promise<Reading | undefined> {
     const ask = (client: Client, name: string, asked = question, runId?: string): Promise<Answer> =>
-      client.workflow
-        .getHandle(workflowIdOf(requirement), runId)
-        .query<Answer, [Question]>(name, asked)
-        .catch((error: unknown) => this.unlessRunning(requirement, error));
+      gatherParts((offset) =>
+        client.workflow
+          .getHandle(workflowIdOf(requirement), runId)
+          .query<Answer | Part, [PartQuestion]>(name, { ...asked, offset })
+          .catch((error: unknown) => this.unlessRunning(requirement, error)),
+      ).then((whole) => whole ?? Promise.reject(new Again()));
     let answer: Answer;
     try {
       answer = await ask(this.ofOpen, READ_QUERY);

@@ -7,6 +7,7 @@ import type { Memo } from '../domain/protocol.js';
 import { requirementOf } from '../domain/refs.js';
 import { actionView, taskView, type TaskView } from '../domain/views.js';
 import type { Session } from './session.js';
+import { ListReader } from './silent.js';
 import type { Checked, Output } from './verbs.js';
 import { deadlineOf } from './watch.js';
 
@@ -60,12 +61,13 @@ export async function listRequirements(
 /** A chain's memo usually holds its part of the inbox, so that this costs no query and works while workers are down. */
 export async function inbox({ backend }: Session, { limit }: Checked<'inbox'>): Promise<Output<'inbox'>> {
   const chains = await backend.chains();
+  const reader = new ListReader(chains);
   const parts = await across(await chains.list(needing(...NEEDS), limit), async (id, info) => {
     const { actions = [], tasks = [] } =
-      memoOf(info)?.inbox ?? (await chains.read(id, { actions: 'inbox', tasks: 'inbox' })) ?? {};
+      memoOf(info)?.inbox ?? (await reader.read(id, { actions: 'inbox', tasks: 'inbox' })) ?? {};
     return [...actions.map(actionView), ...tasks.map((task) => taskView(id, task, actions))];
   });
-  return parts.flat().slice(0, limit);
+  return reader.finish(parts.flat().slice(0, limit));
 }
 
 export async function readyTasks(
@@ -76,17 +78,18 @@ export async function readyTasks(
   const { name } = await signer(['act']);
   const chains = await backend.chains();
   for (;;) {
+    const reader = new ListReader(chains);
     const parts = await across(
       await chains.list(`${RUNNING} AND CountersignReady IN ('${name}', '${MANY_ASSIGNEES}')`),
       async (id) => {
-        const { tasks = [], actions = [] } = (await chains.read(id, { tasks: 'all', actions: 'unresolved' })) ?? {};
+        const { tasks = [], actions = [] } = (await reader.read(id, { tasks: 'all', actions: 'unresolved' })) ?? {};
         return tasks
           .filter(({ ready, assignee }) => ready && assignee === name)
           .map((task) => taskView(id, task, actions));
       },
     );
     const ready = parts.flat().sort((a, b) => a.addedAt.localeCompare(b.addedAt));
-    if (ready.length > 0 || Date.now() >= deadline || signal?.aborted) return ready;
+    if (ready.length > 0 || Date.now() >= deadline || signal?.aborted) return reader.finish(ready);
     await sleep(Math.min(READY_POLL_MS, deadline - Date.now()));
   }
 }

@@ -35,7 +35,7 @@ interface Verified<C> {
   /** Finished actions that the command names. */
   archived: Action[];
   types?: ResourceTypes;
-  /** Set when it names a principal or a pool that does not exist. */
+  /** Set when it names a principal, a pool, a tool or a resource that does not exist. */
   fault?: Fault;
   /** The edition of the chain's rules that decides it. A history without one replays under the first. */
   edition?: number;
@@ -47,6 +47,8 @@ export const EDITION = 2;
 /** A command that did not verify. Only `fault` is more than the sender's word. */
 export interface Rejected {
   rejected: { id?: string; name: string; claimedBy?: string; refs: string[]; fault: Fault };
+  /** Its signer, if all that is wrong is that their principal file cannot be read. */
+  unread?: string;
 }
 
 export type Admission = Admitted | Rejected;

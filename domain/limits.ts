@@ -21,6 +21,7 @@ export const limits = {
   taskDepth: 8,
   unfinishedActions: 1000,
   grants: 100,
+  stateBytes: 24 * MIB,
   openQuestions: 5,
   durationMs: 3650 * 24 * HOUR,
 
@@ -30,6 +31,10 @@ export const limits = {
   inlineResultBytes: 2 * KIB,
   stepBytes: 384 * KIB,
   workflowTaskBytes: 400 * KIB,
+  // With the line above, the shares of one workflow task: a step's result, its activities' inputs, its answers, a query's.
+  payloadBytes: 768 * KIB,
+  updateAnswersBytes: 512 * KIB,
+  queryBytes: 1280 * KIB,
   answerBytes: MIB,
   historyGrowthBytes: 2 * MIB,
   historyGrowthEvents: 1000,
@@ -72,6 +77,7 @@ export const limits = {
   settledWatchMs: 24 * HOUR,
   signalVerdictMs: 5 * SECOND,
   answerMs: 30 * SECOND,
+  listAnswerMs: 10 * SECOND,
   crowdMs: 2 * MINUTE,
   firstContactMs: 2 * SECOND,
   joinWindowMs: 10 * MINUTE,

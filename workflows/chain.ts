@@ -9,6 +9,7 @@ import {
 import { answer, emptyAnswer } from '../domain/answer.js';
 import type { Signed } from '../domain/commands.js';
 import { isObject } from '../domain/json.js';
+import { partOf, type Part, type PartQuestion } from '../domain/payloads.js';
 import {
   LAST_QUERY,
   LOOK_SIGNAL,
@@ -51,7 +52,10 @@ export async function chain(input: unknown): Promise<void> {
     const journal = question.journal ? { sealed, events: unsealed } : undefined;
     return { ...answer(state, question), journal, trouble: loop.trouble };
   };
-  for (const name of [READ_QUERY, LAST_QUERY]) setHandler(defineQuery<Answer, [Question]>(name), read);
+  const readInParts = ({ offset, ...question }: PartQuestion): Answer | Part =>
+    offset === undefined ? read(question) : partOf(read(question), offset, core.load.queryBytes);
+  for (const name of [READ_QUERY, LAST_QUERY])
+    setHandler(defineQuery<Answer | Part, [PartQuestion]>(name), readInParts);
 
   // Cancelling the workflow closes the requirement in good order; it must not abort what is under way.
   CancellationScope.current().cancelRequested.catch(() => mailbox.cancel());

@@ -1,6 +1,7 @@
 import {
   ActivityCancellationType,
   condition,
+  patched,
   scheduleActivity,
   scheduleLocalActivity,
   workflowInfo,
@@ -18,6 +19,12 @@ import type { Seal } from '../domain/protocol.js';
 import { initialState, type State } from '../domain/state.js';
 import { iso } from '../domain/time.js';
 import { Alarm } from './alarm.js';
+import { Load } from './load.js';
+
+/** The patch under which a workflow task keeps all that it sends within Temporal's limits. */
+export const BOUNDED = 'bounded-payloads';
+/** What scheduling an activity takes, beside its input. */
+const ERRAND_BYTES = 1024;
 
 type Output<N extends keyof Steps> = Extract<Awaited<ReturnType<Steps[N]>>, { value: unknown }>['value'];
 
@@ -49,7 +56,8 @@ export class Core {
   readonly alarm = new Alarm();
   private readonly listeners: ((event: Event) => void)[] = [];
   private clock = { ms: 0, text: '' };
-  private task = { historyLength: 0, bytes: 0 };
+  private taskLoad = new Load();
+  private readonly bulky: { input: unknown; start: (sent: unknown) => void }[] = [];
 
   constructor(id: string) {
     this.state = initialState(id);
@@ -79,24 +87,36 @@ export class Core {
     }
   }
 
+  /** What the workflow task in hand has to send. */
+  get load(): Load {
+    if (!this.taskLoad.isCurrent) this.taskLoad = new Load();
+    return this.taskLoad;
+  }
+
   /** Runs a local activity. The loop awaits each, so the state does not change meanwhile; only mail arrives. */
   async step<N extends keyof Steps>(
     name: N,
     input: Parameters<Steps[N]>[1],
     { summary, ...frame }: Partial<Frame> & { summary?: string } = {},
   ): Promise<Output<N>> {
-    await this.makeRoom();
+    const load = await this.makeRoom();
+    load.stepped = true;
     const result = await scheduleLocalActivity<Stepped<Output<N>>>(name, [{ ...this.frame, ...frame }, input], {
       summary,
       startToCloseTimeout: '2 minutes',
       cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     });
     const bytes = jsonBytes(result);
-    this.task.bytes += bytes;
+    // A slow step's result is recorded by a later task than the one that began it.
+    if (load.isCurrent) load.steps += bytes;
+    else this.load.lateStep = bytes;
     this.unsealedBytes += bytes;
     if ('run' in result) throw new Reset(result.run);
     if ('trouble' in result) throw new Trouble(result.trouble);
-    return result.value;
+    if ('value' in result) return result.value;
+    let text = '';
+    for (const page of result.pages) text += (await this.step('readOn', { page }, frame)).join('');
+    return JSON.parse(text) as Output<N>;
   }
 
   /**
@@ -104,7 +124,7 @@ export class Core {
    * task that wrote nothing into a slow one after it, with that one's clock.
    */
   async touch(): Promise<void> {
-    if (workflowInfo().historyLength !== this.task.historyLength) await this.step('look', { looks: [] });
+    if (!this.load.stepped) await this.step('look', { looks: [] });
   }
 
   /** Starts a regular activity, and rings when it has ended in any way. Its result is a hint at most. */
@@ -114,13 +134,34 @@ export class Core {
     options: ActivityOptions,
     ended: (result: { value: unknown } | undefined) => void,
   ): void {
-    const all = { heartbeatTimeout: limits.heartbeatTimeoutMs, ...options };
-    void scheduleActivity<unknown>(name, [this.frame, input], all)
-      .then(
-        (value) => ended({ value }),
-        () => ended(undefined),
-      )
-      .then(() => this.alarm.ring());
+    const { frame } = this;
+    const start = (sent: unknown): void => {
+      const all = { heartbeatTimeout: limits.heartbeatTimeoutMs, ...options };
+      void scheduleActivity<unknown>(name, [frame, sent], all)
+        .then(
+          (value) => ended({ value }),
+          () => ended(undefined),
+        )
+        .then(() => this.alarm.ring());
+    };
+    const bytes = jsonBytes(input) + ERRAND_BYTES;
+    if (this.load.fitsErrand(bytes) || !patched(BOUNDED)) {
+      this.load.errands += bytes;
+      start(input);
+    } else {
+      this.bulky.push({ input, start });
+      this.alarm.ring();
+    }
+  }
+
+  /** Starts the errands that their workflow task had no room for, with their inputs in the store. */
+  async startBulky(): Promise<void> {
+    while (this.bulky.length > 0) {
+      const batch = this.bulky.slice(0, limits.batchActions);
+      const stored = await this.step('stow', { inputs: batch.map(({ input }) => input) });
+      for (const [index, { start }] of this.bulky.splice(0, batch.length).entries()) start(stored[index]);
+      this.load.steps += batch.length * ERRAND_BYTES;
+    }
   }
 
   /** Waits for the next workflow task, by when all that this one decided is in the history. */
@@ -129,10 +170,19 @@ export class Core {
     await condition(() => workflowInfo().historyLength !== historyLength, 1);
   }
 
+  /**
+   * Comes between a run's last seal and its end. Temporal rejects a workflow task that ends a run if anything arrived
+   * meanwhile, such as the end of a dispatch; run again, it would seal its decisions anew, and fork the journal.
+   */
+  async commit(): Promise<void> {
+    if (patched('commit-before-end')) await this.endTask();
+  }
+
   /** All that one workflow task records travels in one message of at most 4 MiB, so a full task is let go first. */
-  private async makeRoom(): Promise<void> {
-    const isNewTask = (): boolean => workflowInfo().historyLength !== this.task.historyLength;
-    if (!isNewTask() && this.task.bytes > limits.workflowTaskBytes) await this.endTask();
-    if (isNewTask()) this.task = { historyLength: workflowInfo().historyLength, bytes: 0 };
+  private async makeRoom(): Promise<Load> {
+    const isFull = ({ steps, lateStep, updates }: Load): boolean =>
+      steps + lateStep + updates > limits.workflowTaskBytes && (patched(BOUNDED) || steps > limits.workflowTaskBytes);
+    while (isFull(this.load)) await this.endTask();
+    return this.load;
   }
 }

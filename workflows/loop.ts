@@ -12,6 +12,7 @@ import { nextTry } from '../domain/decide/judgement.js';
 import type { Hint } from '../domain/protocol.js';
 import { flattenState, isOpen } from '../domain/state.js';
 import { unresolvedActions } from '../domain/tasks.js';
+import { Absences } from './absences.js';
 import type { Appointment } from './alarm.js';
 import { Backoff } from './backoff.js';
 import { Reset, Trouble, type Core } from './core.js';
@@ -40,6 +41,7 @@ export class Loop {
   private readonly observations: Observations;
   private readonly notices: Notices;
   private readonly seats: Seats;
+  private readonly absences: Absences;
   /** Mail and the rest back off apart: outcomes are still recorded while the configuration is invalid. */
   private readonly retries = { mail: new Backoff(), rest: new Backoff() };
 
@@ -53,6 +55,7 @@ export class Loop {
     this.releases = new Releases(core, mailbox, this.watches, this.looks);
     this.observations = new Observations(core, this.watches);
     this.seats = new Seats(core);
+    this.absences = new Absences(core, mailbox);
     this.notices = new Notices(core, this.watches);
   }
 
@@ -96,11 +99,14 @@ export class Loop {
         core.apply(close(core.state, UNKNOWN_OPERATOR, 'its workflow was cancelled'));
       await this.looks.run();
       await this.releases.run();
+      await core.startBulky();
+      await this.absences.run();
       // An approval that is received, and only not yet applied, may have come in time.
       if (mailbox.letters.length === 0) await this.looks.expire();
       await this.observations.run();
       await this.seats.run();
       await this.notices.run();
+      await core.startBulky();
       await this.replies.run();
     }
     this.listing.update(core.state);
@@ -173,7 +179,9 @@ export class Loop {
           ),
         );
     const { admissions, foreseen } = await core.step('admit', { mail, excerpt });
-    for (const admission of admissions) {
+    for (const verified of admissions) {
+      if (mailbox.setAside(verified)) continue;
+      const admission = this.succession.withinLimit(verified);
       await this.lookBefore(admission);
       core.apply(decide(core.state, admission, core.now));
       const opening = core.state.epoch === 0;
@@ -214,7 +222,7 @@ export class Loop {
         at: Date.parse(action.expiresAt ?? ''),
         label: `expiry of ${tryLabel(action.origin, nextTry(action))}`,
       })),
-      ...[this.looks, this.releases, this.observations, this.notices, this.replies].flatMap((part) =>
+      ...[this.looks, this.releases, this.observations, this.notices, this.replies, this.absences].flatMap((part) =>
         part.appointments(),
       ),
     ];
@@ -231,6 +239,7 @@ export class Loop {
       !this.replies.pending;
     if (!over()) return false;
     await seal(core);
+    await core.commit();
     await condition(() => allHandlersFinished() || mailbox.letters.length > 0);
     return over();
   }

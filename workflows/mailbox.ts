@@ -26,6 +26,13 @@ export interface Letter {
   waitMs?: number;
 }
 
+/** What someone whose principal file cannot be read has to say on these actions: `mail`, or what the chain holds. */
+export interface Unheard {
+  name: string;
+  refs: string[];
+  mail?: Mail;
+}
+
 /** Commands that can never stop a try, and so hold none up. */
 const HARMLESS: string[] = [
   'act',
@@ -64,6 +71,7 @@ const continuing = (): Answer => ({ ...emptyAnswer(), again: 'continuing' });
 /** Takes commands in history order. Handlers only queue: one that awaited an activity could be overtaken. */
 export class Mailbox {
   letters: Letter[] = [];
+  unheard: Unheard[] = [];
   /** Counts all that ever arrived. */
   received = 0;
   /** While the run hands over, senders of updates are told to come again. */
@@ -114,6 +122,7 @@ export class Mailbox {
   }
 
   private takeUpdate(mail: Mail, patience: unknown): Promise<Answer> {
+    this.core.load.updates += jsonBytes([mail, patience]);
     return CancellationScope.nonCancellable(() => this.serve(mail, waitMsIn(patience)));
   }
 
@@ -129,6 +138,23 @@ export class Mailbox {
     this.reapplied = Math.max(0, this.reapplied - 1);
     settle?.(admission);
     if (waitMs !== undefined) this.replies.owe(mail.payload, admission, waitMs);
+  }
+
+  /** Keeps the first letter for when its signer can be read, if it is an approval and there is room. */
+  setAside(admission: Admission): boolean {
+    const { mail } = this.letters[0] as Letter;
+    if (!('rejected' in admission) || admission.unread === undefined || mail.name !== 'approve') return false;
+    if (jsonBytes([mail, this.unheard.map((kept) => kept.mail)]) > limits.unsealedBytes) return false;
+    this.unheard.push({ name: admission.unread, refs: admission.rejected.refs, mail });
+    this.take(admission);
+    return true;
+  }
+
+  /** Notes that an action is held without the approval or grant of someone who cannot be read. */
+  awaitSay(name: string, ref: string): void {
+    const kept = this.unheard.find((other) => other.name === name && !other.mail);
+    if (!kept) this.unheard.push({ name, refs: [ref] });
+    else if (!kept.refs.includes(ref)) kept.refs.push(ref);
   }
 
   cancel(): void {

@@ -97,9 +97,11 @@ export class Releases {
 
     const locks = heldLocks(core.state);
     const tickets: Ticket[] = [];
-    for (const { action, facts, result } of checks) {
+    for (const { action, facts, result: checked } of checks) {
       // An earlier action of this very step may have taken the last of a limit or a grant.
-      if (!result || !sameJson(facts, factsFor(core.state, action))) continue;
+      if (!checked || !sameJson(facts, factsFor(core.state, action))) continue;
+      const { unread = [], ...result } = checked;
+      for (const name of unread) this.mailbox.awaitSay(name, action.origin.ref);
       if (result.kind === 'prepare') this.prepare(action, result.taskQueue);
       else if (result.kind === 'found') this.looks.take(action, result.traces, false);
       else if (this.judge(action, result, locks) && action.ticket) {

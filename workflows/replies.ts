@@ -1,8 +1,10 @@
 import { condition } from '@temporalio/workflow';
 import { stateOf } from '../domain/action.js';
 import type { Admission } from '../domain/admission.js';
-import { answer, questionAbout, refsAsked } from '../domain/answer.js';
+import { answer, emptyAnswer, questionAbout, refsAsked } from '../domain/answer.js';
+import { jsonBytes } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
+import type { UpdateAnswer } from '../domain/payloads.js';
 import type { Answer } from '../domain/protocol.js';
 import type { Appointment } from './alarm.js';
 import type { Core } from './core.js';
@@ -31,7 +33,7 @@ export class Replies {
   }
 
   /** The answer to an update. The journal is sealed within moments, which bounds the wait with no timer of its own. */
-  async give(admission: Admission, waitMs: number, mustGo: () => boolean): Promise<Answer> {
+  async give(admission: Admission, waitMs: number, mustGo: () => boolean): Promise<UpdateAnswer> {
     const due = this.dueFor(admission);
     if (waitMs > limits.sealAfterMs + limits.drainMs) {
       const over = (): boolean => mustGo() || this.core.unsealed.length === 0 || !this.isAtWork(due);
@@ -39,7 +41,12 @@ export class Replies {
       await condition(over);
       this.lingering.delete(over);
     }
-    return this.answerTo(due);
+    const reply = this.answerTo(due);
+    const bytes = jsonBytes(reply);
+    const { load } = this.core;
+    if (!load.fitsAnswer(bytes)) return { ...emptyAnswer(), again: 'loading', unsent: true };
+    load.answers += bytes;
+    return reply;
   }
 
   owe(payload: unknown, admission: Admission, waitMs: number): void {

@@ -3,18 +3,20 @@ import {
   ApplicationFailure,
   condition,
   makeContinueAsNewFunc,
+  patched,
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
 import { awaitsLateOutcome, isUnresolved } from '../domain/action.js';
+import type { Admission } from '../domain/admission.js';
 import type { Signed } from '../domain/commands.js';
-import { isObject } from '../domain/json.js';
+import { isObject, jsonBytes } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
 import type { ChainInput, Checkpoint, Seal } from '../domain/protocol.js';
 import { flattenState, isOpen, restoreState } from '../domain/state.js';
 import { Backoff } from './backoff.js';
-import { Trouble, type Core } from './core.js';
-import type { Letter, Mailbox } from './mailbox.js';
+import { BOUNDED, Trouble, type Core } from './core.js';
+import type { Letter, Mailbox, Unheard } from './mailbox.js';
 
 // How a chain outlives its history: the journal is sealed into the store, and each run hands its state to the next.
 
@@ -22,9 +24,13 @@ interface Inheritance {
   state: Record<string, unknown>;
   sealed: Seal;
   letters: Letter[];
+  unheard?: Unheard[];
   reapplied: number;
   cancelled: boolean;
 }
+
+/** The commands that a full chain refuses. All that ends or decides what it holds stays open. */
+const GROWING = ['task.add', 'task.revise', 'task.report', 'task.ask', 'grant.give', 'act'];
 
 export async function seal(core: Core): Promise<void> {
   const { state, now } = core;
@@ -44,6 +50,8 @@ export async function seal(core: Core): Promise<void> {
 
 export class Succession {
   private start = { bytes: 0, events: 0 };
+  /** The size of the state when it was last measured, and of the history at that time. */
+  private measured = { state: 0, history: 0 };
 
   constructor(
     private readonly core: Core,
@@ -59,12 +67,26 @@ export class Succession {
     return continueAsNewSuggested && grown;
   }
 
+  /** The next run reads the whole state into its history, which Temporal ends at 50 MiB, so the state has a limit. */
+  withinLimit(admission: Admission): Admission {
+    if ('rejected' in admission || !GROWING.includes(admission.command.type)) return admission;
+    const { historySize } = workflowInfo();
+    if (this.measured.state + historySize - this.measured.history <= limits.stateBytes) return admission;
+    const { state } = this.core;
+    this.measured = { state: jsonBytes(flattenState(state)), history: historySize };
+    if (this.measured.state <= limits.stateBytes || !patched(BOUNDED)) return admission;
+    const message = `${state.id} holds ${limits.stateBytes} bytes of tasks, grants and unfinished actions, which is the limit`;
+    const help = 'End some of its actions, or go on in a new requirement.';
+    return { ...admission, fault: { code: 'too_large', message, help } };
+  }
+
   /** Running tries need not end first: the next run finds their claims and outcomes in the store. */
   async handOver(): Promise<never> {
     const { core, mailbox } = this;
     mailbox.close();
     try {
       await seal(core);
+      await core.commit();
       let resume: Signed<Checkpoint>;
       let received: number;
       do {
@@ -76,6 +98,7 @@ export class Succession {
           cancelled: mailbox.cancelled,
           reapplied: mailbox.reapplied,
           letters: mailbox.letters,
+          unheard: mailbox.unheard,
         };
         resume = await core.step('checkpoint', { text: JSON.stringify(inheritance) });
       } while (received !== mailbox.received);
@@ -96,14 +119,18 @@ export class Succession {
     let text = '';
     for (const page of pointer.body.pages)
       text += (await this.insist(() => core.step('readPage', { page }, frame))).join('');
-    const { state, sealed, letters, reapplied, cancelled } = JSON.parse(text) as Inheritance;
+    const { state, sealed, letters, unheard = [], reapplied, cancelled } = JSON.parse(text) as Inheritance;
     mailbox.cancelled ||= cancelled;
-    mailbox.reapplied = reapplied;
+    Object.assign(mailbox, { reapplied, unheard });
     Object.assign(core, { state: restoreState(state), sealed, unsealedBytes: 0 });
     mailbox.letters.unshift(...letters);
     // Starting from any other run's checkpoint rewinds the chain, which the next step then treats as a reset.
     if (pointer.body.run !== workflowInfo().continuedFromExecutionRunId) core.run = pointer.body.run;
-    this.start = { bytes: workflowInfo().historySize + text.length, events: workflowInfo().historyLength };
+    const { historySize, historyLength } = workflowInfo();
+    // The history lacks only the pages that this workflow task has read.
+    const unwritten = text.length > limits.historyGrowthBytes && patched(BOUNDED) ? core.load.steps : text.length;
+    this.start = { bytes: historySize + unwritten, events: historyLength };
+    this.measured = { state: jsonBytes(state), history: historySize };
   }
 
   private async insist<T>(step: () => Promise<T>): Promise<T> {
