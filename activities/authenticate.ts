@@ -1,4 +1,5 @@
 import {
+  EDITION,
   refsIn,
   type Admission,
   type AdmittedCommand,
@@ -20,11 +21,10 @@ import { tools } from '../domain/tools.js';
 import { clip } from '../domain/text.js';
 import { validate } from '../domain/validate.js';
 import { readInstallation } from '../home/installation.js';
-import { findPrincipal, type Principal } from '../home/principals.js';
+import { findPrincipal, standingOf, type Principal } from '../home/principals.js';
 import { signedBy } from '../home/signatures.js';
 import { inlineOrStored, requestOf } from '../store/requests.js';
 import { fitting, readSetup, type Engine, type Frame, type Setup } from './engine.js';
-import { unreadable } from './people.js';
 import { unknownName } from './unknown-names.js';
 
 /** Whatever arrived under a command's name: a payload, or why it could not even be read. */
@@ -98,7 +98,10 @@ async function verify(engine: Engine, setup: Setup, chain: Desk, mail: Mail): Pr
   try {
     signer = signerOf(engine.home, setup.policy, envelope);
   } catch (error) {
-    return { ...rejection(mail, unreadable(command.by, error), command), unread: command.by };
+    const standing = standingOf(engine.home, command.by);
+    const fault = standing.state === 'unreadable' ? standing.fault : faultOf(error, 'unavailable');
+    if (standing.state !== 'revoked') return { ...rejection(mail, fault, command), unread: command.by };
+    signer = `${command.by} has been revoked`;
   }
   if (typeof signer === 'string') {
     return rejection(
@@ -117,7 +120,7 @@ async function verify(engine: Engine, setup: Setup, chain: Desk, mail: Mail): Pr
   ]);
   const plans = ['requirement.open', 'task.add', 'task.revise'].includes(command.type);
   return {
-    ...{ command: admitted, hash, signer },
+    ...{ command: admitted, hash, signer, edition: EDITION },
     archived: archived.flatMap((action) => (action ? outline(action) : [])),
     types: plans ? setup.policy.resources : undefined,
     fault: unknownName(engine.home, setup.config, command),

@@ -3,10 +3,9 @@ import type { Fault } from '../domain/fault.js';
 import { canonical } from '../domain/hash.js';
 import type { Policy } from '../domain/policy.js';
 import type { Facts, Grounds, Origin } from '../domain/records.js';
-import type { Principal } from '../home/principals.js';
+import { standingOf, type Standing } from '../home/principals.js';
 import { signerAs } from './authenticate.js';
 import type { Engine, Frame } from './engine.js';
-import { knownPrincipal } from './people.js';
 
 /**
  * Checks a chain's facts against the signatures and the people as they are now. It takes nothing on the chain's word
@@ -14,7 +13,7 @@ import { knownPrincipal } from './people.js';
  */
 export class Witness {
   private readonly commands = new Map<string, Promise<Command | undefined>>();
-  private readonly principals = new Map<string, Principal | Fault>();
+  private readonly principals = new Map<string, Standing>();
 
   constructor(
     private readonly engine: Engine,
@@ -25,8 +24,8 @@ export class Witness {
   /** The say of someone who cannot be read counts for nothing meanwhile. Nothing is judged without its actor and owners. */
   async groundsFor(origin: Origin, facts: Facts): Promise<{ grounds: Grounds; unread: string[] } | { fault: Fault }> {
     const owners = facts.lineage.map(({ owner }) => owner);
-    const fault = [origin.actor, ...owners].map((name) => this.principal(name)).find((found) => 'code' in found);
-    if (fault) return { fault };
+    const absent = [origin.actor, ...owners].map((name) => this.principal(name)).find((found) => 'fault' in found);
+    if (absent) return { fault: absent.fault };
     const approvals = await this.those(facts.approvals, ({ digest, at }, command) => {
       const named =
         command.type === 'approve' && command.approvals.some((one) => one.ref === origin.ref && one.digest === digest);
@@ -43,7 +42,7 @@ export class Witness {
       { ...actor, active: actor.active && (await this.standing(origin.command)) !== undefined },
       ...others.filter((name) => name !== origin.actor).map((name) => this.person(name)),
     ];
-    const unread = others.filter((name) => 'code' in this.principal(name));
+    const unread = others.filter((name) => this.principal(name).state === 'unreadable');
     return { grounds: { ...facts, approvals, grants, people }, unread };
   }
 
@@ -66,7 +65,10 @@ export class Witness {
     const verify = async (): Promise<Command | undefined> => {
       const command = await this.engine.ledger.content.getShared<Signed<Command>>(hash);
       const signer = this.principal(command.body.by);
-      const stands = 'code' in signer || typeof signerAs(signer, this.engine.home, this.policy, command) !== 'string';
+      const stands =
+        signer.state === 'active'
+          ? typeof signerAs(signer.principal, this.engine.home, this.policy, command) !== 'string'
+          : signer.state === 'unreadable';
       return stands && command.body.requirement === this.frame.requirement ? command.body : undefined;
     };
     const command = this.commands.get(hash) ?? verify();
@@ -75,14 +77,14 @@ export class Witness {
   }
 
   /** Read once, so that a file that comes or goes within a step cannot pass for a revocation. */
-  private principal(name: string): Principal | Fault {
-    const found = this.principals.get(name) ?? knownPrincipal(this.engine.home, name);
+  private principal(name: string): Standing {
+    const found = this.principals.get(name) ?? standingOf(this.engine.home, name);
     this.principals.set(name, found);
     return found;
   }
 
   private person(name: string): Grounds['people'][number] {
     const found = this.principal(name);
-    return 'code' in found ? { name, role: '', active: false } : { name, role: found.role, active: !found.revokedAt };
+    return { name, role: ('principal' in found && found.principal?.role) || '', active: found.state === 'active' };
   }
 }

@@ -1,3 +1,4 @@
+import { isRoutine } from '../domain/action.js';
 import { authorize, type Ruling } from '../domain/authorize.js';
 import { changesBetween } from '../domain/changes.js';
 import { lookFor, type Trace } from '../domain/claims.js';
@@ -7,6 +8,7 @@ import { hardFacts } from '../domain/hard-facts.js';
 import { hashOf } from '../domain/hash.js';
 import type { JsonObject } from '../domain/json.js';
 import { limits } from '../domain/limits.js';
+import { pauseOn } from '../domain/pause.js';
 import type { Action, Facts, Grounds, Receipt, Route } from '../domain/records.js';
 import { targetsOf, type Request } from '../domain/request.js';
 import { asRunBy, type Details, type Subject } from '../domain/subject.js';
@@ -69,7 +71,8 @@ async function check(bench: Bench, { action, facts, slot }: Check): Promise<Chec
   const isNews = (trace: Trace): boolean =>
     trace.try >= nextTry(action) || (!!trace.outcome && !answered.includes(trace.try));
   if (traces.some(isNews)) return { kind: 'found', traces };
-  if (action.block?.kind === 'paused' && isPaused(bench, action)) return { kind: 'blocked', block: action.block };
+  const paused = action.block?.kind === 'paused' && pauseOn(origin.actor, bench.pause);
+  if (paused) return { kind: 'blocked', block: paused };
 
   const witnessed = await bench.witness.groundsFor(origin, facts);
   if ('fault' in witnessed) return unprepared(action, { fault: witnessed.fault, passing: true });
@@ -154,10 +157,6 @@ function unprepared(action: Action, { fault, passing }: Extract<Prepared, { faul
   return { kind: 'blocked', block: { kind: 'trouble', message: `${fault.message}. ${fault.help}` } };
 }
 
-function isPaused({ pause }: Bench, { origin }: Action): boolean {
-  return pause !== undefined && (pause.all || pause.principals.includes(origin.actor));
-}
-
 interface Matter {
   subject: Subject;
   args: JsonObject;
@@ -166,7 +165,7 @@ interface Matter {
 }
 
 async function judge(bench: Bench, action: Action, matter: Matter): Promise<Judgement> {
-  const { subject, args, route } = matter;
+  const { subject, args } = matter;
   const changes = action.subject && isBound(action) ? changesBetween(action.subject, subject) : [];
   // A retry is not lost to a change: it waits, and shows the approver what moved.
   const waitsAgain = changes.length > 0 && (action.retried === true || action.changed.length > 0);
@@ -181,14 +180,14 @@ async function judge(bench: Bench, action: Action, matter: Matter): Promise<Judg
   if (ruling.decision === 'deny') return { kind: 'deny', ...judged };
   if (changes.length > 0 && !waitsAgain) return { kind: 'stale', changes, ...judged };
   if (ruling.decision === 'hold') return { kind: 'hold', holds, notify, ...judged };
-  if (isPaused(bench, action)) {
-    return { kind: 'blocked', subject, block: { kind: 'paused', message: `${bench.pause?.by} has paused new tries` } };
-  }
+  const paused = pauseOn(subject.actor, bench.pause);
+  if (paused) return { kind: 'blocked', subject, block: paused };
   if (subject.runBy === 'caller' && !(action.taker ?? action.ticket?.taker)) {
     const block = { kind: 'caller', message: 'it may run, and waits for its caller' } as const;
     return { kind: 'blocked', subject, block, ttlMs: bench.policy.approvalTtl };
   }
   const issued = issue(receiptFor(bench, action, { ...matter, grounds }, ruling, now), bench.key);
+  const route = isRoutine(subject, holds) ? { ...matter.route, quiet: true } : matter.route;
   return { kind: 'release', ...issued, subject, findings, grounds, route, notify };
 }
 

@@ -6,8 +6,7 @@ import { splitTarget } from '../domain/target.js';
 import { quote } from '../domain/text.js';
 import { toolNames } from '../domain/tools.js';
 import { suggest } from '../domain/validate.js';
-import { findPrincipal, principalNames } from '../home/principals.js';
-import { unreadable } from './people.js';
+import { principalNames, standingOf } from '../home/principals.js';
 
 /** A task for nobody, or a pool, a tool or a resource that does not exist, is a slip of the pen. */
 export function unknownName(home: string, config: Config, command: Command): Fault | undefined {
@@ -31,13 +30,11 @@ function none(what: string, name: string, known: string[]): Fault {
 }
 
 function unknownAssignee(home: string, name: string): Fault | undefined {
-  try {
-    const principal = findPrincipal(home, name);
-    if (principal && !principal.revokedAt) return undefined;
-  } catch (error) {
-    return unreadable(name, error);
-  }
-  const others = principalNames(home).filter((other) => other !== name);
+  const standing = standingOf(home, name);
+  if (standing.state === 'active') return undefined;
+  const names = principalNames(home);
+  if (standing.state === 'unreadable' && names.includes(name)) return standing.fault;
+  const others = names.filter((other) => other !== name);
   return none('active principal', name, others);
 }
 

@@ -84,8 +84,9 @@ export async function readyTasks(
       async (id) => {
         const { tasks = [], actions = [] } = (await reader.read(id, { tasks: 'all', actions: 'unresolved' })) ?? {};
         return tasks
-          .filter(({ ready, assignee }) => ready && assignee === name)
-          .map((task) => taskView(id, task, actions));
+          .filter(({ assignee }) => assignee === name)
+          .map((task) => taskView(id, task, actions))
+          .filter(({ ready }) => ready);
       },
     );
     const ready = parts.flat().sort((a, b) => a.addedAt.localeCompare(b.addedAt));

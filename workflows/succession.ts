@@ -7,7 +7,7 @@ import {
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
-import { awaitsLateOutcome, isUnresolved } from '../domain/action.js';
+import { isKept, isUnresolved } from '../domain/action.js';
 import type { Admission } from '../domain/admission.js';
 import type { Signed } from '../domain/commands.js';
 import { isObject, jsonBytes } from '../domain/json.js';
@@ -38,7 +38,7 @@ export async function seal(core: Core): Promise<void> {
   const events = core.unsealed;
   // One that is still watched for a late outcome stays, and is archived again whenever it changes.
   const since = events[0]?.at ?? now;
-  const leaving = finished.filter((action) => !awaitsLateOutcome(action, now));
+  const leaving = finished.filter((action) => !isKept(action, now));
   const archived = [
     ...new Set([...leaving, ...finished.filter(({ updatedAt }) => updatedAt >= since || !isOpen(state))]),
   ];
