@@ -14,7 +14,7 @@ export async function collect<T>({ ledger }: Engine, slot: string): Promise<T | 
 }
 
 /** Stands for an errand's input that was too large to travel through Temporal. */
-interface Stowed {
+export interface Stowed {
   stowed: string;
 }
 
