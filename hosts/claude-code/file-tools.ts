@@ -33,7 +33,7 @@ function edited(text: string, edit: Payload): string {
 
 /**
  * Puts a file's line endings back into its changed text. Of mixed endings an unchanged line keeps its own, and a new one
- * gets CRLF if both most of the file and the line in its place had it.
+ * gets CRLF if both most of the file and all the lines in its place had it.
  */
 async function withEndings(before: string, after: string): Promise<string> {
   const crlf = before.split('\r\n').length - 1;
@@ -44,14 +44,17 @@ async function withEndings(before: string, after: string): Promise<string> {
 
   const { diffArrays } = await import('diff');
   const linesOf = (text: string): string[] => text.split(/(?<=\n)/);
+  const isEnded = (line: string): boolean => line.endsWith('\n');
   const lines = linesOf(before);
   const changes = diffArrays(lines.map(toLf), linesOf(after), { timeout: DIFF_MS });
   if (!changes) return crlf > lf ? toCrlf(after) : after;
   let at = 0;
-  const parts = changes.map(({ added, removed, count, value }) => {
+  const parts = changes.map(({ added, removed, count, value }, index) => {
     if (added) {
-      const neighbour = [lines[at - 1], lines[at - 2], lines[at]].find((line) => line?.endsWith('\n'));
-      return crlf > lf && neighbour?.endsWith('\r\n') ? toCrlf(value.join('')) : value.join('');
+      const previous = changes[index - 1];
+      const replaced = lines.slice(at - (previous?.removed ? previous.count : 0), at).filter(isEnded);
+      const models = replaced.length > 0 ? replaced : [lines.slice(0, at).findLast(isEnded) ?? lines[0]];
+      return crlf > lf && models.every((line) => line?.endsWith('\r\n')) ? toCrlf(value.join('')) : value.join('');
     }
     at += count;
     return removed ? '' : lines.slice(at - count, at).join('');

@@ -46,6 +46,7 @@ describe('the file that is judged', () => {
     ['an exact match leaves quotes as given', '“hi”\n', '“hi”', '"yo"', '"yo"\n'],
     ['new lines get CRLF in a file that mostly has it', 'a\r\nb\r\nc\nd\r\n', 'b', 'x\ny', 'a\r\nx\r\ny\r\nc\nd\r\n'],
     ['but not in place of a line that had none', `${CRLF}a\nb\r\n`, 'a', 'x\ny', `${CRLF}x\ny\nb\r\n`],
+    ['nor in place of lines of both kinds', "c 0\r\nit’s\n't'\r\nc 3", "s\n'", '(g)\nb\n', "c 0\r\nit’(g)\nb\nt'\nc 3"],
     ['nor in a file that mostly has LF', `${LF}a\r\nb\n`, 'a', 'x\ny', `${LF}x\ny\nb\n`],
     ['a match spans mixed endings, which stay', `${CRLF}a\nb\r\nc\n`, 'a\nb\nc', 'a\nb\nc\nd', `${CRLF}a\nb\r\nc\nd\n`],
     ['a byte-order mark stays', '\ufeff\n', '', 'x', '\ufeffx'],
