@@ -1,56 +1,70 @@
 import type { Context, MiddlewareHandler } from 'hono';
 import { matchedRoutes } from 'hono/route';
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 
-const BUCKET_SECONDS = [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 60, Infinity];
+const BUCKET_SECONDS = [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 60];
 const PREFIX = 'countersign_gateway';
 
 /** The route's pattern and never the path, so that the labels are few and name nobody's work. */
 function routeOf(context: Context): string {
   const route = matchedRoutes(context).findLast(({ path }) => path !== '/*');
-  return route?.path.replace(/\{[^/]*\}/g, '').replace(/["\\]/g, '') ?? 'none';
-}
-
-function family(name: string, type: string, help: string, samples: string[]): string[] {
-  return [`# HELP ${name} ${help}`, `# TYPE ${name} ${type}`, ...samples.map((sample) => `${name}${sample}`)];
+  return route?.path.replace(/\{[^/]*\}/g, '') ?? 'none';
 }
 
 /** What one gateway has served since it started. */
 export class Metrics {
-  private readonly requests = new Map<string, number>();
-  private readonly durations = new Map<string, { within: number[]; sum: number }>();
-  private inFlight = 0;
+  private readonly registry = new Registry();
+  private readonly requests = new Counter({
+    name: `${PREFIX}_requests_total`,
+    help: 'Requests answered.',
+    labelNames: ['method', 'route', 'status'],
+    registers: [this.registry],
+  });
+  private readonly durations = new Histogram({
+    name: `${PREFIX}_request_duration_seconds`,
+    help: 'Time to answer, with any wait.',
+    labelNames: ['route'],
+    buckets: BUCKET_SECONDS,
+    registers: [this.registry],
+  });
+  private readonly inFlight = new Gauge({
+    name: `${PREFIX}_requests_in_flight`,
+    help: 'Requests not yet answered.',
+    registers: [this.registry],
+  });
+
+  constructor() {
+    new Counter({
+      name: 'process_cpu_seconds_total',
+      help: 'Processor time used.',
+      registers: [this.registry],
+      collect() {
+        const { user, system } = process.cpuUsage();
+        this.reset();
+        this.inc((user + system) / 1e6);
+      },
+    });
+    new Gauge({
+      name: 'process_resident_memory_bytes',
+      help: 'Resident memory.',
+      registers: [this.registry],
+      collect() {
+        this.set(process.memoryUsage.rss());
+      },
+    });
+  }
 
   readonly measure: MiddlewareHandler = async (context, next) => {
-    const began = performance.now();
-    this.inFlight += 1;
-    await next().finally(() => (this.inFlight -= 1));
-    const seconds = (performance.now() - began) / 1000;
-    const route = `route="${routeOf(context)}"`;
-    const labels = `method="${context.req.method}",${route},status="${context.res.status}"`;
-    this.requests.set(labels, (this.requests.get(labels) ?? 0) + 1);
-    const { within = [], sum = 0 } = this.durations.get(route) ?? {};
-    this.durations.set(route, {
-      within: BUCKET_SECONDS.map((bound, index) => (within[index] ?? 0) + Number(seconds <= bound)),
-      sum: sum + seconds,
-    });
+    const stop = this.durations.startTimer();
+    this.inFlight.inc();
+    await next().finally(() => this.inFlight.dec());
+    const route = routeOf(context);
+    stop({ route });
+    this.requests.inc({ method: context.req.method, route, status: context.res.status });
   };
 
   /** In Prometheus's text format. */
-  text(): string {
-    const counts = [...this.requests].map(([labels, count]) => `{${labels}} ${count}`);
-    const histogram = [...this.durations].flatMap(([route, { within, sum }]) => [
-      ...BUCKET_SECONDS.map((bound, i) => `_bucket{${route},le="${bound === Infinity ? '+Inf' : bound}"} ${within[i]}`),
-      `_sum{${route}} ${sum}`,
-      `_count{${route}} ${within.at(-1)}`,
-    ]);
-    const { user, system } = process.cpuUsage();
-    return [
-      ...family(`${PREFIX}_requests_total`, 'counter', 'Requests answered.', counts),
-      ...family(`${PREFIX}_request_duration_seconds`, 'histogram', 'Time to answer, with any wait.', histogram),
-      ...family(`${PREFIX}_requests_in_flight`, 'gauge', 'Requests not yet answered.', [` ${this.inFlight}`]),
-      ...family('process_cpu_seconds_total', 'counter', 'Processor time used.', [` ${(user + system) / 1e6}`]),
-      ...family('process_resident_memory_bytes', 'gauge', 'Resident memory.', [` ${process.memoryUsage.rss()}`]),
-      '',
-    ].join('\n');
+  text(): Promise<string> {
+    return this.registry.metrics();
   }
 }
