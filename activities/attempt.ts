@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import { changesBetween } from '../domain/changes.js';
 import type { Result } from '../domain/claims.js';
 import { movedEnding } from '../domain/decide/ending.js';
@@ -135,16 +135,12 @@ async function record(post: Post, { receipt, subject }: Ticket, effect: Effect, 
   const state = effect.state === 'stale' ? 'not_run' : lostRead ? 'failed' : effect.state;
   if (effect.state === 'stale') ending = movedEnding({ retried: number > 1 }, reason ?? 'the target moved');
 
+  const store = async (): Promise<void> => {
+    const { value, at } = await keepResult(post.engine, post, effect.result);
+    const outcome = { state, by: 'engine', verified: true, at: iso(Date.now()), reason, result: value, resultAt: at };
+    const result: Result = { type: 'outcome', version: 1, ref, try: number, outcome, ending };
+    await ledger.putResult(result);
+  };
   // The answer exists nowhere else, so a store that is briefly away is worth waiting for.
-  for (let retries = 0; ; retries++) {
-    try {
-      const { value, at } = await keepResult(post.engine, post, effect.result);
-      const outcome = { state, by: 'engine', verified: true, at: iso(Date.now()), reason, result: value, resultAt: at };
-      const result: Result = { type: 'outcome', version: 1, ref, try: number, outcome, ending };
-      return await ledger.putResult(result);
-    } catch (error) {
-      if (retries >= STORE_RETRIES) throw error;
-      await sleep(limits.momentMs * 2 ** retries);
-    }
-  }
+  await pRetry(store, { retries: STORE_RETRIES, minTimeout: limits.momentMs });
 }
