@@ -241,6 +241,24 @@ test('a channel that asks for a pause gets no other notice meanwhile, and makes 
   expect(busy.heard).toHaveLength(1);
 });
 
+test('a notice goes through HTTPS_PROXY', async () => {
+  const tunnels = [];
+  const proxy = createServer().on('connect', ({ url }, socket) => {
+    tunnels.push(url);
+    socket.end('HTTP/1.1 403 Forbidden\r\n\r\n');
+  });
+  servers.push(proxy);
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  const HTTPS_PROXY = `http://127.0.0.1:${proxy.address().port}`;
+  await stack.workers[0].stop();
+  await stack.startWorker({ env: { HTTPS_PROXY, https_proxy: '', NO_PROXY: '', no_proxy: '' } });
+  const { host } = new URL(channels.url);
+  stack.configure({ notices: [{ type: 'slack', url: `https://${host}/` }] });
+  const { lastFailure } = await failing((await stack.post(await stack.task(), '/a/guarded')).ref);
+  expect(lastFailure.message).toBe('notices[0]: no answer (the proxy answered 403)');
+  expect(tunnels).toContain(host);
+});
+
 test.each([
   ['120', 120_000],
   ['Thu, 31 Jan 2030 17:05:00 GMT', 300_000],
