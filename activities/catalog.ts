@@ -6,6 +6,7 @@ import { quote } from '../domain/text.js';
 import { resolveResource } from '../home/settings.js';
 import { readSetup, type Engine } from './engine.js';
 import { toolsOf } from './executors/mcp-links.js';
+import { portable } from './executors/mcp-schemas.js';
 import { cleanFault } from './prepare.js';
 
 export function catalogActivities(engine: Engine) {
@@ -22,8 +23,9 @@ export function catalogActivities(engine: Engine) {
         if (resource.type !== 'mcp') {
           throw new CountersignError('invalid_input', `${quote(name)} is not an MCP server`, 'Name one of type mcp.');
         }
-        const tools = await toolsOf({ name, resource, home, redact: setup.redact });
-        return { at: await ledger.content.put({ type: 'catalog', version: 1, tools } satisfies Catalog<Tool>) };
+        const { tools, leftOut } = await toolsOf({ name, resource, home, redact: setup.redact });
+        const catalog: Catalog<Tool> = { type: 'catalog', version: 1, tools: tools.map(portable), leftOut };
+        return { at: await ledger.content.put(catalog) };
       } catch (error) {
         return { fault: cleanFault(setup, error) };
       }

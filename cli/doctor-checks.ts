@@ -13,6 +13,7 @@ import { resolveResource } from '../home/settings.js';
 import { temporalSettings } from '../temporal-config/connection.js';
 import { checkNamespace, type NamespaceReport } from '../temporal-config/namespace.js';
 import { proveDenial } from './doctor-denial.js';
+import { listServers, mcpServers } from './doctor-mcp.js';
 
 export interface Checkup {
   check: string;
@@ -142,6 +143,7 @@ export async function examine(home: string, as: string | undefined): Promise<Che
     ['workers', ['configuration', 'server'], () => workers(backend)],
     ['denial', ['store', 'workers'], () => proveDenial(backend, as)],
   ];
+  if (mcpServers(home).length > 0) table.splice(-1, 0, ['mcp', ['store', 'workers'], () => listServers(backend)]);
   const checkups: Checkup[] = [];
   for (const [check, needs, run] of table) {
     const unmet = checkups.find((done) => needs.includes(done.check) && ['failed', 'skipped'].includes(done.state));

@@ -47,7 +47,7 @@ export function register(program: Command): void {
       const url = process.env.COUNTERSIGN_URL;
       const tools = await (url ? remoteTools(url, options) : localTools(invocationOf(command), options));
       await (await import('../gateway/mcp/stdio.js')).serveOverStdio(options.task, tools);
-      // Nobody is left to hear of the calls that still wait, and their actions go on without this process.
+      // Actions that still wait go on without this process.
       process.exit();
     });
 }

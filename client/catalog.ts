@@ -1,13 +1,13 @@
 import { CountersignError, errorOf } from '../domain/fault.js';
 import { newId } from '../domain/ids.js';
-import { CATALOG_WORKFLOW, type Catalog, type Catalogued } from '../domain/mcp.js';
+import { CATALOG_WORKFLOW, type Catalog, type Catalogued, type Listing } from '../domain/mcp.js';
 import type { Backend } from './session.js';
 
 /** Asks a worker for the tools of an MCP resource. */
 export async function askCatalog<Tool>(
   backend: Backend,
   { resource, taskQueue, withinMs }: { resource: string; taskQueue?: string; withinMs: number },
-): Promise<Tool[]> {
+): Promise<Listing<Tool>> {
   const chains = await backend.chains();
   const { client } = chains;
   // No requirement's id can give this name.
@@ -30,5 +30,6 @@ export async function askCatalog<Tool>(
     throw new CountersignError('unavailable', `no worker listed the tools of "${resource}" in time`, help);
   }
   if ('fault' in answer) throw errorOf(answer.fault);
-  return (await (await backend.ledger()).content.get<Catalog<Tool>>(answer.at)).tools;
+  const { tools, leftOut = [] } = await (await backend.ledger()).content.get<Catalog<Tool>>(answer.at);
+  return { tools, leftOut };
 }

@@ -1,6 +1,7 @@
 import type { Fault } from './fault.js';
 import { matchesGlob } from './glob.js';
 import type { ResourceOf } from './resources.js';
+import { quote } from './text.js';
 
 // What workers and the gateway agree on about MCP servers.
 
@@ -15,6 +16,25 @@ export function isReadTool(
 /** Set in the `_meta` of a result that was cut short, to the names of the fields that lost something. */
 export const TRUNCATED = 'countersign/truncated';
 
+/** Set in the `_meta` of a result whose large integers, kept as text, do not fit the tool's output schema. */
+export const OFF_SCHEMA = 'countersign/off-schema';
+
+/** A tool whose definition is malformed. */
+interface LeftOut {
+  name: string;
+  why: string;
+}
+
+export function leftOutText(resource: string, { name, why }: LeftOut): string {
+  return `${name ? `the tool ${quote(name)}` : 'a tool'} of "${resource}" is left out: ${why}`;
+}
+
+/** What a server lists. */
+export interface Listing<Tool> {
+  tools: Tool[];
+  leftOut: LeftOut[];
+}
+
 export const CATALOG_WORKFLOW = 'catalog';
 
 /** The tools of one server, as the store holds them. */
@@ -22,6 +42,7 @@ export interface Catalog<Tool> {
   type: 'catalog';
   version: 1;
   tools: Tool[];
+  leftOut?: LeftOut[];
 }
 
 /** The hash of a stored catalog, or why there is none. */

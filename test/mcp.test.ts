@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
@@ -11,7 +12,7 @@ import { StreamableHTTPClientTransport as OldHttp } from '@modelcontextprotocol/
 import { ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
 import { startGateway } from '../gateway/server.js';
 import { issueToken } from '../home/tokens.js';
-import { toolNamed, upstreamIn } from './support/mcp-upstream.js';
+import { toolNamed, toolsOnSdk, upstreamIn } from './support/mcp-upstream.js';
 import { BIN, cleanEnv, eventually, startStack } from './support/stack.js';
 
 const SECRET = 'mail-7c1e90b2f4';
@@ -140,6 +141,69 @@ describe.each([
     await client.close();
   });
 });
+
+const waitingIn = (task) =>
+  eventually(async () => (await stack.as('lead').showTask({ task })).actions.find((one) => one.digest));
+const abandonedOf = async (ref) => (await stack.as('manager').show({ ref })).abandoned;
+
+test.each([
+  [1, 'http'],
+  [2, 'http'],
+  [2, 'stdio'],
+  [1, 'stdio with a token and no home'],
+])('a call that the %i.x client cancels over %s stays, marked until it is made again', async (sdk, via) => {
+  const task = await mailTask();
+  const { client, call } = await connect(task, { sdk, via, wait: '15s' });
+  const stop = new AbortController();
+  const [params, options] = [{ name: 'mail__send', arguments: { text: task } }, { signal: stop.signal }];
+  const cancelled = client.callTool(params, ...(sdk === 1 ? [undefined, options] : [options])).catch(() => undefined);
+  const { ref } = await waitingIn(task);
+  stop.abort('the user pressed Escape');
+  await cancelled;
+  // A client of 2026 cancels over HTTP by hanging up, and so gives no reason.
+  const reason = sdk === 2 && via === 'http' ? undefined : 'the user pressed Escape';
+  expect((await eventually(() => abandonedOf(ref))).reason).toBe(reason);
+  expect((await call(params.name, params.arguments))._meta).toMatchObject({
+    'countersign/ref': ref,
+    'countersign/state': 'waiting',
+  });
+  expect(await abandonedOf(ref)).toBeFalsy();
+  await client.close();
+});
+
+test.each(['a home', 'a token'])(
+  'with %s, the requests in flight are dealt with when the input closes',
+  async (has) => {
+    const task = await mailTask();
+    const env =
+      has === 'a home' ? stack.env : cleanEnv({ COUNTERSIGN_URL: gateway.url, COUNTERSIGN_TOKEN: tokenOf('agent') });
+    const child = spawn(process.execPath, [BIN, 'mcp', '--task', task, '--as', 'agent'], { env });
+    const [output, exited] = [text(child.stdout), once(child, 'exit')];
+    const rows = (...messages) => messages.map((message) => JSON.stringify({ jsonrpc: '2.0', ...message })).join('\n');
+    const hello = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'pipe', version: '1' } };
+    const calling = (id, name, args) => ({ id, method: 'tools/call', params: { name, arguments: args } });
+    child.stdin.write(
+      `${rows({ id: 0, method: 'initialize', params: hello }, calling(1, 'mail__send', { text: task }))}\n`,
+    );
+    const { ref } = await waitingIn(task);
+    child.stdin.end(
+      rows(
+        { method: 'notifications/cancelled', params: { requestId: 1 } },
+        { id: 2, method: 'tools/list' },
+        calling(3, 'mail__draft', { text: 'x', times: 200_000 }),
+      ),
+    );
+    const answers = (await output)
+      .trim()
+      .split('\n')
+      .map((row) => JSON.parse(row))
+      .filter((one) => 'id' in one);
+    expect(answers.map(({ id }) => id).sort()).toEqual([0, 2, 3]);
+    expect(answers.find(({ id }) => id === 3).result.structuredContent.said).toHaveLength(200_000);
+    expect(await exited).toEqual([0, null]);
+    await eventually(() => abandonedOf(ref));
+  },
+);
 
 test('twenty repeats of a waiting call make one request and one delivery', async () => {
   const task = await mailTask();
@@ -361,6 +425,63 @@ test('clients see every page of tools unchanged, and then the changed list, whic
 
 test('a held call that nobody approves is answered as waiting before the client gives up', async () => {
   expect(textOf(await unattended)).toMatch(/^Waiting, not run: r1\/t\/.*countersign approve r1\/t\/.*show_action/);
+});
+
+test('a tool that broke its output schema can be settled, and until then the same call under a new key waits', async () => {
+  stack.configure({ resources: { sdk: toolsOnSdk(1) }, rules: [{ id: 'all', target: 'sdk:**', decision: 'allow' }] });
+  const { call } = await connect(await stack.task({ scope: ['sdk:**'] }));
+  const first = await call('sdk__wrong_output');
+  expect(textOf(first)).toMatch(/^Outcome unknown: .*Output validation error/s);
+  expect(stateOf(await call('mcp_call', { target: 'sdk:wrong_output', key: 'again' }))).toBe('waiting');
+  await stack.as('operator').settle({ ref: refOf(first), try: 1, outcome: 'succeeded', note: 'it is there' });
+  expect(textOf(await call('show_action', { ref: refOf(first) }))).toContain('Succeeded');
+});
+
+test("a resource's outcomes overrule a server, and the agent is told", async () => {
+  const outcomes = [
+    {
+      when: 'result.?isError.orValue(false) && result.content.exists(c, c.type == "text" && c.text.contains("mailbox"))',
+      is: 'unknown',
+    },
+    { when: 'has(result.error) && result.error.code == 4290', is: 'not_run' },
+    { when: 'result.content[0].text == "bounced"', is: 'failed' },
+  ];
+  stack.configure({ resources: { mail: { ...mail.resource, outcomes } } });
+  const { call } = await connect(await mailTask());
+  const bounced = await call('mail__draft', { text: 'bounced' });
+  expect([bounced.isError, textOf(bounced)]).toEqual([true, expect.stringContaining('Failed: ')]);
+  expect(stateOf(await call('mail__draft', { then: 'throw', code: 4290 }))).toBe('not_run');
+  expect(stateOf(await call('mail__draft', { then: 'refuse' }))).toBe('unknown');
+});
+
+describe('a server with odd tools', () => {
+  const objectOf = (properties) => ({ type: 'object', properties });
+  beforeAll(() => {
+    const { resource } = upstreamIn(join(stack.dir, 'odd'), [
+      { name: 'bare' },
+      toolNamed('listy', { outputSchema: { type: 'array' } }),
+      toolNamed('loose', { inputSchema: objectOf({ any: true }), outputSchema: objectOf({ a: { $ref: '#/none' } }) }),
+      toolNamed('typed', { outputSchema: objectOf({ id: { type: 'integer' } }) }),
+    ]);
+    stack.configure({ resources: { odd: { ...resource, reads: ['*'] } } });
+  });
+
+  test.each([1, 2])('gives the %i.x client the sound ones, and the digits of a large id', async (sdk) => {
+    const { names, call } = await connect(await stack.task({ scope: ['odd:**'] }), { sdk });
+    expect(names).toEqual(expect.arrayContaining(['odd__loose', 'odd__typed']));
+    expect(textOf(await call('odd__bare'))).toContain('left out: inputSchema is missing');
+    expect((await call('odd__loose', { then: 'id' })).structuredContent.id).toBe('9007199254740993');
+    expect(textOf(await call('odd__typed', { then: 'id' }))).toMatch(/^Succeeded: .*"id":"9007199254740993"/);
+    expect(textOf(await call('odd__loose', { id: 2 ** 53 }))).toMatch(/invalid_input.*Send it as a string/);
+  });
+
+  test('has doctor name what is left out', async () => {
+    const { checks } = JSON.parse((await stack.cli(['doctor', '--json'])).stdout);
+    expect(checks.find(({ check }) => check === 'mcp')).toMatchObject({
+      state: 'warning',
+      message: expect.stringContaining('the tool "bare" of "odd" is left out: inputSchema is missing'),
+    });
+  });
 });
 
 test('a resource with a task queue is listed and called by the workers of that queue', async () => {

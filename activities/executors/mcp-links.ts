@@ -1,10 +1,12 @@
 import { Client, ProtocolError, SdkHttpError, type Tool } from '@modelcontextprotocol/client';
 import { CountersignError, messageOf } from '../../domain/fault.js';
 import type { Json } from '../../domain/json.js';
+import type { Listing } from '../../domain/mcp.js';
 import { mapText } from '../../domain/redact.js';
 import { product } from '../../home/product.js';
 import { Capture } from './capture.js';
 import type { Call } from './executor.js';
+import { listingOf } from './mcp-messages.js';
 import { transportFor } from './mcp-transport.js';
 
 export type Upstream = Pick<Call<'mcp'>, 'name' | 'resource' | 'home' | 'redact'>;
@@ -20,7 +22,7 @@ export const timeoutOf = ({ resource }: Upstream): number => Math.min(resource.t
 /** One connection to a server, shared by all calls to it. */
 export class Link {
   /** What the server last listed on this connection. */
-  tools?: Tool[];
+  listing?: Listing<Tool>;
   private client?: Client;
   private readonly connected: Promise<Client>;
   private readonly complaints = new Capture(COMPLAINT_BYTES);
@@ -56,17 +58,17 @@ export class Link {
   }
 
   /** Asks for every page of the server's tools. */
-  async list(upstream: Upstream): Promise<Tool[]> {
+  async list(upstream: Upstream): Promise<Listing<Tool>> {
     const { name, redact } = upstream;
     const options = { timeout: Math.max(timeoutOf(upstream), LEAST_MS.list), cacheMode: 'bypass' } as const;
     try {
       const { tools } = await this.use((client) => client.listTools(undefined, options));
       const clean = (text: string): string => redact(text).replace(/\p{Surrogate}/gu, '\ufffd');
-      return (this.tools = mapText(tools as Json, clean) as Tool[]);
+      return (this.listing = listingOf(mapText(tools as Json, clean) as Tool[]));
     } catch (error) {
       this.retire();
       const said = this.complaints.read(redact).text.trim().split('\n');
-      const complaint = this.tools ? undefined : (said.find((row) => /^\w*error\b/i.test(row)) ?? said.at(-1));
+      const complaint = this.listing ? undefined : (said.find((row) => /^\w*error\b/i.test(row)) ?? said.at(-1));
       const why = `${troubleOf(error)}${complaint ? ` (${complaint.trim()})` : ''}`;
       const message = `the MCP server "${name}" did not list its tools: ${why}`;
       throw new CountersignError('unavailable', message, 'Check that it runs, and its settings.');
@@ -126,9 +128,9 @@ function addressOf({ resource: { command, args, cwd, env, url, headers } }: Upst
 }
 
 /** A server's tools as they are now. A kept connection may have died unnoticed, so its failure earns a new one. */
-export async function toolsOf(upstream: Upstream): Promise<Tool[]> {
+export async function toolsOf(upstream: Upstream): Promise<Listing<Tool>> {
   const link = linkTo(upstream);
-  const wasKept = link.tools !== undefined;
+  const wasKept = link.listing !== undefined;
   try {
     return await link.list(upstream);
   } catch (error) {

@@ -1,30 +1,20 @@
-import {
-  INTERNAL_ERROR,
-  ProtocolError,
-  SdkError,
-  SdkErrorCode,
-  SdkHttpError,
-  type CallToolResult,
-  type Tool,
-} from '@modelcontextprotocol/client';
+import type { CallToolResult, Tool } from '@modelcontextprotocol/client';
 import { CountersignError, messageOf } from '../../domain/fault.js';
 import { hashOf } from '../../domain/hash.js';
 import { jsonBytes, type Json, type JsonObject } from '../../domain/json.js';
 import { limits } from '../../domain/limits.js';
-import { isReadTool, TRUNCATED } from '../../domain/mcp.js';
+import { isReadTool, leftOutText, OFF_SCHEMA, TRUNCATED } from '../../domain/mcp.js';
 import { mapText } from '../../domain/redact.js';
 import type { Details } from '../../domain/subject.js';
 import { clip, quote } from '../../domain/text.js';
 import { suggest } from '../../domain/validate.js';
 import type { Call, Effect, Executor } from './executor.js';
-import { closeLinks, linkTo, timeoutOf, toolsOf, troubleOf } from './mcp-links.js';
-import { Unsent } from './mcp-transport.js';
+import { effectOfAnswer, effectOfError } from './mcp-effects.js';
+import { closeLinks, linkTo, timeoutOf, toolsOf } from './mcp-links.js';
+import { outgrowsSchema } from './mcp-schemas.js';
 import { withoutCredentials } from './settings.js';
 
 type McpCall = Call<'mcp'>;
-
-/** Like a 5xx: a fault within the server, or what the 1.x SDK passes on for a closed connection or a time-out. */
-const DOUBTFUL_CODES = [INTERNAL_ERROR, -32000, -32001];
 
 /** Room for what stands around the content of a result that was cut. */
 const FRAME_BYTES = 256;
@@ -63,25 +53,20 @@ function startOf(text: string, bytes: number): string {
   return startOf(clip(text, Math.max(1, Math.floor((0.99 * text.length * bytes) / size))), bytes);
 }
 
-function effectOfError(error: unknown): Effect {
-  const trouble = troubleOf(error);
-  if (error instanceof Unsent) return { state: 'not_run', reason: `no connection was made: ${trouble}` };
-  if (error instanceof SdkError && error.code === SdkErrorCode.UnsupportedResultType) {
-    return { state: 'failed', reason: 'the server asked for more input, and a call is never made a second time' };
-  }
-  const refused =
-    (error instanceof SdkHttpError && error.status < 500) ||
-    (error instanceof ProtocolError && !DOUBTFUL_CODES.includes(error.code));
-  return refused
-    ? { state: 'failed', reason: `the server refused the call: ${trouble}` }
-    : { state: 'unknown', reason: `the call was sent, and no result came: ${trouble}` };
+function marked(answer: CallToolResult, tool: Tool): CallToolResult {
+  return outgrowsSchema(tool, answer) ? { ...answer, _meta: { ...answer._meta, [OFF_SCHEMA]: true } } : answer;
 }
 
 export const mcp: Executor<'mcp'> = {
   async prepare(call) {
-    const tools = await toolsOf(call);
+    const { tools, leftOut } = await toolsOf(call);
     const tool = tools.find(({ name }) => name === call.path);
     if (!tool) {
+      const malformed = leftOut.find(({ name }) => name === call.path);
+      if (malformed) {
+        const help = "The server must mend the tool's definition. Its other tools can be used.";
+        throw new CountersignError('invalid_input', leftOutText(call.name, malformed), help);
+      }
       const help = suggest(
         call.path,
         tools.map(({ name }) => name),
@@ -105,7 +90,7 @@ export const mcp: Executor<'mcp'> = {
     let tools: Tool[];
     try {
       // A connection that was made since the last look may lead to another version of the server.
-      tools = link.tools ?? (await link.list(call));
+      ({ tools } = link.listing ?? (await link.list(call)));
     } catch (error) {
       return { state: 'not_run', reason: messageOf(error) };
     }
@@ -119,11 +104,8 @@ export const mcp: Executor<'mcp'> = {
     return link
       .use((client) => client.callTool({ name: call.path, arguments: call.request.args, _meta }, options))
       .then(
-        (answer): Effect => ({
-          ...(answer.isError ? { state: 'failed', reason: 'the tool answered with an error' } : { state: 'succeeded' }),
-          result: bounded(answer, call.redact),
-        }),
-        effectOfError,
+        (answer): Effect => ({ ...effectOfAnswer(answer), result: bounded(marked(answer, tool), call.redact) }),
+        (error: unknown) => effectOfError(error, call.redact),
       );
   },
 

@@ -2,7 +2,7 @@ import { SERVER_INFO_META_KEY, type CallToolResult } from '@modelcontextprotocol
 import type { Fault } from '../../domain/fault.js';
 import { isObject } from '../../domain/json.js';
 import { limits } from '../../domain/limits.js';
-import { TRUNCATED } from '../../domain/mcp.js';
+import { OFF_SCHEMA, TRUNCATED } from '../../domain/mcp.js';
 import { builtInRules } from '../../domain/policy.js';
 import type { ActionState } from '../../domain/records.js';
 import type { ActionView } from '../../domain/views.js';
@@ -11,7 +11,12 @@ import { nameOf } from './own-tools.js';
 // What a model reads. An answer that is not the tool's own result is marked as an error and has no structured content:
 // nothing else passes every client's check against the tool's output schema.
 
-const text = (words: string): { type: 'text'; text: string } => ({ type: 'text', text: words });
+interface Text {
+  type: 'text';
+  text: string;
+}
+
+const text = (words: string): Text => ({ type: 'text', text: words });
 
 export function faultAnswer(fault: Fault): CallToolResult {
   const { code, message, help } = fault;
@@ -115,6 +120,33 @@ function notesOn(action: ActionView): string[] {
   ];
 }
 
+/** A server's refusal is recorded in the same form, with `error` or `status` beside it. */
+function isToolResult(result: unknown): result is CallToolResult {
+  if (!isObject(result) || !Array.isArray(result.content)) return false;
+  return !(result.isError && (result.error ?? result.status));
+}
+
+/** The tool's own result, with a word from us where it would mislead, or would not pass the client's check. */
+function ownAnswer(action: ActionView, own: CallToolResult, notes: Text[], _meta: object): CallToolResult {
+  // To the client, the server that answers is ours.
+  const { [SERVER_INFO_META_KEY]: upstream, ...kept } = own._meta ?? {};
+  const { structuredContent, ...unstructured } = own;
+  const [lost, offSchema, failed] = [kept[TRUNCATED], kept[OFF_SCHEMA] === true, action.state === 'failed'];
+  const remarks = [
+    ...(Array.isArray(lost) ? [`Its result was cut at ${limits.responseBytes} bytes.`] : []),
+    ...(offSchema ? [`Its structured result, with large integers as text: ${JSON.stringify(structuredContent)}`] : []),
+  ];
+  const overruled = failed !== (own.isError === true);
+  const status = overruled || remarks.length > 0 ? [text([statusOf(action), ...remarks].join(' '))] : [];
+  const incomplete = offSchema || (Array.isArray(lost) && lost.includes('structuredContent'));
+  return {
+    ...(offSchema ? unstructured : own),
+    content: [...own.content, ...notes, ...status],
+    ...((failed || incomplete) && { isError: true }),
+    _meta: { ...kept, ..._meta },
+  };
+}
+
 export function actionAnswer(action: ActionView): CallToolResult {
   const { ref, state, try: number, joined = false, tool, result } = action;
   const _meta = {
@@ -125,22 +157,7 @@ export function actionAnswer(action: ActionView): CallToolResult {
   };
   const notes = notesOn(action).map(text);
   const answered = state === 'succeeded' || state === 'failed';
-  if (tool === 'mcp.call' && answered && isObject(result) && Array.isArray(result.content)) {
-    const own = result as CallToolResult;
-    // To the client, the server that answers is ours.
-    const { [SERVER_INFO_META_KEY]: upstream, ...kept } = own._meta ?? {};
-    const lost = kept[TRUNCATED];
-    if (Array.isArray(lost)) {
-      notes.push(text(`${statusOf(action)} Its result was cut at ${limits.responseBytes} bytes.`));
-    }
-    const incomplete = Array.isArray(lost) && lost.includes('structuredContent');
-    return {
-      ...own,
-      content: [...own.content, ...notes],
-      ...(incomplete && { isError: true }),
-      _meta: { ...kept, ..._meta },
-    };
-  }
+  if (tool === 'mcp.call' && answered && isToolResult(result)) return ownAnswer(action, result, notes, _meta);
   const content = [text(statusOf(action)), ...(result === null ? [] : [text(JSON.stringify(result))]), ...notes];
   if (tool !== 'mcp.call') {
     return { content, structuredContent: brief(action), isError: state !== 'succeeded', _meta };

@@ -17,6 +17,8 @@ const ProblemBody = z.object({ code: z.enum(faultCodes), detail: z.string(), hel
 /** The tools of a gateway's MCP endpoint, for a machine that has a token and no home. */
 export class Relay implements ToolSource {
   private client?: Promise<Client>;
+  /** The last notification that was sent. */
+  private told?: Promise<unknown>;
 
   constructor(
     private readonly endpoint: URL,
@@ -30,7 +32,9 @@ export class Relay implements ToolSource {
   call({ name, arguments: args, _meta }: ToolCall, signal: AbortSignal): Promise<CallToolResult> {
     const params = { name, arguments: args, _meta: { 'countersign/key': _meta?.['countersign/key'] } };
     return this.ask((client) => client.request({ method: 'tools/call', params }, { signal })).catch(
-      (error: unknown) => {
+      async (error: unknown) => {
+        // The process may be about to exit, and the gateway must hear of the cancellation first.
+        if (signal.aborted) await this.told;
         if (error instanceof ServedError) throw error;
         return faultAnswer(faultOf(error));
       },
@@ -49,7 +53,14 @@ export class Relay implements ToolSource {
   private async connect(): Promise<Client> {
     const client = new Client(product());
     const requestInit = { headers: { authorization: `Bearer ${this.token}` } };
-    await client.connect(new StreamableHTTPClientTransport(this.endpoint, { requestInit })).catch((error: unknown) => {
+    const transport = new StreamableHTTPClientTransport(this.endpoint, { requestInit });
+    const send = transport.send.bind(transport);
+    transport.send = (message, options) => {
+      const sending = send(message, options);
+      if (!('id' in message)) this.told = sending.catch(() => undefined);
+      return sending;
+    };
+    await client.connect(transport).catch((error: unknown) => {
       this.client = undefined;
       throw error;
     });

@@ -4,6 +4,7 @@ import {
   Server,
   type CallToolRequestParams,
   type CallToolResult,
+  type RequestId,
   type Tool,
 } from '@modelcontextprotocol/server';
 import { faultOf } from '../../domain/fault.js';
@@ -14,7 +15,8 @@ export type ToolCall = Pick<CallToolRequestParams, 'name' | 'arguments' | '_meta
 /** Where a server's tools come from. */
 export interface ToolSource {
   list(): Promise<Tool[]>;
-  call(call: ToolCall, signal: AbortSignal): Promise<CallToolResult>;
+  /** `signal` is aborted when the client cancels, or, with an `SdkError` as its reason, when the connection ends. */
+  call(call: ToolCall, signal: AbortSignal, id: RequestId): Promise<CallToolResult>;
 }
 
 const identity = product();
@@ -41,7 +43,7 @@ export function serverFor(task: string, source: ToolSource, { listChanged = fals
     }
   });
   server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) =>
-    server.projectCallToolResult(await source.call(params, mcpReq.signal), undefined),
+    server.projectCallToolResult(await source.call(params, mcpReq.signal, mcpReq.id), undefined),
   );
   return server;
 }

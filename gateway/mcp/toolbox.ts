@@ -1,16 +1,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ProtocolError, ProtocolErrorCode, type CallToolResult, type Tool } from '@modelcontextprotocol/server';
+import {
+  ProtocolError,
+  ProtocolErrorCode,
+  SdkError,
+  type CallToolResult,
+  type Tool,
+} from '@modelcontextprotocol/server';
 import { directTransport, verbsOver, type Verbs } from '../../client/client.js';
 import type { Session } from '../../client/session.js';
 import { verbs, type Input } from '../../client/verbs.js';
 import { durationMs, DurationText } from '../../domain/duration.js';
 import { CountersignError, faultOf } from '../../domain/fault.js';
 import type { JsonObject } from '../../domain/json.js';
+import { limits } from '../../domain/limits.js';
 import { isReadTool } from '../../domain/mcp.js';
 import { parseRef } from '../../domain/refs.js';
 import type { ResourceOf } from '../../domain/resources.js';
 import { splitTarget } from '../../domain/target.js';
-import { quote } from '../../domain/text.js';
+import { clip, quote } from '../../domain/text.js';
 import { suggest, validate } from '../../domain/validate.js';
 import type { ActionView } from '../../domain/views.js';
 import { readConfig } from '../../home/config.js';
@@ -54,6 +61,9 @@ async function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
 
 const until = (deadline: number): string => `${Math.max(0, deadline - Date.now())}ms`;
 
+/** The calls that this process is carrying out. */
+const underWay = new Set<{ name: string; task: string; signal: AbortSignal; work: Promise<unknown> }>();
+
 /** The tools of one principal under one task. */
 export class Toolbox implements ToolSource {
   private readonly home: string;
@@ -93,7 +103,7 @@ export class Toolbox implements ToolSource {
 
   async call(call: ToolCall, signal: AbortSignal): Promise<CallToolResult> {
     try {
-      const answer = await within(ANSWER_MS, this.carryOut(this.orderOf(call), signal));
+      const answer = await within(ANSWER_MS, this.inTurn(this.orderOf(call), signal));
       if (answer) return answer;
       const help =
         'The call may still take place. Make the same call again, unchanged and before any other: it joins this one.';
@@ -111,6 +121,35 @@ export class Toolbox implements ToolSource {
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
   }
 
+  /** A client that times out often asks again at once. Its giving up must be recorded first, or it would seem to stand. */
+  private inTurn(order: Order, signal: AbortSignal): Promise<CallToolResult> {
+    const { name, task } = this.access;
+    const cancelled = [...underWay].filter(
+      (other) => other.signal.aborted && other.name === name && other.task === task,
+    );
+    const work = Promise.allSettled(cancelled.map((other) => other.work)).then(() => this.carryOut(order, signal));
+    const entry = { name, task, signal, work };
+    underWay.add(entry);
+    return work.finally(() => underWay.delete(entry));
+  }
+
+  /** A client's time-out cancels just as its user does, so the action stays, and its approvers are told. */
+  private async recordCancelled({ ref, state }: ActionView, signal: AbortSignal): Promise<void> {
+    const said: unknown = signal.reason;
+    if (!signal.aborted || said instanceof SdkError || state !== 'waiting') return;
+    const reason =
+      typeof said === 'string' && said.trim()
+        ? clip(said.replace(/\p{Surrogate}/gu, '\ufffd'), limits.messageChars)
+        : undefined;
+    await verbsOver(directTransport({ ...this.access.session, signal: undefined }))
+      .abandon({ ref, reason })
+      .catch((error: unknown) =>
+        console.error(
+          `countersign: ${ref} was cancelled by its client, which could not be recorded: ${faultOf(error).message}`,
+        ),
+      );
+  }
+
   private async carryOut({ verb, input }: Order, signal: AbortSignal): Promise<CallToolResult> {
     const began = Date.now();
     const own = verbsOver(directTransport({ ...this.access.session, signal }));
@@ -126,7 +165,9 @@ export class Toolbox implements ToolSource {
       const action = await client.act({ ...request, join, wait: until(began + WAIT_MS) });
       this.access.upstreams.expire(splitTarget(action.target).resource);
       // Whoever asks again has already been told to wait, and hears at once that nothing has changed.
-      return actionAnswer(action.joined ? action : await hold(action, holdMs));
+      const held = action.joined ? action : await hold(action, holdMs);
+      await this.recordCancelled(held, signal);
+      return actionAnswer(held);
     }
     const takesWait = 'wait' in verbs[verb].input.shape;
     if (verb === 'show') {

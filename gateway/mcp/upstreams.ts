@@ -40,7 +40,7 @@ export class Upstreams {
     const before = this.lookAt(name, resource);
     if (before && Date.now() < before.freshUntil) return before.tools;
     const tools = askCatalog<Tool>(this.backend, { resource: name, taskQueue: resource.taskQueue, withinMs: ASK_MS })
-      .then((listed) => (look.last = listed))
+      .then((listed) => (look.last = listed.tools))
       .catch((error: unknown) => {
         const { code, message, help } = faultOf(error);
         console.error(`countersign: ${message}. ${help}`);

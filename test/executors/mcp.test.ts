@@ -1,9 +1,11 @@
+import { once } from 'node:events';
+import http from 'node:http';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { mcp } from '../../activities/executors/mcp.js';
 import { workerPath } from '../../activities/executors/program.js';
 import { jsonBytes } from '../../domain/json.js';
 import { limits } from '../../domain/limits.js';
-import { toolNamed, upstreamIn } from '../support/mcp-upstream.js';
+import { toolNamed, toolsOnSdk, upstreamIn } from '../support/mcp-upstream.js';
 import { callOf, detailsOf, identity, newFolder, run, SECRET } from './call.js';
 
 const call = (resource, args = {}, target = 'mail:send') =>
@@ -105,6 +107,70 @@ describe('a server on standard input and output', () => {
   });
 });
 
+describe.each([1, 2])('a tool on the %i.x SDK', (major) => {
+  const effectOf = (tool, args) => run(mcp, call(toolsOnSdk(major), args, `sdk:${tool}`));
+
+  test.each([
+    ['wrong_output', 'malformed'],
+    ['no_output', 'malformed'],
+    ['wrong_content', 'malformed'],
+    ['slow_backend', 'timed out'],
+    ['slow_queue', 'timed out'],
+    ['slow_peer', 'timed out'],
+    ['lost_backend', 'broke off'],
+  ])('that breaks down after its work (%s) leaves the try unknown, with its words', async (tool, why) => {
+    expect(await effectOf(tool)).toMatchObject({
+      state: 'unknown',
+      reason: expect.stringContaining(why),
+      result: { isError: true, content: [{ text: expect.any(String) }] },
+    });
+  });
+
+  test.each([['refuses'], ['throws'], ['slow_backend', { timeout: 'soon' }]])(
+    'that refuses, or is given bad arguments (%s), has failed',
+    async (tool, args = {}) => expect(await effectOf(tool, args)).toMatchObject({ state: 'failed' }),
+  );
+});
+
+describe.each(['stdio', 'stdio-2026', 'http-sessions', 'http-2026'])('what a server sends on %s', (mode) => {
+  const bounded = toolNamed('send', { inputSchema: { type: 'object', properties: { n: { maximum: 2 ** 63 } } } });
+  const upstream = upstreamIn(newFolder(), [
+    { name: 'bare' },
+    null,
+    toolNamed('odd', { annotations: 'safe' }),
+    bounded,
+  ]);
+  let server;
+  let resource = { ...upstream.resource, args: [...upstream.resource.args, mode] };
+  beforeAll(async () => {
+    if (mode.startsWith('http')) resource = { type: 'mcp', url: (server = await upstream.listen(mode)).url };
+  });
+  afterAll(() => server?.stop());
+
+  test('keeps the digits of a large integer in a result, and keeps a number in a schema', async () => {
+    const { result } = await run(mcp, call(resource, { then: 'id' }));
+    expect(result.structuredContent).toEqual({ said: 'made', id: '9007199254740993', n: 7 });
+    expect((await detailsOf(await mcp.prepare(call(resource)))).summary).toContain(`"maximum": ${2 ** 63}`);
+  });
+
+  test('loses only its malformed tools, whose callers are told why', async () => {
+    expect(await run(mcp, call(resource))).toMatchObject({ state: 'succeeded' });
+    await expect(mcp.prepare(call(resource, {}, 'mail:bare'))).rejects.toMatchObject({
+      code: 'invalid_input',
+      message: 'the tool "bare" of "mail" is left out: inputSchema is missing',
+    });
+    await expect(mcp.prepare(call(resource, {}, 'mail:odd'))).rejects.toThrow('left out: annotations is wrong');
+  });
+
+  test('is recorded, when it is an error, with its code and words', async () => {
+    expect((await run(mcp, call(resource, { then: 'throw', code: 4090 }))).result).toEqual({
+      content: [{ type: 'text', text: 'it went wrong' }],
+      isError: true,
+      error: { code: 4090, message: 'it went wrong' },
+    });
+  });
+});
+
 describe.each(['http-sessions', 'http-2026'])('a server on %s', (mode) => {
   const upstream = upstreamIn(newFolder());
   let server, resource;
@@ -120,6 +186,8 @@ describe.each(['http-sessions', 'http-2026'])('a server on %s', (mode) => {
   });
 
   test.each([
+    [{ status: 302 }, 'unknown'],
+    [{ status: 303 }, 'unknown'],
     [{ status: 307 }, 'failed'],
     [{ status: 401 }, 'failed'],
     [{ status: 421 }, 'failed'],
@@ -128,6 +196,35 @@ describe.each(['http-sessions', 'http-2026'])('a server on %s', (mode) => {
     ...(mode === 'http-2026' ? [[{ then: 'ask' }, 'failed']] : []),
   ])('answering %j makes the try %s, and the call is not made again', async (args, state) => {
     expect(await counted(upstream, resource, args)).toMatchObject({ state, deliveries: 1 });
+  });
+
+  test('is reached through a proxy, whose loss of an answer is told from its absence', async () => {
+    let [passed, loses] = [0, false];
+    const proxy = http.createServer((asked, answer) => {
+      passed += 1;
+      const onward = http.request(server.url, { method: asked.method, headers: asked.headers }, (given) => {
+        if (loses) return given.resume().on('end', () => answer.destroy());
+        given.pipe(answer.writeHead(given.statusCode, given.headers));
+      });
+      asked.pipe(onward.on('error', () => answer.destroy()));
+    });
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    const prepared = await mcp.prepare(call(resource));
+    const stateNow = async () => (await mcp.send(call(resource), prepared, identity)).state;
+    const before = process.env;
+    process.env = { PATH: before.PATH, HTTP_PROXY: `http://127.0.0.1:${proxy.address().port}` };
+    try {
+      expect([await stateNow(), passed > 0]).toEqual(['succeeded', true]);
+      loses = true;
+      expect(await stateNow()).toBe('unknown');
+      proxy.close().closeAllConnections();
+      expect(await stateNow()).toBe('not_run');
+      process.env.NO_PROXY = '127.0.0.1';
+      expect(await stateNow()).toBe('succeeded');
+    } finally {
+      process.env = before;
+      proxy.close();
+    }
   });
 
   test('leaves a try unknown when it dies, is proven unsent to while it is down, and is found when it is back', async () => {

@@ -16,6 +16,9 @@ const [folder, mode = 'stdio'] = process.argv.slice(2);
 const legacy = mode.endsWith('2026') ? 'reject' : undefined;
 const record = (call) =>
   appendFileSync(join(folder, 'calls.jsonl'), `${JSON.stringify({ ...call, pid: process.pid })}\n`);
+// As a server in another language would, it writes the text "#123" as the number 123, however large.
+const stringify = JSON.stringify;
+JSON.stringify = (...args) => stringify(...args)?.replace(/"#(-?\d+)"/g, '$1');
 const say = (text) => ({ content: [{ type: 'text', text }], structuredContent: { said: text } });
 
 function serve() {
@@ -33,6 +36,7 @@ function serve() {
     if (then === 'throw') throw new ProtocolError(code, 'it went wrong');
     if (then === 'ask') return inputRequired({ requestState: 'again' });
     if (then === 'refuse') return { content: [{ type: 'text', text: 'no such mailbox' }], isError: true };
+    if (then === 'id') return { content: [], structuredContent: { said: 'made', id: '#9007199254740993', n: 7 } };
     if (then === 'stray') return { content: [], structuredContent: { other: 1 } };
     return say(then === 'env' ? JSON.stringify(process.env) : text.repeat(times));
   });

@@ -7,6 +7,13 @@ import { writeWhole } from '../../home/files.js';
 
 const PROGRAM = fileURLToPath(new URL('./mcp-upstream-process.js', import.meta.url));
 
+/** A resource that runs mcp-tools-process.js on the 1.x or the 2.x SDK. */
+export const toolsOnSdk = (major) => ({
+  type: 'mcp',
+  command: process.execPath,
+  args: [fileURLToPath(new URL('./mcp-tools-process.js', import.meta.url)), String(major)],
+});
+
 export const toolNamed = (name, more = {}) => ({
   name,
   description: `The tool ${name}.`,
