@@ -86,7 +86,12 @@ const verbTools: Record<string, VerbTool> = {
   cancel_action: { verb: 'cancel', for: either },
   show_task: { verb: 'showTask', own: 'task', more: 'It holds the goal, the scope and the criteria.' },
   report_task: { verb: 'reportTask', own: 'task', for: works, more: 'After that the task takes no more actions.' },
-  ask_owner: { verb: 'askOwner', own: 'task', for: works, more: 'Ask the same again, with wait, for the answer.' },
+  ask_owner: {
+    verb: 'askOwner',
+    own: 'task',
+    for: works,
+    more: 'While it is open, asking the same joins it. show_task has the answers: asking again after one is a new question.',
+  },
   start_task: { verb: 'startTask', own: 'task', for: (to) => to.works && Object.keys(to.config.pools).length > 0 },
   ready_tasks: { verb: 'readyTasks', for: (standing) => standing.can('act') },
   add_subtask: { verb: 'addTask', own: 'parent', for: either, more: 'A subtask can only narrow its parent.' },
