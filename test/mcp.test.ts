@@ -433,7 +433,7 @@ test('a tool that broke its output schema can be settled, and until then the sam
   const first = await call('sdk__wrong_output');
   expect(textOf(first)).toMatch(/^Outcome unknown: .*Output validation error/s);
   expect(stateOf(await call('mcp_call', { target: 'sdk:wrong_output', key: 'again' }))).toBe('waiting');
-  await stack.as('operator').settle({ ref: refOf(first), try: 1, outcome: 'succeeded', note: 'it is there' });
+  await stack.as('operator').settle({ ref: refOf(first), try: 1, outcome: 'ok', note: 'it is there' });
   expect(textOf(await call('show_action', { ref: refOf(first) }))).toContain('Succeeded');
 });
 
