@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { Client } from '../client/index.js';
+import { hearingSilence, silenceText } from '../client/silent.js';
 import { CountersignError } from '../domain/fault.js';
 import { quote } from '../domain/text.js';
 import { decodeText, parseJson, readText } from '../home/files.js';
@@ -32,7 +33,9 @@ export async function withClient<T>(command: Command, use: (client: Client) => P
   const { home, as } = invocationOf(command);
   const client = (await import('../client/connect.js')).connect({ home, as });
   try {
-    return await use(client);
+    const { value, silent } = await hearingSilence(() => use(client));
+    if (silent.length > 0) console.error(silenceText(silent));
+    return value;
   } finally {
     await client.close();
   }
