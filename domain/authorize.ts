@@ -12,7 +12,7 @@ import type { Approval, Finding, Grounds, Hold } from './records.js';
 import { parseRef } from './refs.js';
 import type { Details, Part, Subject } from './subject.js';
 import { splitTarget } from './target.js';
-import { clip } from './text.js';
+import { clip, plural } from './text.js';
 import { later } from './time.js';
 
 /** All that a decision depends on. */
@@ -29,7 +29,10 @@ export interface Case {
 
 export interface Ruling {
   decision: 'deny' | 'hold' | 'release';
+  /** What is recorded. */
   findings: Finding[];
+  /** The same, with every rule that allows. */
+  unabridged: Finding[];
   /** The findings that need people, answered or not. */
   holds: Hold[];
   digest: string;
@@ -63,18 +66,29 @@ export function authorize(input: Case): Ruling {
   );
   if (findings.some((finding) => finding.class === 'deny')) {
     const denying = findings.filter((finding) => finding.class === 'deny' || finding.would);
-    return { decision: 'deny', findings: denying, holds: [], digest, approvals: [], grants: [] };
+    return { decision: 'deny', findings: denying, unabridged: denying, holds: [], digest, approvals: [], grants: [] };
   }
 
   const answers = holds.map((hold) => answersTo(hold, input, parts));
   return {
     decision: answers.every(({ missing }) => missing === 0) ? 'release' : 'hold',
-    findings,
+    findings: abridged(findings),
+    unabridged: findings,
     holds: holds.map((hold, index) => ({ ...hold, missing: answers[index]?.missing })),
     digest,
     approvals: [...new Set(answers.flatMap(({ approvals }) => approvals))],
     grants: [...new Set(answers.flatMap(({ grants }) => grants))],
   };
+}
+
+/** Findings travel with an action at every step, and one more rule that allows it changes nothing. */
+function abridged(findings: Finding[]): Finding[] {
+  const [last, ...rest] = findings.filter((finding) => finding.class === 'allow').slice(limits.allowFindings - 1);
+  if (!last || rest.length === 0) return findings;
+  const more = ` (and ${plural(rest.length, 'more rule')})`;
+  const counted = { ...last, message: clip(last.message, limits.messageChars - more.length) + more };
+  const left = new Set(rest);
+  return findings.flatMap((finding) => (left.has(finding) ? [] : finding === last ? counted : finding));
 }
 
 function partsOf({ subject, args, details }: Case): Part[] {

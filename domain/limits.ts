@@ -41,6 +41,7 @@ export const limits = {
   batchActions: 100,
   previewChars: 200,
   messageChars: 500,
+  allowFindings: 10,
   searchValueBytes: KIB,
   errandsAtOnce: 50,
   memoBytes: 8 * KIB,

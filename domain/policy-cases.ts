@@ -119,7 +119,8 @@ export function runCase(config: Config, example: PolicyCase, now: string): CaseR
   const details: Details = { type: 'details', version: 1, variables: git && { git } };
   const subject = unseenSubject(config, request, { ref: `${task}/key`, actor });
   const input: Case = { policy, subject, args: request.args, details, grounds: groundsOf(example), now };
-  const ruling = authorize(input);
+  const { holds, unabridged: findings } = authorize(input);
+  const ruling = { holds, findings };
   const stance = stanceOf(ruling);
   const spoke = example.rules.every((id) => ruling.findings.some(({ rule }) => rule === id));
   return {

@@ -63,3 +63,12 @@ test('the arguments are read once, however many rules have a condition', () => {
   expect(judge(policyWith({ rules }), args).findings.map(({ rule }) => rule)).toEqual(['r0', 'r1']);
   expect(reads).toBe(1);
 });
+
+test('an action names ten of the rules that allow it, counts the others, and keeps every other finding', () => {
+  const allowing = Array.from({ length: 500 }, (_, n) => ({ id: `r${n}`, decision: 'allow', message: 'fine' }));
+  const rules = [...allowing, { id: 'careful', decision: 'warn' }, { id: 'ask', decision: 'approval' }];
+  const { findings, unabridged } = judge(policyWith({ rules }), {});
+  expect(findings.slice(8).map(({ rule }) => rule)).toEqual(['r8', 'r9', 'careful', 'ask']);
+  expect(findings[9].message).toBe('fine (and 490 more rules)');
+  expect(unabridged).toHaveLength(502);
+});
