@@ -71,7 +71,7 @@ const refOf = ({ _meta }) => _meta['countersign/ref'];
 const stateOf = ({ _meta }) => _meta['countersign/state'];
 
 /** One of the official clients, which has listed the tools, and so checks each answer against their output schemas. */
-async function connect(task, { sdk = 2, via = 'http', as = 'agent', wait = '0', scopes } = {}) {
+async function connect(task, { sdk = 2, via = 'http', as = 'agent', wait = '0', scopes, url = gateway.url } = {}) {
   const info = { name: 'test', version: '1.0.0' };
   const client = sdk === 2 ? new Client(info, { versionNegotiation: { mode: 'auto' } }) : new OldClient(info);
   const token = tokenOf(as, scopes);
@@ -79,7 +79,7 @@ async function connect(task, { sdk = 2, via = 'http', as = 'agent', wait = '0', 
   await client.connect(
     via === 'http'
       ? new (sdk === 2 ? StreamableHTTPClientTransport : OldHttp)(
-          new URL(`${gateway.url}/mcp/${task}${wait ? `?wait=${wait}` : ''}`),
+          new URL(`${url}/mcp/${task}${wait ? `?wait=${wait}` : ''}`),
           { requestInit: { headers: { authorization: `Bearer ${token}` } } },
         )
       : new (sdk === 2 ? StdioClientTransport : OldStdio)({
@@ -169,6 +169,15 @@ test.each([
   });
   expect(await abandonedOf(ref)).toBeFalsy();
   await client.close();
+});
+
+test('a call that a stopping gateway cuts off is not marked as cancelled', async () => {
+  const [task, other] = [await mailTask(), await startGateway({ home: stack.home, port: 0, env: stack.env })];
+  const { call } = await connect(task, { wait: '15s', url: other.url });
+  const cut = call('mail__send', { text: task }).catch(() => undefined);
+  const { ref } = await waitingIn(task);
+  await Promise.all([other.stop(), cut]);
+  expect(await abandonedOf(ref)).toBeFalsy();
 });
 
 test.each(['a home', 'a token'])(

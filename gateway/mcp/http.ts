@@ -1,3 +1,4 @@
+import type { HttpBindings } from '@hono/node-server';
 import { createMcpHandler, isJSONRPCRequest, type Server } from '@modelcontextprotocol/server';
 import { verbs } from '../../client/verbs.js';
 import { TaskRef } from '../../domain/names.js';
@@ -33,7 +34,7 @@ export const mountMcp: Mount = (app, gateway) => {
   const cancellations = new Cancellations();
   const handler = createMcpHandler(({ authInfo }) => (authInfo?.extra?.serve as () => Server)());
 
-  app.all('/mcp/:requirement/:task', async ({ req }) => {
+  app.all('/mcp/:requirement/:task', async ({ req, env }) => {
     const caller = authenticate(gateway, req.raw);
     const task = validate(TaskRef, `${req.param('requirement')}/${req.param('task')}`);
     const toolbox = new Toolbox({ ...caller, task, upstreams, holdMs: holdOf(req.query('wait')) });
@@ -49,7 +50,11 @@ export const mountMcp: Mount = (app, gateway) => {
     cancellations.hear(client, messages);
     const hangUp = new AbortController();
     if ((req.header('mcp-protocol-version') ?? '') >= HANG_UP_CANCELS) {
-      req.raw.signal.addEventListener('abort', () => hangUp.abort());
+      const { socket } = (env as HttpBindings).incoming;
+      req.raw.signal.addEventListener('abort', () => {
+        // A gateway that stops closes the socket itself, while the client is still waiting.
+        if (socket.readableEnded || socket.errored) hangUp.abort();
+      });
     }
     const tools: ToolSource = {
       list: () => toolbox.list(),
