@@ -1,7 +1,8 @@
-import { authorize } from './authorize.js';
+import { authorize, type Ruling } from './authorize.js';
 import type { Command, Signed } from './commands.js';
-import { ensure, type HeldContent, type SignedBy } from './evidence.js';
+import { Contradiction, ensure, type HeldContent, type SignedBy } from './evidence.js';
 import { canonical, hashOf } from './hash.js';
+import { asSpelt } from './pattern.js';
 import type { Policy } from './policy.js';
 import type { Approval, Facts, Ticket } from './records.js';
 import { parseRef } from './refs.js';
@@ -60,15 +61,20 @@ export function checkTicket(exhibit: Exhibit, ticket: Ticket, attempt: { ref: st
 
   const details = subject.details ? content.get<Details>(subject.details) : undefined;
   const { args } = request;
-  const ruling = authorize({ policy, subject, args, details, grounds, now: receipt.issuedAt });
+  const decide = (resources: Policy['resources']): Ruling =>
+    authorize({ policy: { ...policy, resources }, subject, args, details, grounds, now: receipt.issuedAt });
+  const agrees = ({ decision, digest, approvals, grants }: Ruling): boolean =>
+    same(
+      [decision, digest, approvals.map(({ by, command }) => ({ by, command })), grants],
+      ['release', receipt.digest, receipt.approvals, receipt.grants],
+    );
+  const ruling = decide(policy.resources);
+  // A receipt does not name the release that issued it.
+  if (agrees(ruling) || agrees(decide(asSpelt(policy.resources)))) return;
   const against = ruling.findings.filter((finding) => !['allow', 'warn'].includes(finding.class));
   ensure(
     ruling.decision === 'release',
     `decided again, ${what} is ${ruling.decision === 'deny' ? 'denied' : 'short of approvals'} (${against.map(({ rule }) => rule).join(', ')})`,
   );
-  const approvals = ruling.approvals.map(({ by, command }) => ({ by, command }));
-  ensure(
-    same([ruling.digest, approvals, ruling.grants], [receipt.digest, receipt.approvals, receipt.grants]),
-    `decided again, ${what} has another digest or other approvals`,
-  );
+  throw new Contradiction(`decided again, ${what} has another digest or other approvals`);
 }
