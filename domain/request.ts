@@ -12,10 +12,20 @@ export interface RawRequest {
   tool: string;
   target: string;
   args: JsonObject;
+  /** Who performs the effect, where an action says so. */
+  runBy?: 'engine' | 'caller';
 }
 
 /** A request in its one spelling, with its arguments checked and their defaults filled in. */
 export type Request<T extends ToolName = ToolName> = { [K in T]: { tool: K; target: string; args: ArgsOf<K> } }[T];
+
+const sources = new WeakMap<Request, RawRequest>();
+
+/**
+ * What a request was normalised from. It is kept beside the request, whose hash covers neither who runs it nor whether
+ * an argument was given or filled in.
+ */
+export const asAsked = (request: Request): RawRequest => sources.get(request) ?? request;
 
 export function checkRequestSize({ tool, target, args }: RawRequest): void {
   checkJson(args, 'the request');
@@ -57,6 +67,7 @@ export function normalizeRequest(raw: RawRequest, types: ResourceTypes): Request
   if (request.tool === 'file.copy' || request.tool === 'file.move') {
     request.args.from = normalizeTarget(request.args.from, tool, types);
   }
+  sources.set(request, raw);
   return request;
 }
 

@@ -28,7 +28,7 @@ export async function storedRequest(
   if (!proposal || requirement !== id || proposal.task !== task || proposal.key !== key) {
     throw new CountersignError('internal', `the stored command is not that of ${origin.ref}`, 'Cancel the action.');
   }
-  return { command, request: await requestOf(content, proposal) };
+  return { command, request: { ...(await requestOf(content, proposal)), runBy: origin.runBy } };
 }
 
 /** A small value as it is, or else the hash under which it is now stored. */

@@ -5,6 +5,7 @@ import { markOf } from '../temporal-config/processes.js';
 import { makeRepositories } from './support/repositories.js';
 import { eventually, startStack } from './support/stack.js';
 
+const SECRET = 'tok-5f2a9c7e1b';
 let stack, repo, task;
 beforeAll(async () => {
   stack = await startStack({
@@ -17,6 +18,7 @@ beforeAll(async () => {
           repo: { type: 'git', path: repo.path, settleOnObservation: true },
           ops: { type: 'command', cwd: app, programs: ['sh', 'not-installed'] },
           looked,
+          paid: { type: 'http', url: receiver.url, headers: { authorization: SECRET } },
           settling: { ...looked, settleOnObservation: true },
           blind: { ...looked, lookup: { path: '/lookup/never-{key}' }, settleOnObservation: true },
         },
@@ -95,6 +97,17 @@ describe('files', () => {
   });
 });
 
+test('a write keeps the secret behind a marker, and only one that the caller runs may change its line', async () => {
+  save('held/env', `TOKEN=${SECRET}\nPORT=1\n`);
+  await approve(await act('file.write', 'app:held/env', { content: 'TOKEN=[secret]\nPORT=2\n' }));
+  expect(read('held/env')).toBe(`TOKEN=${SECRET}\nPORT=2\n`);
+  save('env', `TOKEN=${SECRET}\n`);
+  const args = { content: 'export TOKEN=[secret]\n' };
+  await expect(act('file.write', 'app:env', args)).rejects.toMatchObject(refusal('holds a secret'));
+  const taken = await stack.as('agent').take({ task, tool: 'file.write', target: 'app:env', args, wait: '60s' });
+  expect(taken.action.state).toBe('running');
+});
+
 describe('git', () => {
   test('only the reviewed commit arrives when the local branch moves on', async () => {
     const reviewed = repo.commit({ b: 'reviewed' });
@@ -124,6 +137,13 @@ describe('git', () => {
     for (const name of ['HEAD', '+main', 'MAIN', 'origin/main', 'x:main', 'refs/heads//main']) {
       await expect(act('git.push', `repo:${name}`)).rejects.toMatchObject({ code: 'invalid_input' });
     }
+  });
+
+  test('a push that names no commit sends the local branch of that name', async () => {
+    const side = repo.work('commit-tree', '-p', 'HEAD', '-m', 'Side', 'HEAD^{tree}');
+    repo.work('branch', 'side', side);
+    expect((await act('git.push', 'repo:side')).result).toMatchObject({ after: side, source: 'refs/heads/side' });
+    expect(repo.head('side')).toBe(side);
   });
 
   test('a patch with the wrong count is refused with the right one, and then lands', async () => {

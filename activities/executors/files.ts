@@ -3,24 +3,22 @@ import { faultOf, messageOf } from '../../domain/fault.js';
 import { canonical } from '../../domain/hash.js';
 import type { JsonObject } from '../../domain/json.js';
 import { limits } from '../../domain/limits.js';
-import { targetsOf } from '../../domain/request.js';
-import type { Details, Preparation } from '../../domain/subject.js';
-import { splitTarget } from '../../domain/target.js';
-import { plural, quote } from '../../domain/text.js';
+import { asAsked, targetsOf } from '../../domain/request.js';
+import type { Preparation } from '../../domain/subject.js';
+import { quote } from '../../domain/text.js';
 import type { Call, Effect, Executor, Sighting } from './executor.js';
 import { Moved, putFile, removeFile, type Change } from './file-commit.js';
 import { locate, refuseFile, type Place } from './file-place.js';
+import { describe, type Body } from './file-review.js';
+import { checkKeepsSecrets, restoreSecrets } from './file-secrets.js';
 import { chunksOf, modeOf, readPlace, versionOf, type Reading, type Version } from './file-snapshot.js';
-import { isText, textDiff } from './text-diff.js';
 import { startTimer } from './timer.js';
 
 type FileCall = Call<'files'>;
 type Source = Version & { mode: string; snapshot: string };
-type Observed = { target: Version | null; source?: Source };
+/** `written` is there when secrets are put back, so that a write's bytes are not those of its request. */
+type Observed = { target: Version | null; source?: Source; written?: Version };
 type Resolution = { path: string; from?: string };
-type Body = Pick<Reading, 'version' | 'small'>;
-
-const VERBS = { 'file.write': 'Writes', 'file.copy': 'Copies', 'file.move': 'Moves', 'file.delete': 'Deletes' };
 
 /** The one that `prepare` made: the engine hands it back unchanged. */
 function unpack({ targets, resolution, observed }: Preparation): Observed & { to: Place; from: Place } {
@@ -44,20 +42,10 @@ async function snapshotSource(call: FileCall, place: Place, known?: Source): Pro
   return [reading, { ...reading.version, mode: modeOf(reading).toString(8), snapshot }];
 }
 
-function describe(call: FileCall, targets: string[], before?: Body, after?: Body): Details {
-  const size = (body?: Body): string => (body ? plural(body.version.bytes, 'byte') : 'no file');
-  const what = `${VERBS[call.request.tool]} ${targets.toReversed().join(' to ')}`;
-  const summary = call.redact(`${what}. Before: ${size(before)}. After: ${size(after)}.`);
-  const plain = (note: string): Details => ({ type: 'details', version: 1, summary: `${summary} ${note}` });
-  const bodies = [before, after].filter((body) => body !== undefined);
-  if (before?.version.hash === after?.version.hash) return plain('The content stays the same.');
-  if (bodies.some(({ small }) => !small)) return plain('No diff is shown: the file is too large (over 1 MiB).');
-  if (bodies.some(({ small }) => small && !isText(small))) return plain('No diff is shown: the file is binary.');
-  // Redacted first: the signs of a diff would break up a secret of several lines.
-  const [old, now] = [before, after].map((body) => body?.small && call.redact(body.small.toString()));
-  if (old === now) return plain('No diff is shown: only a configured secret changes.');
-  const path = call.redact(splitTarget(targets[0] ?? '').path);
-  return { type: 'details', version: 1, summary, diff: textDiff(path, old, now) };
+/** The bytes that a write leaves in a file that holds `before`. */
+function bytesOf(call: FileCall, content: string, before?: Body): Buffer {
+  const old = before?.small?.toString() ?? '';
+  return Buffer.from(restoreSecrets(call.request.target, old, content, call.redact));
 }
 
 async function prepare(call: FileCall, earlier?: Preparation): Promise<Preparation> {
@@ -72,8 +60,11 @@ async function prepare(call: FileCall, earlier?: Preparation): Promise<Preparati
     if (!before) refuseFile(request.target, 'does not exist', 'Check the path.');
     checkRemovable(to, request.target);
   } else if (request.tool === 'file.write') {
-    const small = Buffer.from(request.args.content);
+    const asked = Buffer.from(request.args.content);
+    // A caller writes its own text, of which this may be a redacted copy.
+    const small = asAsked(request).runBy === 'caller' ? asked : bytesOf(call, request.args.content, before);
     after = { version: versionOf(small), small };
+    if (!small.equals(asked)) observed.written = after.version;
     commit.content = 'immutable';
   } else {
     from = locate(call, request.args.from);
@@ -81,6 +72,9 @@ async function prepare(call: FileCall, earlier?: Preparation): Promise<Preparati
     if (before && !request.args.overwrite) refuseFile(request.target, 'already exists', 'Set "overwrite": true.');
     if (request.tool === 'file.move') checkRemovable(from, request.args.from);
     [after, observed.source] = await snapshotSource(call, from, earlier && unpack(earlier).source);
+    if (before?.small && after.small) {
+      checkKeepsSecrets(request.target, before.small.toString(), after.small.toString(), call.redact);
+    }
     Object.assign(commit, { source: 'immutable' }, request.tool === 'file.move' && { removal: 'observed' });
   }
   const places = from ? [to, from] : [to];
@@ -97,11 +91,13 @@ function kept(displaced?: Reading): JsonObject {
 
 async function perform(call: FileCall, prepared: Preparation, signal: AbortSignal): Promise<JsonObject> {
   const { request } = call;
-  const { to, from, target: expected, source } = unpack(prepared);
+  const { to, from, target: expected, source, written } = unpack(prepared);
   const change: Change = { call, place: to, expected, signal };
   if (request.tool === 'file.delete') return kept(await removeFile(change));
   if (request.tool === 'file.write') {
-    const bytes = Buffer.from(request.args.content);
+    const { content } = request.args;
+    const bytes = written ? bytesOf(call, content, await readPlace(to)) : Buffer.from(content);
+    if (written && versionOf(bytes).hash !== written.hash) throw new Moved(to);
     return { ...versionOf(bytes), ...kept(await putFile(change, { chunks: [bytes] })) };
   }
   if (!source) throw new Error('the preparation names no source');
@@ -134,7 +130,7 @@ async function send(call: FileCall, prepared: Preparation): Promise<Effect> {
 
 async function observe(call: FileCall, prepared: Preparation): Promise<Sighting> {
   const { request } = call;
-  const { to, from, target: before, source } = unpack(prepared);
+  const { to, from, target: before, source, written } = unpack(prepared);
   const say = (found: Sighting['found'], what: string): Sighting => ({ found, detail: `${to.target} ${what}` });
   const hashAt = async (place: Place): Promise<string | undefined> => {
     if (locate(call, place.target).path !== place.path) throw new Error('it no longer points where the try was sent');
@@ -142,7 +138,7 @@ async function observe(call: FileCall, prepared: Preparation): Promise<Sighting>
   };
   try {
     const now = await hashAt(to);
-    const wanted = request.tool === 'file.write' ? versionOf(Buffer.from(request.args.content)) : source;
+    const wanted = request.tool === 'file.write' ? (written ?? versionOf(Buffer.from(request.args.content))) : source;
     if (now !== wanted?.hash) {
       return now === before?.hash ? say('absent', 'is as it was before') : say('unclear', 'has been changed since');
     }

@@ -1,6 +1,9 @@
+import { REDACTED } from '../../domain/redact.js';
 import { resolveSegments } from '../../domain/target.js';
 import { plural, quote } from '../../domain/text.js';
 import type { ArgsOf } from '../../domain/tools.js';
+import { checkKeepsSecrets, restoreSecrets } from './file-secrets.js';
+import { pointerIn } from './git-lfs.js';
 import type { Mirror } from './git-mirror.js';
 import { GIT_OUTPUT_BYTES, refuseGit } from './git-process.js';
 import { isText } from './text-diff.js';
@@ -35,6 +38,16 @@ function applyEdits(original: string, { edits, path }: Patch): string {
   }, original);
 }
 
+/** Old text that holds `[secret]` was copied from the file as agents see it, so it is looked for there. */
+function edited(original: string, patch: Patch, redact: (text: string) => string): string {
+  if (patch.edits.some(({ old }) => old.includes(REDACTED))) {
+    return restoreSecrets(patch.path, original, applyEdits(redact(original), patch), redact);
+  }
+  const text = applyEdits(original, patch);
+  checkKeepsSecrets(patch.path, original, text, redact);
+  return text;
+}
+
 async function entryOf(mirror: Mirror, head: string, asked: string): Promise<[string, string, string]> {
   const path = resolveSegments(asked);
   const listed = path ? await mirror.text(['ls-tree', '-z', head, '--', path]) : '';
@@ -58,7 +71,10 @@ export async function patchTree(mirror: Mirror, head: string, patch: Patch): Pro
   }
   const bytes = await mirror.bytes(['cat-file', 'blob', blobBefore]);
   if (!isText(bytes)) refuseGit(`${quote(path)} is a binary file, or not UTF-8`, 'Change it with git.push.');
-  const input = applyEdits(bytes.toString(), patch);
+  const input = edited(bytes.toString(), patch, mirror.call.redact);
+  if (pointerIn(bytes.toString()) ?? pointerIn(input)) {
+    refuseGit(`${quote(path)} is kept in Git LFS, and the branch holds only a pointer`, 'Change it with git.push.');
+  }
   const blobAfter = await mirror.text(['hash-object', '-w', '--no-filters', '--stdin'], { input });
   if (blobAfter === blobBefore) refuseGit(`the edits change nothing in ${quote(path)}`, 'Check the new text.');
   const tree = await mirror.withScratch(async (index) => {

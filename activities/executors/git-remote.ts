@@ -28,7 +28,7 @@ export interface Listing {
   aliases: Map<string, string>;
 }
 
-function remoteAt(call: GitCall, written: string): Remote {
+export function remoteAt(call: GitCall, written: string): Remote {
   const isPath = !/^[^/]*:/.test(written);
   const url = isPath ? resolve(call.resource.path, written) : written;
   const real = isPath && fs.existsSync(url) ? fs.realpathSync.native(url) : url;
@@ -72,10 +72,21 @@ export async function listRefs(call: GitCall, { url, address, pin }: Remote): Pr
   return listing;
 }
 
+export async function isDefaultBranch(call: GitCall, { url }: Remote, ref: string): Promise<boolean> {
+  const git = new Git(call, join(call.home, 'git', 'none'));
+  return (await git.lines(['ls-remote', '--symref', '--', url, 'HEAD'], { online: true })).includes(
+    `ref: ${ref}\tHEAD`,
+  );
+}
+
 /** The ref that a push to the call's target would really change. A new name must not pass for one that exists. */
 export function resolveRef({ path, resource }: GitCall, { ids, aliases }: Listing): string {
   if (ids.has(path)) return aliases.get(path) ?? path;
-  const short = (ref: string): string => ref.replace(/^refs\/(heads|tags|remotes)\//, '').toLowerCase();
+  const short = (ref: string): string =>
+    ref
+      .replace(/^refs\/(heads|tags|remotes)\//, '')
+      .toLowerCase()
+      .normalize();
   const names = [short(path), short(path).replace(`${resource.remote.toLowerCase()}/`, '')];
   const twin = [...ids.keys()].find((ref) => ref.startsWith('refs/') && names.includes(short(ref)));
   if (!twin) return path;

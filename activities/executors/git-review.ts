@@ -35,7 +35,8 @@ async function listCommits(mirror: Mirror, title: string, input: string): Promis
 
 function detailsOf(mirror: Mirror, lines: (string | undefined)[], diff: string | undefined, git: Variables): Details {
   const summary = mirror.call.redact(lines.filter(Boolean).join('\n'));
-  const paths = [...new Set(git.paths)].sort().map(mirror.call.redact);
+  // A condition compares text, so a name with decomposed accents is also given as people type it.
+  const paths = [...new Set(git.paths.flatMap((path) => [path, path.normalize()]))].sort().map(mirror.call.redact);
   return { type: 'details', version: 1, summary, ...(diff && { diff }), variables: { git: { ...git, paths } } };
 }
 
@@ -50,6 +51,8 @@ export interface Push {
   forces: boolean;
   /** What counts as being there already: the head, or for a new ref every branch. */
   tips: string[];
+  /** Further lines for the approver. */
+  notes: string[];
 }
 
 /** What the net change is measured from: the head, or the places where a new ref leaves the remote's history. */
@@ -73,6 +76,7 @@ export async function reviewPush(mirror: Mirror, push: Push): Promise<Details> {
   const tag = ref.startsWith('refs/tags/') && (await mirror.text(['cat-file', '-t', commit])) === 'tag';
   const lines = [
     head ? `${forces ? 'Forces' : 'Moves'} ${ref} from ${head} to ${commit}.` : `Creates ${ref} at ${commit}.`,
+    ...push.notes,
     tag ? await mirror.text(['cat-file', 'tag', commit]) : undefined,
     ...(await listCommits(mirror, 'Adds', range(commit, tips))),
     ...(head && forces ? await listCommits(mirror, 'Discards', range(head, [commit])) : []),

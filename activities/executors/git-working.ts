@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { quote } from '../../domain/text.js';
 import { Git, refuseGit, type GitCall } from './git-process.js';
 
@@ -25,6 +25,39 @@ export class WorkingRepository {
 
   get objects(): string {
     return join(this.common, 'objects');
+  }
+
+  /** Where Git LFS keeps the content of large files. */
+  async lfsObjects(): Promise<string> {
+    const file = `--file=${join(this.common, 'config')}`;
+    const storage = await this.git.ask(['config', file, '--no-includes', '--get', 'lfs.storage']);
+    return resolve(this.common, storage ?? 'lfs', 'objects');
+  }
+
+  /** Whether a checkout of a submodule, in any worktree, has seen a commit on a branch of its remote. */
+  async sawPushed(submodule: { name: string; path: string }, commit: string): Promise<boolean> {
+    const { call } = this.git;
+    const worktrees = join(this.common, 'worktrees');
+    const others = fs.existsSync(worktrees) ? fs.readdirSync(worktrees).map((name) => join(worktrees, name)) : [];
+    const dirs = [this.common, ...others].map((dir) => join(dir, 'modules', submodule.name));
+    for (const dir of [join(call.resource.path, submodule.path, '.git'), ...dirs].filter((one) => fs.existsSync(one))) {
+      if (await new Git(call, dir).ask(['for-each-ref', '--count=1', '--contains', commit, 'refs/remotes']))
+        return true;
+    }
+    return false;
+  }
+
+  /** What a ref of exactly this full name holds. */
+  idOf(ref: string): Promise<string | undefined> {
+    return this.git.ask(['show-ref', '--verify', '--hash', '--', ref]);
+  }
+
+  async isCheckedOut(branch: string): Promise<boolean> {
+    return (await this.git.lines(['worktree', 'list', '--porcelain'])).includes(`branch ${branch}`);
+  }
+
+  async isAncestor(older: string, newer: string): Promise<boolean> {
+    return (await this.git.ask(['merge-base', '--is-ancestor', older, newer])) !== undefined;
   }
 
   /** The URL as it is written: no include, `insteadOf` or `pushurl` has a say. */

@@ -2,18 +2,20 @@ import { messageOf } from '../../domain/fault.js';
 import { canonical } from '../../domain/hash.js';
 import type { JsonObject } from '../../domain/json.js';
 import type { Details, Preparation } from '../../domain/subject.js';
-import { quote } from '../../domain/text.js';
+import { plural, quote } from '../../domain/text.js';
 import type { ArgsOf } from '../../domain/tools.js';
 import type { Effect, Executor, Sighting } from './executor.js';
+import { stageLargeFiles, uploadLargeFiles } from './git-lfs.js';
 import { Mirror } from './git-mirror.js';
 import { commitPatch, findPatch, patchTree } from './git-patch.js';
 import { refuseGit, type GitCall } from './git-process.js';
 import { findRemote, listRefs, resolveRef, type Listing, type Remote } from './git-remote.js';
 import { reviewPatch, reviewPush } from './git-review.js';
-import { WorkingRepository } from './git-working.js';
+import { choose, type Chosen } from './git-source.js';
+import { checkSubmodules } from './git-submodules.js';
 
 /** A push pins its commit, and a patch its tree. */
-type Pinned = { commit: string } | { tree: string };
+type Pinned = Chosen | { tree: string };
 type Resolution = { remote: string; fingerprint: string; ref: string } & Pinned;
 type Observed = { head: string | null; blob?: string };
 
@@ -37,13 +39,18 @@ const unpack = ({ resolution, observed }: Preparation) => ({
   ...(observed as Observed),
 });
 
+const chosenIn = ({ commit, source }: Chosen): Chosen => ({ commit, ...(source && { source }) });
+
+const branchesIn = ({ ids }: Listing): string[] =>
+  [...ids].filter(([name]) => name.startsWith('refs/heads/')).map(([, id]) => id);
+
 async function planPush(at: Situation, args: ArgsOf<'git.push'>, earlier?: Preparation): Promise<Plan> {
   const { call, remote, listing, ref, head } = at;
   const isTag = ref.startsWith('refs/tags/');
   const known = earlier && unpack(earlier);
-  const commit =
-    known && 'commit' in known ? known.commit : await (await WorkingRepository.open(call)).resolve(args.commit, isTag);
-  const branches = [...listing.ids].filter(([name]) => name.startsWith('refs/heads/')).map(([, id]) => id);
+  const pinned = known && 'commit' in known ? chosenIn(known) : await choose(at, args);
+  const { commit, source = args.commit } = pinned;
+  const branches = branchesIn(listing);
   const tips = head ? [head] : branches;
   const mirror = await Mirror.open(call, remote, commit);
   // Other branches matter too: a shallow or partial clone may lack what only they hold.
@@ -54,11 +61,15 @@ async function planPush(at: Situation, args: ArgsOf<'git.push'>, earlier?: Prepa
     const message = `${quote(ref)} is at ${head} on the remote, and ${commit} is not a fast-forward of it`;
     refuseGit(message, 'Fetch, then rebase or merge. To discard what is there, set "force": true.');
   }
-  const review = async (): Promise<Details> => {
-    await mirror.fetch(tips);
-    return reviewPush(mirror, { ref, head, commit, forces, tips });
-  };
-  return { pinned: { commit }, observed: { head }, review };
+  const published = [...tips, ...branches];
+  await mirror.fetch(published);
+  await checkSubmodules(mirror, commit, published);
+  const large = await stageLargeFiles(mirror, commit, published);
+  const notes = [
+    source === commit ? '' : `That is ${source} of the working repository.`,
+    large.length === 0 ? '' : `Uploads ${plural(large.length, 'file')} to Git LFS first.`,
+  ];
+  return { pinned, observed: { head }, review: () => reviewPush(mirror, { ref, head, commit, forces, tips, notes }) };
 }
 
 async function planPatch({ call, remote, ref, head }: Situation, args: ArgsOf<'git.patch'>): Promise<Plan> {
@@ -107,7 +118,10 @@ async function reopen(call: GitCall, prepared: Preparation): Promise<Mirror> {
 async function stage(mirror: Mirror, prepared: Preparation): Promise<{ commit: string; result: JsonObject }> {
   const { request } = mirror.call;
   const { ref, head, ...pinned } = unpack(prepared);
-  if ('commit' in pinned) return { commit: pinned.commit, result: { ref, before: head, after: pinned.commit } };
+  if ('commit' in pinned) {
+    const { commit, ...source } = chosenIn(pinned);
+    return { commit, result: { ref, before: head, after: commit, ...source } };
+  }
   if (request.tool !== 'git.patch' || !head) throw new Error('the preparation is not that of a patch');
   const { tree, ...file } = await patchTree(mirror, head, request.args);
   if (tree !== pinned.tree) throw new Error('the edits no longer give the approved tree');
@@ -145,6 +159,15 @@ async function push(mirror: Mirror, prepared: Preparation, commit: string, flags
   return { state: 'unknown', reason: said };
 }
 
+/** The content goes ahead of its pointers, as with git's own hook, so that the ref never holds one that leads nowhere. */
+async function sendLargeFiles(mirror: Mirror, prepared: Preparation): Promise<void> {
+  const { head, ...pinned } = unpack(prepared);
+  if (!('commit' in pinned)) return;
+  const published = [...(head ? [head] : []), ...branchesIn(await listRefs(mirror.call, mirror.remote))];
+  await mirror.fetch(published);
+  await uploadLargeFiles(mirror, await stageLargeFiles(mirror, pinned.commit, published));
+}
+
 async function send(call: GitCall, prepared: Preparation): Promise<Effect> {
   let mirror, staged;
   try {
@@ -158,6 +181,11 @@ async function send(call: GitCall, prepared: Preparation): Promise<Effect> {
   const trial = await push(mirror, prepared, staged.commit, ['--dry-run']);
   if (trial.state === 'unknown') return { state: 'not_run', reason: `nothing was pushed: ${trial.reason}` };
   if (trial.state !== 'succeeded') return trial;
+  try {
+    await sendLargeFiles(mirror, prepared);
+  } catch (error) {
+    return { state: 'not_run', reason: `nothing was pushed: ${messageOf(error)}` };
+  }
   const effect = await push(mirror, prepared, staged.commit, []);
   if (effect.state === 'succeeded') return { ...effect, result: staged.result };
   // A proxy may repeat a push that landed, and the remote then rejects the repeat.

@@ -2,10 +2,12 @@ import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { beforeEach, expect, test } from '@jest/globals';
+import { beforeEach, describe, expect, test } from '@jest/globals';
 import { applyPatch } from 'diff';
 import { files } from '../../activities/executors/files.js';
 import { limits } from '../../domain/limits.js';
+import { redactor } from '../../domain/redact.js';
+import { normalizeAs } from '../../domain/request.js';
 import { callOf, content, detailsOf, identity, newFolder, run, SECRET } from './call.js';
 
 let root;
@@ -178,4 +180,66 @@ test.each([
   expect(await look()).toBe('present');
   save('to', 'third');
   expect(await look()).toBe('unclear');
+});
+
+describe('a file that an agent read with its secrets blanked out', () => {
+  const [OTHER, KEY] = ['tok-0000aaaa', 'key-line-1\nkey-line-2'];
+  const options = { secrets: [SECRET, OTHER, KEY] };
+  const two = (first, second) => `[a]\ntoken=${first}\n[b]\ntoken=${second}\n`;
+
+  test.each([
+    ['a secret', `API_TOKEN=${SECRET}\n`],
+    ['a byte-order mark and CRLF', `\ufeffAPI_TOKEN=${SECRET}\r\n`],
+    ['a secret of several lines', `KEY="${KEY}"\n`],
+    ['an encoded secret', `AUTH=${btoa(SECRET).replace(/=+$/, '')}\n`],
+    ['two secrets on lines that read alike', two(SECRET, OTHER)],
+    ['the marker itself beside a secret', two('[secret]', OTHER)],
+  ])('is written back whole when it holds %s', async (_, start) => {
+    save('env', `${start}PORT=1\n`);
+    const asked = write('env', `${redactor(options.secrets)(start)}PORT=2\n`, options);
+    const prepared = await files.prepare(asked);
+    const details = await detailsOf(prepared);
+    expect(details.diff.match(/^[-+](?![-+]).*/gm)).toEqual(['-PORT=1', '+PORT=2']);
+    expect(JSON.stringify([prepared, details])).not.toMatch(/tok-|key-line/);
+    expect((await files.send(asked, prepared, identity)).state).toBe('succeeded');
+    expect(read('env')).toBe(`${start}PORT=2\n`);
+    expect((await files.observe(asked, prepared, identity)).found).toBe('present');
+  });
+
+  test.each([
+    ['its line is changed', '[a]\nurl=http://x/[secret]\n[b]\ntoken=[secret]\n'],
+    ['lines that read alike change places', '[b]\ntoken=[secret]\n[a]\ntoken=[secret]\n'],
+    ['one of them goes', '[b]\ntoken=[secret]\n'],
+  ])('is refused when %s', async (_, text) => {
+    save('env', two(SECRET, OTHER));
+    await refused(write('env', text, options), 'holds a secret, which the text [secret] would replace');
+  });
+
+  test('is not copied or moved over the real one, and the approver hears of a marker with nothing behind it', async () => {
+    save('to', `API_TOKEN=${SECRET}\n`);
+    const draft = write('from', 'API_TOKEN=[secret]\nPORT=2\n');
+    expect((await detailsOf(await files.prepare(draft))).summary).toContain('is written as it stands');
+    await run(files, draft);
+    for (const verb of ['copy', 'move']) await refused(transfer(verb), 'holds a secret');
+  });
+
+  test('is stale when the secret changes after the last check', async () => {
+    save('env', `T=${SECRET}\n`);
+    const asked = write('env', 'T=[secret]\nPORT=2\n', options);
+    expect((await sendAfter(asked, () => save('env', `T=${OTHER}\n`))).state).toBe('stale');
+  });
+
+  test('shows a line as changed when one secret takes the place of another', async () => {
+    save('env', `T=${SECRET}\nPORT=1\n`);
+    const { diff } = await detailsOf(await files.prepare(write('env', `T=${OTHER}\nPORT=2\n`, options)));
+    expect(diff).toContain('-T=[secret]\n-PORT=1\n+T=[secret]\n+PORT=2\n');
+  });
+
+  test('is only judged when the caller writes it, with the real secret', async () => {
+    save('env', `T=${SECRET}\nU=${SECRET}\n`);
+    const asked = write('env', 'export T=[secret]\nU=[secret]\n');
+    const request = normalizeAs({ ...asked.request, runBy: 'caller' });
+    const { diff } = await detailsOf(await files.prepare({ ...asked, request }));
+    expect(diff).toContain('-T=[secret]\n+export T=[secret]\n U=[secret]\n');
+  });
 });

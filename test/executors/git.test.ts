@@ -95,7 +95,7 @@ describe('git.push', () => {
     await run(git, push('tags/v1', { commit: 'v1' }));
     expect(repo.remote('cat-file', '-t', 'v1')).toBe('tag');
     repo.commit({ b: '1' });
-    await refused(push('tags/v1'), 'not a fast-forward');
+    await refused(push('tags/v1', { commit: 'HEAD' }), 'not a fast-forward');
   });
 
   test('paths hold both ends of a rename, and what was added and removed again', async () => {
