@@ -78,7 +78,11 @@ export const tools = {
     resource: 'git',
     summary: 'Push one commit of the working repository to a ref of its remote.',
     args: z.strictObject({
-      commit: Word.min(1).default('HEAD').describe('Any revision of the working repository.'),
+      // HEAD stays in the request's hash, but a schema that offered it would have agents send it.
+      commit: Word.min(1)
+        .optional()
+        .transform((revision) => revision ?? 'HEAD')
+        .describe("Any revision. Leave it out to push the local branch or tag of the target's name, or else HEAD."),
       force: z.boolean().default(false).describe('Allow a push that is not a fast-forward.'),
     }),
   },
