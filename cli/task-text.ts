@@ -1,4 +1,5 @@
-import type { Report } from '../domain/records.js';
+import { questionsOf } from '../domain/questions.js';
+import type { Report, TaskQuestion } from '../domain/records.js';
 import { clip, plural } from '../domain/text.js';
 import type { RequirementView, TaskView } from '../domain/views.js';
 import { stateText } from './action-text.js';
@@ -39,8 +40,15 @@ function seatText({ seat }: TaskView): string | undefined {
   );
 }
 
+function questionRows({ number, question, by, answer, answeredBy }: TaskQuestion): [string, string][] {
+  return [
+    [`question ${number}`, `${line(question)} (${by})`],
+    [`answer ${number}`, answer === undefined ? 'none' : `${line(answer)} (${answeredBy})`],
+  ];
+}
+
 export function taskText(task: TaskView): string {
-  const { question, review } = task;
+  const { review } = task;
   return lines(
     `${paint('bold', task.ref)}  ${paint(COLOURS[task.state], task.state)}  revision ${task.revision}`,
     fields([
@@ -58,8 +66,7 @@ export function taskText(task: TaskView): string {
       ],
       ['deadline', task.deadline],
       ['pool', seatText(task) ?? task.pool],
-      ['question', question && line(question.question)],
-      ['answer', question?.answer && `${line(question.answer)} (${question.answeredBy})`],
+      ...questionsOf(task).flatMap(questionRows),
       ['review', review && `${review.decision} by ${review.by}${review.reason ? `: ${line(review.reason)}` : ''}`],
       ...task.actions.map(({ ref, state }): [string, string] => ['unresolved', `${ref} ${stateText(state)}`]),
       ['next', task.next],

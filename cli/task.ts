@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import type { Client, Input, TaskView } from '../client/index.js';
 import { CountersignError } from '../domain/fault.js';
+import { openQuestions } from '../domain/questions.js';
 import { quote } from '../domain/text.js';
 import { ask, wholeNumber } from './invocation.js';
-import { EXIT_PENDING, table } from './output.js';
+import { EXIT_PENDING, exitOfFault, table } from './output.js';
 import { taskText } from './task-text.js';
 
 type TermOptions = Omit<Input<'addTask'>, 'task' | 'criteria'> & { criterion?: string[] };
@@ -40,15 +41,21 @@ function answers(given: string[] = [], met: boolean): NonNullable<Input<'reportT
   });
 }
 
+function exitOfAsking(task: TaskView, { wait }: Input<'askOwner'>): number {
+  if (wait === undefined || task.question?.answer !== undefined) return 0;
+  // No answer can come once the task has ended, so a script that waits again on 4 must see another code.
+  return openQuestions(task).length > 0 ? EXIT_PENDING : exitOfFault.wrong_state;
+}
+
 /** Gives a command its action: it takes a task and options, and prints the task. */
 function onTask<O>(
   command: Command,
   call: (client: Client, input: O & { task: string }) => Promise<TaskView>,
-  pending?: (task: TaskView) => boolean,
+  exitOf: (task: TaskView, options: O) => number = () => 0,
 ): void {
   command.action(async (task: string, options: O) => {
     const view = await ask(command, (client) => call(client, { ...options, task }), taskText);
-    if (pending?.(view)) process.exitCode = EXIT_PENDING;
+    process.exitCode = exitOf(view, options);
   });
 }
 
@@ -80,7 +87,7 @@ export function register(program: Command): void {
       .requiredOption('--pool <name>', 'the pool that was really selected')
       .option('--wait <duration>', 'how long to queue (default: 30s)'),
     (client, input) => client.startTask(input),
-    ({ seat }) => seat?.state !== 'admitted',
+    ({ seat }) => (seat?.state === 'admitted' ? 0 : EXIT_PENDING),
   );
   onTask<{ summary: string; cite?: string[]; met?: string[]; unmet?: string[] }>(
     verb('report', 'report the work for review')
@@ -105,13 +112,14 @@ export function register(program: Command): void {
   onTask<Input<'askOwner'>>(
     verb('ask', 'ask its owner a question')
       .requiredOption('--question <text>')
-      .option('--wait <duration>', 'how long to wait for the answer'),
+      .option('--wait <duration>', 'how long to wait for the answer; exits 4 if none comes'),
     (client, input) => client.askOwner(input),
+    exitOfAsking,
   );
   onTask<Input<'answerQuestion'>>(
     verb('answer', "answer its assignee's question")
       .requiredOption('--answer <text>')
-      .option('--question <n>', 'the number of the question that you read', wholeNumber),
+      .option('--question <n>', 'the number of the question; needed when several are open', wholeNumber),
     (client, input) => client.answerQuestion(input),
   );
   group

@@ -209,6 +209,17 @@ test('an assignee waits for a task to be ready, and for the answer to a question
   expect((await asked).question).toMatchObject({ answer: 'the nearest', answeredBy: 'lead' });
 });
 
+test.each([
+  ['is answered', 0, (ref) => stack.as('lead').answerQuestion({ task: ref, answer: 'the nearest' })],
+  ['loses its task', 3, (ref) => stack.as('lead').cancelTask({ task: ref })],
+])('task ask --wait whose question %s exits %i', async (_, code, end) => {
+  const own = await stack.task();
+  const asked = cli('task', 'ask', own, '--question', 'which region?', '--wait', '60s', '--as', 'agent');
+  await eventually(async () => (await stack.as('lead').showTask({ task: own })).question);
+  await end(own);
+  expect(await asked).toMatchObject({ code, json: { question: { number: 1 } } });
+});
+
 test("the README's agent runs as it is written, under the starter configuration", async () => {
   const root = new URL('..', import.meta.url);
   const [, code] = /```js\n([^]*?)```/.exec(readFileSync(new URL('README.md', root), 'utf8'));
