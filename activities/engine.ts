@@ -1,16 +1,16 @@
 import { createHmac } from 'node:crypto';
 import type { Client } from '@temporalio/client';
-import { policyOf, type Config } from '../domain/config.js';
-import { CountersignError } from '../domain/fault.js';
-import { hashOf } from '../domain/hash.js';
-import { jsonBytes } from '../domain/json.js';
-import { limits } from '../domain/limits.js';
-import type { Policy } from '../domain/policy.js';
-import type { Origin } from '../domain/records.js';
-import { redactor } from '../domain/redact.js';
-import { normalizeRequest, type Request } from '../domain/request.js';
-import type { ResourceType } from '../domain/resources.js';
-import { splitTarget } from '../domain/target.js';
+import { policyOf, type Config } from '../domain/config/config.js';
+import { CountersignError } from '../domain/base/fault.js';
+import { hashOf } from '../domain/base/hash.js';
+import { jsonBytes } from '../domain/base/json.js';
+import { limits } from '../domain/base/limits.js';
+import type { Policy } from '../domain/policy/policy.js';
+import type { Origin } from '../domain/chain/records.js';
+import { redactor } from '../domain/base/redact.js';
+import { normalizeRequest, type Request } from '../domain/tools/request.js';
+import type { ResourceType } from '../domain/tools/resources.js';
+import { splitTarget } from '../domain/tools/target.js';
 import { readConfig } from '../home/config.js';
 import { resolveResource, secretsOf } from '../home/settings.js';
 import type { Ledger } from '../store/ledger.js';
@@ -29,7 +29,7 @@ export interface Engine {
   worker: string;
 }
 
-/** The chain on whose behalf a step runs, as that chain sees itself. */
+/** The chain on whose behalf a local activity runs, as that chain sees itself. */
 export interface Frame {
   requirement: string;
   run: string;
@@ -86,8 +86,8 @@ export async function callFor(
   return { executor, call };
 }
 
-/** As many leading results as one step may record, and always the first. The chain asks again for the rest. */
+/** As many leading results as one local activity may record, and always the first. The chain asks again for the rest. */
 export function fitting<T>(results: T[]): T[] {
-  let room: number = limits.stepBytes;
+  let room: number = limits.batchBytes;
   return results.filter((result, index) => (room -= jsonBytes(result)) > 0 || index === 0);
 }

@@ -1,37 +1,40 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import type { Sighted } from '../domain/decide/outcomes.js';
-import { CountersignError, faultOf, type Fault } from '../domain/fault.js';
-import { limits } from '../domain/limits.js';
-import { CHAIN_WORKFLOW } from '../domain/protocol.js';
-import type { Seat } from '../domain/records.js';
-import { workflowIdOf } from '../domain/refs.js';
-import { clip } from '../domain/text.js';
-import { admit } from './admit.js';
-import { dispatch } from './dispatch.js';
+import type { Observed } from '../domain/chain/decide/outcomes.js';
+import { CountersignError, faultOf, type Fault } from '../domain/base/fault.js';
+import { limits } from '../domain/base/limits.js';
+import { CHAIN_WORKFLOW } from '../domain/chain/protocol.js';
+import type { Seat } from '../domain/chain/records.js';
+import { workflowIdOf } from '../domain/base/refs.js';
+import { clip } from '../domain/base/text.js';
+import { admit } from './local/admit.js';
+import { dispatch } from './remote/dispatch.js';
 import type { Engine, Frame } from './engine.js';
-import { begin, survey } from './epochs.js';
-import { collect, leave, stow, unstow } from './handover.js';
-import { look } from './look.js';
-import { noticed, notify } from './notify.js';
-import { observe } from './observe.js';
-import { readable } from './people.js';
-import { prepare } from './prepare.js';
-import { recheck } from './recheck.js';
-import { reply } from './reply.js';
-import { checkpoint, putPages, readPage, seal, verifyCheckpoint } from './seal.js';
-import { seat } from './seat.js';
+import { begin, survey } from './local/epochs.js';
+import { collect, leave, stow, unstow } from './local/handover.js';
+import { look } from './local/reconcile.js';
+import { noticed, notify } from './remote/notify.js';
+import { observe } from './remote/observe.js';
+import { readable } from './local/principals.js';
+import { prepare } from './remote/prepare.js';
+import { recheck } from './local/recheck.js';
+import { reply } from './local/reply.js';
+import { checkpoint, putPages, readPage, seal, verifyCheckpoint } from './local/seal.js';
+import { seat } from './remote/slot.js';
 
 type Work<I, O> = (engine: Engine, frame: Frame, input: I) => Promise<O>;
 
-/** A step's result, or the stored pages of a large one; or the run that the chain is really in, after a reset; or why it cannot be done for now. */
-export type Stepped<O> = { value: O } | { pages: string[] } | { run: string } | { trouble: Fault };
+/**
+ * A local activity's result, or the stored pages of a large one; or the run that the chain is really in, after a reset;
+ * or why it cannot be done for now.
+ */
+export type LocalResult<O> = { value: O } | { pages: string[] } | { run: string } | { trouble: Fault };
 
 /** The run that this activity belongs to. Any client can start an activity, so it must prove to be a chain's own. */
-function runOf(frame: Frame | undefined, local: boolean): string {
+function runOf(frame: Frame | undefined, wantsLocal: boolean): string {
   const { workflowExecution, workflowType, isLocal } = Context.current().info;
   const own =
     workflowType === CHAIN_WORKFLOW && workflowExecution?.workflowId === workflowIdOf(frame?.requirement ?? '');
-  if (own && isLocal === local) return workflowExecution.runId;
+  if (own && isLocal === wantsLocal) return workflowExecution.runId;
   throw ApplicationFailure.nonRetryable('this activity runs only within its own chain', 'forbidden');
 }
 
@@ -44,9 +47,9 @@ async function checkStore({ ledger }: Engine, { store, requirement }: Frame): Pr
 
 export function createActivities(engine: Engine) {
   /** A local activity. Only a worker can give it a result, so the chain believes what it returns. */
-  const step =
+  const local =
     <I, O>(work: Work<I, O>, { anyRun = false, isPage = false } = {}) =>
-    async (frame: Frame, input: I): Promise<Stepped<O>> => {
+    async (frame: Frame, input: I): Promise<LocalResult<O>> => {
       const run = runOf(frame, true);
       if (run !== frame.run && !anyRun) return { run };
       try {
@@ -67,7 +70,7 @@ export function createActivities(engine: Engine) {
     };
 
   /** A regular activity. It beats while it works, and carries on if the chain stops listening. */
-  const errand =
+  const remote =
     <I, O>(work: Work<I, O>) =>
     async (frame: Frame, input: I): Promise<O | undefined> => {
       if (runOf(frame, false) !== frame.run) return undefined;
@@ -82,36 +85,36 @@ export function createActivities(engine: Engine) {
     };
 
   const viaStore = <I, O>(work: (engine: Engine, input: I) => Promise<O>) =>
-    errand(async (_, __, input: I & { slot: string }) => leave(engine, input.slot, await work(engine, input)));
+    remote(async (_, __, input: I & { slot: string }) => leave(engine, input.slot, await work(engine, input)));
 
   return {
-    steps: {
-      begin: step(begin),
-      survey: step(survey),
-      admit: step(admit),
-      recheck: step(recheck),
-      look: step(look),
-      sighted: step((_, __, { slot }: { slot: string }) => collect<Sighted>(engine, slot)),
-      seated: step((_, __, { slot }: { slot: string }) => collect<Seat>(engine, slot)),
-      noticed: step(noticed),
-      reply: step(reply),
-      seal: step(seal),
-      checkpoint: step(checkpoint),
-      verifyCheckpoint: step(verifyCheckpoint, { anyRun: true }),
-      readPage: step(readPage, { anyRun: true, isPage: true }),
-      readOn: step(readPage, { isPage: true }),
-      stow: step(stow),
-      readable: step(readable),
+    local: {
+      begin: local(begin),
+      survey: local(survey),
+      admit: local(admit),
+      recheck: local(recheck),
+      look: local(look),
+      sighted: local((_, __, { slot }: { slot: string }) => collect<Observed>(engine, slot)),
+      seated: local((_, __, { slot }: { slot: string }) => collect<Seat>(engine, slot)),
+      noticed: local(noticed),
+      reply: local(reply),
+      seal: local(seal),
+      checkpoint: local(checkpoint),
+      verifyCheckpoint: local(verifyCheckpoint, { anyRun: true }),
+      readPage: local(readPage, { anyRun: true, isPage: true }),
+      readOn: local(readPage, { isPage: true }),
+      stow: local(stow),
+      readable: local(readable),
     },
-    errands: {
+    remote: {
       prepare: viaStore(prepare),
-      dispatch: errand(dispatch),
+      dispatch: remote(dispatch),
       observe: viaStore(observe),
       seat: viaStore(seat),
-      notify: errand(notify),
+      notify: remote(notify),
     },
   };
 }
 
-export type Steps = ReturnType<typeof createActivities>['steps'];
-export type Errands = ReturnType<typeof createActivities>['errands'];
+export type LocalActivities = ReturnType<typeof createActivities>['local'];
+export type Activities = ReturnType<typeof createActivities>['remote'];

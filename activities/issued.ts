@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import type { Signed } from '../domain/commands.js';
-import { hashOf } from '../domain/hash.js';
-import { limits } from '../domain/limits.js';
-import type { Receipt } from '../domain/records.js';
+import type { Signed } from '../domain/chain/commands.js';
+import { hashOf } from '../domain/base/hash.js';
+import { limits } from '../domain/base/limits.js';
+import type { Receipt } from '../domain/chain/records.js';
 import { sign, type SigningKey } from '../home/signatures.js';
 
 // A worker mostly dispatches what it has just signed, which allows two short cuts. It compares the receipt instead of

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
 import { connect } from '../dist/client/index.js';
-import { Backend } from '../dist/client/session.js';
+import { Backend } from '../dist/client/temporal/session.js';
 import { writeAddresses } from '../dist/home/addresses.js';
 import { writeWhole } from '../dist/home/files.js';
 import { addPrincipal } from '../dist/home/principals.js';

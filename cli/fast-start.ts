@@ -6,7 +6,7 @@ import { Script } from 'node:vm';
 // The commands that scripts run again and again start from one bundle with V8's compiled code beside it. That takes
 // half the time of loading the same modules one by one. scripts/build-fast-start.js makes the bundle.
 
-/** The files of cli/ that the bundle holds, with their commands. */
+/** The files of cli/commands/ that the bundle holds, with their commands. */
 export const fastStart = {
   requirement: ['requirement'],
   task: ['task'],

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { Client } from '../client/index.js';
-import { hearingSilence, silenceText } from '../client/silent.js';
-import { CountersignError } from '../domain/fault.js';
-import { quote } from '../domain/text.js';
+import { hearingSilence, silenceText } from '../client/temporal/silent.js';
+import { CountersignError } from '../domain/base/fault.js';
+import { quote } from '../domain/base/text.js';
 import { decodeText, parseJson, readText } from '../home/files.js';
 import { locateHome } from '../home/location.js';
 

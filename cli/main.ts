@@ -1,27 +1,27 @@
 import { Command, CommanderError } from 'commander';
-import { codeOf, CountersignError } from '../domain/fault.js';
+import { codeOf, CountersignError } from '../domain/base/fault.js';
 import { product } from '../home/product.js';
 import { fastStart } from './fast-start.js';
-import { printFault } from './output.js';
+import { printFault } from './text/output.js';
 
 /** Each group of commands with the words that it answers to. Only the group that is asked for is loaded. */
 const groups: [words: string[], load: () => Promise<{ register: (program: Command) => void }>][] = [
-  [['demo'], () => import('./demo.js')],
-  [['init', 'principal'], () => import('./home.js')],
-  [['up', 'worker'], () => import('./up.js')],
-  [fastStart.requirement, () => import('./requirement.js')],
-  [fastStart.task, () => import('./task.js')],
-  [fastStart.action, () => import('./action.js')],
-  [fastStart.decisions, () => import('./decisions.js')],
-  [['grant'], () => import('./grant.js')],
-  [['namespace'], () => import('./namespace.js')],
-  [['gateway', 'principal'], () => import('./gateway.js')],
-  [['mcp'], () => import('./mcp.js')],
-  [['principal'], () => import('./enrolment.js')],
-  [['explain', 'evidence', 'key', 'action'], () => import('./evidence.js')],
-  [['policy'], () => import('./policy.js')],
-  [['hook', 'setup'], () => import('./hosts.js')],
-  [['doctor'], () => import('./doctor.js')],
+  [['demo'], () => import('./commands/demo.js')],
+  [['init', 'principal'], () => import('./commands/home.js')],
+  [['up', 'worker'], () => import('./commands/up.js')],
+  [fastStart.requirement, () => import('./commands/requirement.js')],
+  [fastStart.task, () => import('./commands/task.js')],
+  [fastStart.action, () => import('./commands/action.js')],
+  [fastStart.decisions, () => import('./commands/decisions.js')],
+  [['grant'], () => import('./commands/grant.js')],
+  [['namespace'], () => import('./commands/namespace.js')],
+  [['gateway', 'principal'], () => import('./commands/gateway.js')],
+  [['mcp'], () => import('./commands/mcp.js')],
+  [['principal'], () => import('./commands/enrolment.js')],
+  [['explain', 'evidence', 'key', 'action'], () => import('./commands/evidence.js')],
+  [['policy'], () => import('./commands/policy.js')],
+  [['hook', 'setup'], () => import('./commands/hosts.js')],
+  [['doctor'], () => import('./commands/doctor.js')],
 ];
 
 function newProgram(): Command {

@@ -1,6 +1,6 @@
-import { Id } from '../domain/names.js';
-import { quote } from '../domain/text.js';
-import { validate } from '../domain/validate.js';
+import { Id } from '../domain/base/names.js';
+import { quote } from '../domain/base/text.js';
+import { validate } from '../domain/base/validate.js';
 import { forgetAddresses, readAddresses, writeAddresses } from '../home/addresses.js';
 import { readConfig } from '../home/config.js';
 import { readInstallation } from '../home/installation.js';
@@ -9,7 +9,7 @@ import { lockDatabase, serverFolder } from '../temporal-config/lock.js';
 import { checkNamespace } from '../temporal-config/namespace.js';
 import { choosePort } from '../temporal-config/ports.js';
 import { keepServer } from '../temporal-config/supervisor.js';
-import { line } from './output.js';
+import { line } from './text/output.js';
 import { type Defer, stopSignal, withCleanup } from './stopping.js';
 
 /** A stop that takes longer than this is explained. */

@@ -1,10 +1,10 @@
-import { CountersignError, errorOf, faultOf } from '../domain/fault.js';
-import { checkJson } from '../domain/json.js';
-import { limits } from '../domain/limits.js';
-import { validate } from '../domain/validate.js';
-import { direct } from './direct.js';
-import type { Session } from './session.js';
-import { verbs, type Checked, type Input, type Output, type VerbName } from './verbs.js';
+import { CountersignError, errorOf, faultOf } from '../domain/base/fault.js';
+import { checkJson } from '../domain/base/json.js';
+import { limits } from '../domain/base/limits.js';
+import { validate } from '../domain/base/validate.js';
+import { direct } from './verbs/direct.js';
+import type { Session } from './temporal/session.js';
+import { verbs, type Checked, type Input, type Output, type VerbName } from './verbs/verbs.js';
 
 type Method<V extends VerbName> =
   object extends Input<V> ? (input?: Input<V>) => Promise<Output<V>> : (input: Input<V>) => Promise<Output<V>>;

@@ -1,8 +1,8 @@
-import { CountersignError } from '../domain/fault.js';
+import { CountersignError } from '../domain/base/fault.js';
 import { locateHome } from '../home/location.js';
 import { directTransport, verbsOver, type Verbs } from './client.js';
-import type { Remote, RemoteOptions } from './remote.js';
-import { Backend } from './session.js';
+import type { Remote, RemoteOptions } from './http/remote.js';
+import { Backend } from './temporal/session.js';
 import { localSigner } from './signer.js';
 
 /** Where to find Countersign, and who you are to it. */
@@ -45,7 +45,8 @@ export function connect({ env = process.env, ...options }: ConnectOptions = {}):
 
 function throughGateway(options: RemoteOptions): Client {
   let opening: Promise<Remote> | undefined;
-  const open = (): Promise<Remote> => (opening ??= import('./remote.js').then(({ openRemote }) => openRemote(options)));
+  const open = (): Promise<Remote> =>
+    (opening ??= import('./http/remote.js').then(({ openRemote }) => openRemote(options)));
   return {
     ...verbsOver(async (verb, input) => (await open()).transport(verb, input)),
     close: async () => (await opening?.catch(() => undefined))?.close(),

@@ -1,10 +1,10 @@
-import { CountersignError, messageOf } from '../domain/fault.js';
-import { checkJson, isObject, jsonBytes, sameJson, type Json, type JsonObject } from '../domain/json.js';
-import { limits } from '../domain/limits.js';
-import { clip } from '../domain/text.js';
-import type { ActionView } from '../domain/views.js';
+import { CountersignError, messageOf } from '../domain/base/fault.js';
+import { checkJson, isObject, jsonBytes, sameJson, type Json, type JsonObject } from '../domain/base/json.js';
+import { limits } from '../domain/base/limits.js';
+import { clip } from '../domain/base/text.js';
+import type { ActionView } from '../domain/views/views.js';
 import type { Client } from './connect.js';
-import type { Input } from './verbs.js';
+import type { Input } from './verbs/verbs.js';
 
 /** How the calls of a guarded function are asked for. */
 export interface GuardOptions<Args extends unknown[]> {

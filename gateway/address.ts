@@ -1,8 +1,8 @@
 import { isIP } from 'node:net';
 import { hostname } from 'node:os';
 import type { MiddlewareHandler } from 'hono';
-import { forbid } from '../domain/admission.js';
-import { quote } from '../domain/text.js';
+import { forbid } from '../domain/chain/admission.js';
+import { quote } from '../domain/base/text.js';
 import { readConfig } from '../home/config.js';
 
 const lastPublicUrl = new Map<string, string | undefined>();

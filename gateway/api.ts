@@ -1,10 +1,10 @@
 import type { Context } from 'hono';
 import { z } from 'zod';
-import { pathInputs, pathOf, verbNames } from '../client/routes.js';
-import { verbs, type VerbName } from '../client/verbs.js';
-import { CountersignError } from '../domain/fault.js';
-import { isObject } from '../domain/json.js';
-import { quote } from '../domain/text.js';
+import { pathInputs, pathOf, verbNames } from '../client/http/routes.js';
+import { verbs, type VerbName } from '../client/verbs/verbs.js';
+import { CountersignError } from '../domain/base/fault.js';
+import { isObject } from '../domain/base/json.js';
+import { quote } from '../domain/base/text.js';
 import { decodeText, parseJson } from '../home/files.js';
 import { authenticate } from './bearer.js';
 import type { Gateway, Mount } from './gateway.js';

@@ -1,14 +1,14 @@
 import { directTransport, verbsOver, type Transport, type Verbs } from '../client/client.js';
-import type { Session } from '../client/session.js';
-import { verbs, type Checked, type VerbName } from '../client/verbs.js';
-import { forbid } from '../domain/admission.js';
-import { missingScopes, scopesFor } from '../domain/scopes.js';
+import type { Session } from '../client/temporal/session.js';
+import { verbs, type Checked, type VerbName } from '../client/verbs/verbs.js';
+import { forbid } from '../domain/chain/admission.js';
+import { missingScopes, scopesFor } from '../domain/access/scopes.js';
 import { ownKey } from '../home/installation.js';
 import { recognizeToken, stateOfToken, type Token } from '../home/tokens.js';
 import { addressFor } from './address.js';
 import type { Gateway } from './gateway.js';
 import { Problem } from './problem.js';
-import { withinSight } from './sight.js';
+import { withReadAccess } from './read-access.js';
 import { submitBlind } from './submit.js';
 
 export const METADATA_PATH = '/.well-known/oauth-protected-resource';
@@ -84,13 +84,13 @@ export function authenticate({ home, backend }: Gateway, request: Request): Call
     signal: request.signal,
   };
   const direct = directTransport(session);
-  const sighted = withinSight(direct, backend, name);
+  const filtered = withReadAccess(direct, backend, name);
   const scoped: Transport = (verb, input) => {
     const never = NEVER_BY_TOKEN[verb];
     if (never) forbid(`a bearer token can never ${never}`, 'Sign with your own key (--as NAME), or in the inbox.');
     if (scopes) requireScopes({ scopes, metadataUrl }, scopesFor(verb, input, verbs[verb].method));
     const blind = verb === 'submit' && missingScopes(scopes, ['read']).length > 0;
-    return blind ? (submitBlind(direct, input as Checked<'submit'>) as Promise<never>) : sighted(verb, input);
+    return blind ? (submitBlind(direct, input as Checked<'submit'>) as Promise<never>) : filtered(verb, input);
   };
   return { name, scopes, session, client: verbsOver(scoped), metadataUrl };
 }

@@ -1,4 +1,4 @@
-import { plainScopes } from '../domain/scopes.js';
+import { plainScopes } from '../domain/access/scopes.js';
 import { readInstallation } from '../home/installation.js';
 import { publicJwk } from '../home/signatures.js';
 import { addressFor } from './address.js';

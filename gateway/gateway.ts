@@ -1,5 +1,5 @@
 import type { Hono } from 'hono';
-import type { Backend } from '../client/session.js';
+import type { Backend } from '../client/temporal/session.js';
 
 /** What every part of the gateway works with. It keeps no state of its own. */
 export interface Gateway {

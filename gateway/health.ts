@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Backend } from '../client/session.js';
-import { limits } from '../domain/limits.js';
+import type { Backend } from '../client/temporal/session.js';
+import { limits } from '../domain/base/limits.js';
 import type { Mount } from './gateway.js';
 
 type Verdict = 'ok' | 'unavailable';

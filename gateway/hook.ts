@@ -1,7 +1,7 @@
 import crypto from 'node:crypto';
 import { directTransport, verbsOver, type Verbs } from '../client/client.js';
-import { isObject } from '../domain/json.js';
-import { limits } from '../domain/limits.js';
+import { isObject } from '../domain/base/json.js';
+import { limits } from '../domain/base/limits.js';
 import { parseJson } from '../home/files.js';
 import { ownKey } from '../home/installation.js';
 import { findPrincipal } from '../home/principals.js';

@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { pathInputs, pathOf, verbNames } from '../client/routes.js';
-import { verbs, type VerbName } from '../client/verbs.js';
-import { Id } from '../domain/names.js';
-import { Finding, Receipt, Try } from '../domain/records.js';
-import { scopesFor } from '../domain/scopes.js';
-import { Subject } from '../domain/subject.js';
-import { ActionView, Delivered, GrantView, RequirementView, SubjectView, TaskView } from '../domain/views.js';
+import { pathInputs, pathOf, verbNames } from '../client/http/routes.js';
+import { verbs, type VerbName } from '../client/verbs/verbs.js';
+import { Id } from '../domain/base/names.js';
+import { Finding, Receipt, Try } from '../domain/chain/records.js';
+import { scopesFor } from '../domain/access/scopes.js';
+import { Subject } from '../domain/tools/subject.js';
+import { ActionView, Delivered, GrantView, RequirementView, SubjectView, TaskView } from '../domain/views/views.js';
 import { NEVER_BY_TOKEN } from './bearer.js';
 import { ProblemBody } from './problem.js';
 

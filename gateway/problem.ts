@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
-import { CountersignError, faultCodes, faultOf, type Fault, type FaultCode } from '../domain/fault.js';
+import { CountersignError, faultCodes, faultOf, type Fault, type FaultCode } from '../domain/base/fault.js';
 
 export const ProblemBody = z.object({
   type: z.string(),

@@ -1,7 +1,7 @@
 import { directTransport, verbsOver, type Transport, type Verbs } from '../client/client.js';
-import type { Backend } from '../client/session.js';
-import type { Checked, Output } from '../client/verbs.js';
-import { forbid } from '../domain/admission.js';
+import type { Backend } from '../client/temporal/session.js';
+import type { Checked, Output } from '../client/verbs/verbs.js';
+import { forbid } from '../domain/chain/admission.js';
 import { findPrincipal } from '../home/principals.js';
 import { signedBy } from '../home/signatures.js';
 

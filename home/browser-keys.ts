@@ -1,9 +1,9 @@
 import { basename, join } from 'node:path';
 import { z } from 'zod';
-import { signed } from '../domain/commands.js';
-import { limits } from '../domain/limits.js';
-import { Id, Time } from '../domain/names.js';
-import { validate } from '../domain/validate.js';
+import { signed } from '../domain/chain/commands.js';
+import { limits } from '../domain/base/limits.js';
+import { Id, Time } from '../domain/base/names.js';
+import { validate } from '../domain/base/validate.js';
 import { freshReader, parseJson, writeJson } from './files.js';
 import { PublicKey } from './keys.js';
 import { signedBy } from './signatures.js';

@@ -1,5 +1,5 @@
-import { Config } from '../domain/config.js';
-import { CountersignError } from '../domain/fault.js';
+import { Config } from '../domain/config/config.js';
+import { CountersignError } from '../domain/base/fault.js';
 import { freshReader } from './files.js';
 import { configPath } from './location.js';
 import { parseYaml } from './yaml.js';

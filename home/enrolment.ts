@@ -1,10 +1,10 @@
-import { forbid } from '../domain/admission.js';
-import type { Signed } from '../domain/commands.js';
-import { keyId } from '../domain/evidence-keys.js';
-import { CountersignError } from '../domain/fault.js';
-import type { Capability } from '../domain/policy.js';
-import { quote } from '../domain/text.js';
-import { iso } from '../domain/time.js';
+import { forbid } from '../domain/chain/admission.js';
+import type { Signed } from '../domain/chain/commands.js';
+import { keyId } from '../domain/evidence/keys.js';
+import { CountersignError } from '../domain/base/fault.js';
+import type { Capability } from '../domain/policy/policy.js';
+import { quote } from '../domain/base/text.js';
+import { iso } from '../domain/base/time.js';
 import { readAddresses } from './addresses.js';
 import { enrolledBy, saveEnrolled, type Enrolment } from './browser-keys.js';
 import { readConfig } from './config.js';

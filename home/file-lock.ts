@@ -1,5 +1,5 @@
 import { mkdirSync, rmSync, statSync } from 'node:fs';
-import { codeOf } from '../domain/fault.js';
+import { codeOf } from '../domain/base/fault.js';
 
 const PAUSE_MS = 5;
 /** A change takes milliseconds, so a lock this old was left by a process that died. */

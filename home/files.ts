@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname } from 'node:path';
 import type { z } from 'zod';
-import { codeOf, CountersignError, messageOf } from '../domain/fault.js';
-import { validate } from '../domain/validate.js';
+import { codeOf, CountersignError, messageOf } from '../domain/base/fault.js';
+import { validate } from '../domain/base/validate.js';
 
 /** Decodes a user's file: UTF-8 or UTF-16, with or without a byte-order mark. */
 export function decodeText(bytes: Uint8Array, what: string): string {

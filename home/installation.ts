@@ -1,12 +1,12 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { Succession } from '../domain/evidence-keys.js';
-import { CountersignError } from '../domain/fault.js';
-import { newId } from '../domain/ids.js';
-import { Id } from '../domain/names.js';
-import { iso } from '../domain/time.js';
-import { validate } from '../domain/validate.js';
+import { KeyRotation } from '../domain/evidence/keys.js';
+import { CountersignError } from '../domain/base/fault.js';
+import { newId } from '../domain/base/ids.js';
+import { Id } from '../domain/base/names.js';
+import { iso } from '../domain/base/time.js';
+import { validate } from '../domain/base/validate.js';
 import { freshReader, parseJson, writeJson } from './files.js';
 import { ensureKey, PublicKey, readKey } from './keys.js';
 import { sign, type SigningKey } from './signatures.js';
@@ -17,7 +17,7 @@ const Installation = z.object({
   id: Id,
   /** Every key that the engine has had, the present one last. */
   engineKeys: z.array(PublicKey).min(1),
-  rotations: z.array(Succession).optional(),
+  rotations: z.array(KeyRotation).optional(),
   gatewayKey: PublicKey,
 });
 export type Installation = z.infer<typeof Installation>;

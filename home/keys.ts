@@ -1,7 +1,7 @@
 import crypto from 'node:crypto';
 import { z } from 'zod';
-import { CountersignError } from '../domain/fault.js';
-import { validate } from '../domain/validate.js';
+import { CountersignError } from '../domain/base/fault.js';
+import { validate } from '../domain/base/validate.js';
 import { freshReader, parseJson, writeJson } from './files.js';
 import { publicJwk, type SigningKey } from './signatures.js';
 

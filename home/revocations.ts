@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
-import { Time } from '../domain/names.js';
-import { validate } from '../domain/validate.js';
+import { Time } from '../domain/base/names.js';
+import { validate } from '../domain/base/validate.js';
 import { freshReader, parseJson, writeJson } from './files.js';
 
 // A principal's file is rewritten, and a writer that was paused can put an old copy back. So each revocation is also a

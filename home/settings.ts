@@ -1,11 +1,11 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import type { Config } from '../domain/config.js';
-import { CountersignError } from '../domain/fault.js';
-import type { Json } from '../domain/json.js';
-import { mapText } from '../domain/redact.js';
-import type { Resource } from '../domain/resources.js';
-import { suggest } from '../domain/validate.js';
+import type { Config } from '../domain/config/config.js';
+import { CountersignError } from '../domain/base/fault.js';
+import type { Json } from '../domain/base/json.js';
+import { mapText } from '../domain/base/redact.js';
+import type { Resource } from '../domain/tools/resources.js';
+import { suggest } from '../domain/base/validate.js';
 
 // The configuration's `${VARIABLES}`: filled in only by the process that needs them, and never written down.
 

@@ -1,8 +1,8 @@
 import crypto, { type KeyObject } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import type { Signed } from '../domain/commands.js';
-import { canonical } from '../domain/hash.js';
-import { isObject } from '../domain/json.js';
+import type { Signed } from '../domain/chain/commands.js';
+import { canonical } from '../domain/base/hash.js';
+import { isObject } from '../domain/base/json.js';
 
 // Detached Ed25519 JWS (RFC 7515, appendix F) over the RFC 8785 form of a body. It calls node:crypto directly, since
 // WebCrypto would queue each signature in the thread pool behind the store's flushes.

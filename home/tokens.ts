@@ -2,12 +2,12 @@ import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { CountersignError } from '../domain/fault.js';
-import { Id, listOf, Time } from '../domain/names.js';
-import { Scope } from '../domain/scopes.js';
-import { quote } from '../domain/text.js';
-import { iso } from '../domain/time.js';
-import { validate } from '../domain/validate.js';
+import { CountersignError } from '../domain/base/fault.js';
+import { Id, listOf, Time } from '../domain/base/names.js';
+import { Scope } from '../domain/access/scopes.js';
+import { quote } from '../domain/base/text.js';
+import { iso } from '../domain/base/time.js';
+import { validate } from '../domain/base/validate.js';
 import { freshReader, parseJson, writeJson } from './files.js';
 import { principalNamed, standingOf, type Standing } from './principals.js';
 

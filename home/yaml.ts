@@ -1,8 +1,8 @@
 import { isMap, isNode, isScalar, LineCounter, parseDocument, visit, type Document } from 'yaml';
 import type { z } from 'zod';
-import { CountersignError, messageOf } from '../domain/fault.js';
-import { isObject } from '../domain/json.js';
-import { examine } from '../domain/validate.js';
+import { CountersignError, messageOf } from '../domain/base/fault.js';
+import { isObject } from '../domain/base/json.js';
+import { examine } from '../domain/base/validate.js';
 
 const MENDS: Record<string, string> = {
   TAB_AS_INDENT: 'Indent with spaces, not tabs.',

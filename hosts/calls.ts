@@ -1,4 +1,4 @@
-import { CountersignError } from '../domain/fault.js';
+import { CountersignError } from '../domain/base/fault.js';
 import type { Caller, Host } from './host.js';
 import { Notes } from './notes.js';
 import type { HookOptions } from './options.js';

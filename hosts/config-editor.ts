@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { parseDocument, type Document } from 'yaml';
-import { Config } from '../domain/config.js';
-import { sameJson } from '../domain/json.js';
+import { Config } from '../domain/config/config.js';
+import { sameJson } from '../domain/base/json.js';
 import { readText, writeWhole } from '../home/files.js';
 import { configPath } from '../home/location.js';
 import { parseYaml } from '../home/yaml.js';

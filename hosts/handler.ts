@@ -1,10 +1,10 @@
 import type { Verbs } from '../client/client.js';
-import type { Input } from '../client/verbs.js';
-import { CountersignError } from '../domain/fault.js';
-import { redactor } from '../domain/redact.js';
-import { quote } from '../domain/text.js';
-import { validate } from '../domain/validate.js';
-import type { ActionView } from '../domain/views.js';
+import type { Input } from '../client/verbs/verbs.js';
+import { CountersignError } from '../domain/base/fault.js';
+import { redactor } from '../domain/base/redact.js';
+import { quote } from '../domain/base/text.js';
+import { validate } from '../domain/base/validate.js';
+import type { ActionView } from '../domain/views/views.js';
 import { readConfig } from '../home/config.js';
 import { resolveResource, secretsOf } from '../home/settings.js';
 import { Places } from './places.js';

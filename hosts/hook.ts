@@ -1,4 +1,4 @@
-import { CountersignError, faultOf } from '../domain/fault.js';
+import { CountersignError, faultOf } from '../domain/base/fault.js';
 import { Calls } from './calls.js';
 import type { HookAdapter, HookEvent, Host, Verdict } from './host.js';
 import { hosts } from './index.js';

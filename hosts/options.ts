@@ -1,4 +1,4 @@
-import { CountersignError, messageOf } from '../domain/fault.js';
+import { CountersignError, messageOf } from '../domain/base/fault.js';
 import { locateHome } from '../home/location.js';
 
 // The hook reads its options without Commander, which takes longer to load than the rest of it.
@@ -47,7 +47,9 @@ export async function optionsOf(args: string[]): Promise<HookOptions> {
   if (positionals.length > 2) usage(`${JSON.stringify(positionals.join(' '))} is not a hook`);
   const { task, as, shell, wait } = values;
   const seconds = /^(\d+)s$|^0$/.exec(wait);
-  const waitMs = seconds ? Number(seconds[1] ?? 0) * 1000 : (await import('../domain/duration.js')).durationMs(wait);
+  const waitMs = seconds
+    ? Number(seconds[1] ?? 0) * 1000
+    : (await import('../domain/base/duration.js')).durationMs(wait);
   if (waitMs === undefined || waitMs > LONGEST_WAIT_MS) usage(`--wait ${wait} is not a duration of at most 9m`);
   return {
     home: locateHome(),

@@ -1,4 +1,4 @@
-import { CountersignError, messageOf } from '../domain/fault.js';
+import { CountersignError, messageOf } from '../domain/base/fault.js';
 
 // A host's input is checked by hand: loading a schema library would double what a hook costs.
 

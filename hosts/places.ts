@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import type { Resource } from '../domain/resources.js';
+import type { Resource } from '../domain/tools/resources.js';
 import { hosts } from './index.js';
 
 // Where a path of an agent's own tools lies: in which resource, and whether it is one that no agent may write.

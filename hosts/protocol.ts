@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { verbs, type Input } from '../client/verbs.js';
-import { DurationText } from '../domain/duration.js';
-import { Id, TaskRef } from '../domain/names.js';
-import type { ActionView } from '../domain/views.js';
+import { verbs, type Input } from '../client/verbs/verbs.js';
+import { DurationText } from '../domain/base/duration.js';
+import { Id, TaskRef } from '../domain/base/names.js';
+import type { ActionView } from '../domain/views/views.js';
 
 // What a hook and the engine say to each other. The hook's own process imports only the types.
 

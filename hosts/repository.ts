@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { CountersignError } from '../domain/fault.js';
-import { quote } from '../domain/text.js';
+import { CountersignError } from '../domain/base/fault.js';
+import { quote } from '../domain/base/text.js';
 
 export interface Repository {
   root: string;

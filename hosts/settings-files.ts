@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { dirname } from 'node:path';
 import type { z } from 'zod';
-import { sameJson } from '../domain/json.js';
-import { validate } from '../domain/validate.js';
+import { sameJson } from '../domain/base/json.js';
+import { validate } from '../domain/base/validate.js';
 import { parseJson, readText } from '../home/files.js';
 import type { Repository } from './repository.js';
 

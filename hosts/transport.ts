@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf, CountersignError, messageOf, type FaultCode } from '../domain/fault.js';
+import { codeOf, CountersignError, messageOf, type FaultCode } from '../domain/base/fault.js';
 import type { HookAnswer, HookCall } from './protocol.js';
 
 // An `import` of these would evaluate all their lazy exports, fetch's whole implementation among them.

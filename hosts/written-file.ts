@@ -1,6 +1,6 @@
 import fs from 'node:fs';
-import { codeOf, messageOf } from '../domain/fault.js';
-import { limits } from '../domain/limits.js';
+import { codeOf, messageOf } from '../domain/base/fault.js';
+import { limits } from '../domain/base/limits.js';
 import { refuse } from './payload.js';
 import type { FileFound, Report } from './protocol.js';
 

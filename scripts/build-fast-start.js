@@ -1,5 +1,6 @@
 // Bundles the commands that have a fast start: see cli/fast-start.ts.
 import { readdirSync, rmSync } from 'node:fs';
+import { basename } from 'node:path';
 import { build } from 'esbuild';
 import { fastStart } from '../dist/cli/fast-start.js';
 
@@ -7,8 +8,8 @@ import { fastStart } from '../dist/cli/fast-start.js';
 const otherGroups = {
   name: 'other-groups',
   setup: (bundler) =>
-    bundler.onResolve({ filter: /^\.\// }, ({ kind, importer, path }) => {
-      const group = kind === 'dynamic-import' && /cli[\\/]main\.js$/.test(importer) && path.slice(2, -3);
+    bundler.onResolve({ filter: /^\.\/commands\// }, ({ kind, importer, path }) => {
+      const group = kind === 'dynamic-import' && /cli[\\/]main\.js$/.test(importer) && basename(path, '.js');
       return group && !(group in fastStart) ? { external: true } : undefined;
     }),
 };
@@ -19,7 +20,7 @@ for (const file of readdirSync('dist/cli').filter((name) => name.endsWith('.cach
 await build({
   stdin: {
     contents:
-      "export { main } from './main.js'; export const warm = () => Promise.all([import('../client/connect.js'), import('../client/chains.js')]);",
+      "export { main } from './main.js'; export const warm = () => Promise.all([import('../client/connect.js'), import('../client/temporal/chains.js')]);",
     resolveDir: 'dist/cli',
   },
   outfile: 'dist/cli/fast-start-bundle.cjs',

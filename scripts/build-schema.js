@@ -1,7 +1,7 @@
 // Writes the JSON Schema of countersign.yaml, which editors use to complete and check it.
 import { writeFileSync } from 'node:fs';
 import { z } from 'zod';
-import { Config } from '../dist/domain/config.js';
+import { Config } from '../dist/domain/config/config.js';
 
 /** A heading with nothing under it is null to YAML, and the configuration takes it as empty. */
 const SECTIONS = ['roles', 'resources', 'rules', 'pools', 'notices'];

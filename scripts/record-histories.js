@@ -11,7 +11,7 @@ import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { historyToJSON } from '@temporalio/common/lib/proto-utils';
-import { Happening } from '../dist/domain/events.js';
+import { Happening } from '../dist/domain/chain/events.js';
 import { readDatabase } from './record/database.js';
 import { Stage } from './record/stage.js';
 import { alone, storedHome, together } from './record/stories.js';

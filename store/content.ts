@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { CountersignError } from '../domain/fault.js';
-import { canonical } from '../domain/hash.js';
+import { CountersignError } from '../domain/base/fault.js';
+import { canonical } from '../domain/base/hash.js';
 import type { Store } from './store.js';
 
 const CACHE_BYTES = 16 * 1024 * 1024;

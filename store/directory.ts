@@ -4,8 +4,8 @@ import { basename, dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { LRUCache } from 'lru-cache';
-import { codeOf, CountersignError, messageOf } from '../domain/fault.js';
-import { inBatches } from '../domain/json.js';
+import { codeOf, CountersignError, messageOf } from '../domain/base/fault.js';
+import { inBatches } from '../domain/base/json.js';
 import { pack, unpack, type Entry } from './packs.js';
 import type { Store } from './store.js';
 

@@ -1,10 +1,10 @@
-import { traceOf, type Claim, type Result, type Trace } from '../domain/claims.js';
-import { hashOf } from '../domain/hash.js';
-import { newId } from '../domain/ids.js';
-import type { Segment } from '../domain/journal.js';
-import type { Answer } from '../domain/protocol.js';
-import type { Action } from '../domain/records.js';
-import { parseRef } from '../domain/refs.js';
+import { traceOf, type Claim, type Result, type Trace } from '../domain/chain/claims.js';
+import { hashOf } from '../domain/base/hash.js';
+import { newId } from '../domain/base/ids.js';
+import type { Segment } from '../domain/evidence/journal.js';
+import type { Answer } from '../domain/chain/protocol.js';
+import type { Action } from '../domain/chain/records.js';
+import { parseRef } from '../domain/base/refs.js';
 import { Content } from './content.js';
 import type { Store } from './store.js';
 

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { CountersignError } from '../domain/fault.js';
+import { CountersignError } from '../domain/base/fault.js';
 import { DirectoryStore } from './directory.js';
 import type { Store } from './store.js';
 

@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import pg from 'pg';
-import { codeOf, CountersignError, messageOf } from '../domain/fault.js';
+import { codeOf, CountersignError, messageOf } from '../domain/base/fault.js';
 import type { Store } from './store.js';
 
 const CONNECTIONS = 10;

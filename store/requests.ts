@@ -1,10 +1,10 @@
-import type { CommandOf, Proposal, Signed } from '../domain/commands.js';
-import { CountersignError } from '../domain/fault.js';
-import { isObject, jsonBytes, type Json, type JsonObject } from '../domain/json.js';
-import { limits } from '../domain/limits.js';
-import type { Origin } from '../domain/records.js';
-import { parseRef } from '../domain/refs.js';
-import type { RawRequest } from '../domain/request.js';
+import type { CommandOf, Proposal, Signed } from '../domain/chain/commands.js';
+import { CountersignError } from '../domain/base/fault.js';
+import { isObject, jsonBytes, type Json, type JsonObject } from '../domain/base/json.js';
+import { limits } from '../domain/base/limits.js';
+import type { Origin } from '../domain/chain/records.js';
+import { parseRef } from '../domain/base/refs.js';
+import type { RawRequest } from '../domain/tools/request.js';
 import type { Content } from './content.js';
 
 // Requests and results are too large for a chain's state, which holds only their hashes.

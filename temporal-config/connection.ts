@@ -1,5 +1,5 @@
 import type { TLSConfig } from '@temporalio/client';
-import { CountersignError, messageOf } from '../domain/fault.js';
+import { CountersignError, messageOf } from '../domain/base/fault.js';
 import { readAddresses } from '../home/addresses.js';
 
 /** Where this installation's chains live. `connection` suits both the client's and the worker's `connect`. */

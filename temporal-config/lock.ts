@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { CountersignError } from '../domain/fault.js';
+import { CountersignError } from '../domain/base/fault.js';
 import { readJson, writeJson } from '../home/files.js';
 import { isAlive, markOf, type ProcessMark, UNTOLD } from './processes.js';
 

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common/lib/time';
-import { codeOf, CountersignError, messageOf } from '../domain/fault.js';
-import { searchAttributes } from '../domain/needs.js';
-import { clip, plural, quote } from '../domain/text.js';
+import { codeOf, CountersignError, messageOf } from '../domain/base/fault.js';
+import { searchAttributes } from '../domain/views/search-attributes.js';
+import { clip, plural, quote } from '../domain/base/text.js';
 import type { TemporalSettings } from './connection.js';
 
 const DAY_MS = 86_400_000;

@@ -1,5 +1,5 @@
 import { type AddressInfo, createServer } from 'node:net';
-import { codeOf, CountersignError, messageOf } from '../domain/fault.js';
+import { codeOf, CountersignError, messageOf } from '../domain/base/fault.js';
 
 export const LOOPBACK = '127.0.0.1';
 

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
-import { codeOf } from '../domain/fault.js';
+import { codeOf } from '../domain/base/fault.js';
 
 /** A process, told apart from a later one with the same id by when it began. */
 export interface ProcessMark {

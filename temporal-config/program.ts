@@ -4,8 +4,8 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
-import { CountersignError, messageOf } from '../domain/fault.js';
-import { clip, quote } from '../domain/text.js';
+import { CountersignError, messageOf } from '../domain/base/fault.js';
+import { clip, quote } from '../domain/base/text.js';
 import { isProgram } from '../home/files.js';
 
 const run = promisify(execFile);

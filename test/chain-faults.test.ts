@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { hearingSilence } from '../client/silent.js';
+import { hearingSilence } from '../client/temporal/silent.js';
 import { audit } from './support/evidence.js';
 import { eventually, startStack } from './support/stack.js';
 

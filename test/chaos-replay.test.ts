@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { READ_AHEAD } from '../domain/protocol.js';
+import { READ_AHEAD } from '../domain/chain/protocol.js';
 import { eventually, startStack, untilSealed } from './support/stack.js';
 
 let stack;

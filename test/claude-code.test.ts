@@ -8,7 +8,7 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { connect } from '../client/index.js';
-import { Backend } from '../client/session.js';
+import { Backend } from '../client/temporal/session.js';
 import { initHome } from '../home/starter.js';
 import { repositoryAt } from '../hosts/repository.js';
 import { BIN, cleanEnv, eventually, run } from './support/stack.js';

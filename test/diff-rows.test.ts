@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { textDiff } from '../activities/executors/text-diff.js';
+import { textDiff } from '../activities/executors/files/text-diff.js';
 import { rowsOf } from '../gateway/inbox/page/diff-rows.js';
 
 const SIGNS = { added: '+', removed: '-', same: ' ' };

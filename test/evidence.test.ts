@@ -1,12 +1,12 @@
 import { readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { trustOfHome, writeEvidence } from '../client/evidence-file.js';
-import { Backend } from '../client/session.js';
+import { trustOfHome, writeEvidence } from '../client/evidence/file.js';
+import { Backend } from '../client/temporal/session.js';
 import { localSigner, signCommand, signForRef } from '../client/signer.js';
-import { Story } from '../domain/explain.js';
-import { hashOf } from '../domain/hash.js';
-import { link } from '../domain/journal.js';
+import { Story } from '../domain/views/explain.js';
+import { hashOf } from '../domain/base/hash.js';
+import { link } from '../domain/evidence/journal.js';
 import { ownKey, rotateEngineKey } from '../home/installation.js';
 import { ensureKey } from '../home/keys.js';
 import { revokePrincipal } from '../home/principals.js';

@@ -3,9 +3,9 @@ import { createServer } from 'node:http';
 import { text as textOf } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Webhook } from 'standardwebhooks';
-import { NoticeChannel } from '../domain/notice-channels.js';
-import { retryAfterMs } from '../domain/notices.js';
-import { validate } from '../domain/validate.js';
+import { NoticeChannel } from '../domain/config/notice-channels.js';
+import { retryAfterMs } from '../domain/chain/notices.js';
+import { validate } from '../domain/base/validate.js';
 import { startReceiver } from './support/receiver.js';
 import { eventually, startStack } from './support/stack.js';
 

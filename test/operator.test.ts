@@ -1,7 +1,7 @@
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { goalSummary, tryLabel } from '../domain/operator-view.js';
+import { goalSummary, tryLabel } from '../domain/views/operator-view.js';
 import { describeInBrowser, openBrowser } from './support/browser.js';
 import { audit } from './support/evidence.js';
 import { eventually, query, startStack } from './support/stack.js';

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { jsonBytes } from '../domain/json.js';
-import { limits } from '../domain/limits.js';
-import { gatherParts, pagesOf, partOf } from '../domain/payloads.js';
+import { jsonBytes } from '../domain/base/json.js';
+import { limits } from '../domain/base/limits.js';
+import { gatherParts, pagesOf, partOf } from '../domain/chain/payloads.js';
 import { eventually, startStack } from './support/stack.js';
 
 const MIB = 1024 * 1024;

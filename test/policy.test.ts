@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { Config } from '../domain/config.js';
-import { PolicyTable, runCase } from '../domain/policy-cases.js';
-import { checkPolicy } from '../domain/policy-check.js';
+import { Config } from '../domain/config/config.js';
+import { PolicyTable, runCase } from '../domain/policy/cases.js';
+import { checkPolicy } from '../domain/policy/check.js';
 import { initHome } from '../home/starter.js';
 import { BIN, cleanEnv, ROLES, run } from './support/stack.js';
 

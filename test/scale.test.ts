@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { connect } from '../client/index.js';
-import { limits } from '../domain/limits.js';
+import { limits } from '../domain/base/limits.js';
 import { eventually, startStack, untilSealed } from './support/stack.js';
 
 /** A stock server suggests a new run at 4 MiB. */

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { describeLine } from '../activities/executors/shell.js';
+import { describeLine } from '../activities/executors/shell/executor.js';
 import { Places } from '../hosts/places.js';
 import { addPrincipal } from '../home/principals.js';
 import { initHome } from '../home/starter.js';

@@ -1,7 +1,7 @@
 import { makeTelemetryFilterString, Runtime, type Logger, type LogLevel, type LogMetadata } from '@temporalio/worker';
 import { destination, levels, pino } from 'pino';
-import { messageOf } from '../domain/fault.js';
-import { READ_AHEAD } from '../domain/protocol.js';
+import { messageOf } from '../domain/base/fault.js';
+import { READ_AHEAD } from '../domain/chain/protocol.js';
 
 let installed = false;
 

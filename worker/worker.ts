@@ -4,13 +4,13 @@ import { hostname } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { Client } from '@temporalio/client';
 import { NativeConnection } from '@temporalio/worker';
-import { catalogActivities } from '../activities/catalog.js';
+import { catalogActivities } from '../activities/remote/catalog.js';
 import type { Engine, Executors } from '../activities/engine.js';
 import { executors as shipped } from '../activities/executors/index.js';
 import { createActivities } from '../activities/index.js';
-import { CountersignError, messageOf } from '../domain/fault.js';
-import { hashWith } from '../domain/hash.js';
-import { limits } from '../domain/limits.js';
+import { CountersignError, messageOf } from '../domain/base/fault.js';
+import { hashWith } from '../domain/base/hash.js';
+import { limits } from '../domain/base/limits.js';
 import { readConfig } from '../home/config.js';
 import { ownKey, readInstallation } from '../home/installation.js';
 import { Ledger } from '../store/ledger.js';
@@ -70,16 +70,14 @@ export async function startWorker({
 
   const identity = `${process.pid}@${hostname()}`;
   const engine: Engine = { home, ledger, executors, temporal: new Client({ connection, namespace }), worker: identity };
-  const { steps, errands: ofChains } = createActivities(engine);
-  const errands = { ...ofChains, ...catalogActivities(engine) };
+  const { local, remote } = createActivities(engine);
+  const activities = { ...remote, ...catalogActivities(engine) };
   const worker = await PatientWorker.create({
     ...{ connection, namespace, identity },
     taskQueue: taskQueue ?? settings.taskQueue,
-    ...(taskQueue
-      ? { activities: errands }
-      : { activities: { ...steps, ...errands }, workflowBundle: workflowBundle() }),
+    ...(taskQueue ? { activities } : { activities: { ...local, ...activities }, workflowBundle: workflowBundle() }),
     dataConverter: {
-      payloadConverterPath: fileURLToPath(new URL('../workflows/payload-converter.js', import.meta.url)),
+      payloadConverterPath: fileURLToPath(new URL('../workflows/sdk/payload-converter.js', import.meta.url)),
     },
     // After a worker's death its chains would otherwise wait ten seconds for it.
     stickyQueueScheduleToStartTimeout: '1s',

@@ -1,6 +1,6 @@
 import { proxyActivities } from '@temporalio/workflow';
-import type { catalogActivities } from '../activities/catalog.js';
-import type { Catalogued } from '../domain/mcp.js';
+import type { catalogActivities } from '../activities/remote/catalog.js';
+import type { Catalogued } from '../domain/tools/mcp.js';
 
 /** Has a worker that holds an MCP server's credentials list its tools, for a gateway, which holds none. */
 export function catalog(resource: string, taskQueue?: string): Promise<Catalogued> {

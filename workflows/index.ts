@@ -1,3 +1,3 @@
-export { chain } from './chain.js';
+export { chain } from './chain/workflow.js';
 export { catalog } from './catalog.js';
-export { pool } from './pool.js';
+export { pool } from './pool/workflow.js';

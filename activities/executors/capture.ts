@@ -1,4 +1,4 @@
-import { limits } from '../../domain/limits.js';
+import { limits } from '../../domain/base/limits.js';
 
 /** Read past the limit by this much, so that a secret which straddles the cut is seen whole. */
 const OVERRUN_BYTES = 64 * 1024;

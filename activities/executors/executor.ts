@@ -1,9 +1,9 @@
-import type { Json } from '../../domain/json.js';
-import type { Judge } from '../../domain/outcomes.js';
-import type { Request } from '../../domain/request.js';
-import type { Resource, ResourceOf, ResourceType } from '../../domain/resources.js';
-import type { Preparation } from '../../domain/subject.js';
-import type { ToolsOf } from '../../domain/tools.js';
+import type { Json } from '../../domain/base/json.js';
+import type { Judge } from '../../domain/tools/outcomes.js';
+import type { Request } from '../../domain/tools/request.js';
+import type { Resource, ResourceOf, ResourceType } from '../../domain/tools/resources.js';
+import type { Preparation } from '../../domain/tools/subject.js';
+import type { ToolsOf } from '../../domain/tools/tools.js';
 import type { Content } from '../../store/content.js';
 
 /** One request, with all that an executor may use to carry it out. */

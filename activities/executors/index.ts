@@ -1,10 +1,10 @@
 import type { Executors } from '../engine.js';
-import { caller } from './caller.js';
-import { command } from './command.js';
-import { files } from './files.js';
-import { git } from './git.js';
-import { http } from './http.js';
-import { mcp } from './mcp.js';
+import { caller } from './caller/executor.js';
+import { command } from './command/executor.js';
+import { files } from './files/executor.js';
+import { git } from './git/executor.js';
+import { http } from './http/executor.js';
+import { mcp } from './mcp/executor.js';
 
 /** The executor of each type of resource. */
 export const executors: Executors = {

@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { delimiter, isAbsolute } from 'node:path';
 import type { Readable } from 'node:stream';
-import { messageOf } from '../../domain/fault.js';
+import { messageOf } from '../../domain/base/fault.js';
 import { Capture } from './capture.js';
 import { startTimer } from './timer.js';
 

@@ -1,7 +1,7 @@
-import type { ActionState } from '../../domain/records.js';
-import type { ActionView } from '../../domain/views.js';
-import { stateText } from '../action-text.js';
-import { line, paint } from '../output.js';
+import type { ActionState } from '../../domain/chain/records.js';
+import type { ActionView } from '../../domain/views/views.js';
+import { stateText } from '../text/action.js';
+import { line, paint } from '../text/output.js';
 import type { Billing, Count } from './billing.js';
 
 /** The columns of a step add up to less than a terminal's eighty. */

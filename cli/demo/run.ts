@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import { workflowIdOf } from '../../domain/refs.js';
-import { plural } from '../../domain/text.js';
+import { workflowIdOf } from '../../domain/base/refs.js';
+import { plural } from '../../domain/base/text.js';
 import { enrolmentLink } from '../../home/enrolment.js';
 import { EMBEDDED_NAMESPACE } from '../../temporal-config/connection.js';
 import { findProgram, onPath } from '../../temporal-config/program.js';
-import { fields, lines, paint } from '../output.js';
+import { fields, lines, paint } from '../text/output.js';
 import { stopSignal, withCleanup } from '../stopping.js';
 import { Narrator } from './narrator.js';
 import { BIN, setStage, type Stage } from './stage.js';

@@ -1,11 +1,11 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { trustOfHome, verifyEvidence, writeEvidence } from '../../client/evidence-file.js';
-import type { Verification } from '../../domain/evidence-verify.js';
-import { codeOf, errorOf, faultOf } from '../../domain/fault.js';
-import type { JsonObject } from '../../domain/json.js';
-import type { ActionState } from '../../domain/records.js';
-import type { ActionView } from '../../domain/views.js';
+import { trustOfHome, verifyEvidence, writeEvidence } from '../../client/evidence/file.js';
+import type { Verification } from '../../domain/evidence/verify.js';
+import { codeOf, errorOf, faultOf } from '../../domain/base/fault.js';
+import type { JsonObject } from '../../domain/base/json.js';
+import type { ActionState } from '../../domain/chain/records.js';
+import type { ActionView } from '../../domain/views/views.js';
 import type { Narrator } from './narrator.js';
 import type { Running, Stage } from './stage.js';
 

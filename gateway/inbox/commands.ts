@@ -1,9 +1,9 @@
-import { endedFault, sendSigned } from '../../client/session.js';
-import type { Output } from '../../client/verbs.js';
-import { forbid } from '../../domain/admission.js';
-import { Command, signed, type Signed } from '../../domain/commands.js';
-import { JsonMap } from '../../domain/names.js';
-import { validate } from '../../domain/validate.js';
+import { endedFault, sendSigned } from '../../client/temporal/session.js';
+import type { Output } from '../../client/verbs/verbs.js';
+import { forbid } from '../../domain/chain/admission.js';
+import { Command, signed, type Signed } from '../../domain/chain/commands.js';
+import { JsonMap } from '../../domain/base/names.js';
+import { validate } from '../../domain/base/validate.js';
 import type { Visit } from './reads.js';
 
 /** What the page sends beside the decisions that `submit` takes. */

@@ -1,6 +1,6 @@
-import { mayAnswer, reviewerOf } from '../../domain/approvers.js';
-import type { Task } from '../../domain/records.js';
-import type { ActionView } from '../../domain/views.js';
+import { mayAnswer, reviewerOf } from '../../domain/policy/approvers.js';
+import type { Task } from '../../domain/chain/records.js';
+import type { ActionView } from '../../domain/views/views.js';
 import type { Move, Viewer } from './shapes.js';
 
 // Which buttons a viewer gets. The chain decides; this only spares people a refusal.

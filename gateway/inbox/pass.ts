@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { signed } from '../../domain/commands.js';
-import { keyId } from '../../domain/evidence-keys.js';
-import { limits } from '../../domain/limits.js';
-import { Id, Time } from '../../domain/names.js';
+import { signed } from '../../domain/chain/commands.js';
+import { keyId } from '../../domain/evidence/keys.js';
+import { limits } from '../../domain/base/limits.js';
+import { Id, Time } from '../../domain/base/names.js';
 import { overseerCan } from '../../home/enrolment.js';
 import { readInstallation } from '../../home/installation.js';
 import { findPrincipal } from '../../home/principals.js';

@@ -1,11 +1,11 @@
 import type { Verbs } from '../../client/client.js';
-import { readActions } from '../../client/reading.js';
-import type { Session } from '../../client/session.js';
-import { stateOf } from '../../domain/action.js';
-import type { Event } from '../../domain/events.js';
-import type { Task } from '../../domain/records.js';
-import { parseRef } from '../../domain/refs.js';
-import { readsAll, tasksInHand } from '../../domain/sight.js';
+import { readActions } from '../../client/temporal/reading.js';
+import type { Session } from '../../client/temporal/session.js';
+import { stateOf } from '../../domain/chain/action.js';
+import type { Event } from '../../domain/chain/events.js';
+import type { Task } from '../../domain/chain/records.js';
+import { parseRef } from '../../domain/base/refs.js';
+import { readsAll, tasksInHand } from '../../domain/access/read-access.js';
 import { isManager, movesOn, oversees } from './moves.js';
 import type { ActionPage, Content, RequirementPage, TaskPage, Viewer } from './shapes.js';
 

@@ -3,15 +3,15 @@ import { Hono, type Context } from 'hono';
 import { etag } from 'hono/etag';
 import { secureHeaders } from 'hono/secure-headers';
 import { directTransport, verbsOver } from '../../client/client.js';
-import { forbid } from '../../domain/admission.js';
-import { signed } from '../../domain/commands.js';
-import { validate } from '../../domain/validate.js';
+import { forbid } from '../../domain/chain/admission.js';
+import { signed } from '../../domain/chain/commands.js';
+import { validate } from '../../domain/base/validate.js';
 import { Enrolment } from '../../home/browser-keys.js';
 import { enrol, signOut } from '../../home/enrolment.js';
 import { parseJson } from '../../home/files.js';
 import { readInstallation } from '../../home/installation.js';
 import type { Gateway, Mount } from '../gateway.js';
-import { withinSight } from '../sight.js';
+import { withReadAccess } from '../read-access.js';
 import { passOn } from './commands.js';
 import { viewerOf } from './pass.js';
 import { actionPage, contentOf, requirementPage, taskPage, type Visit } from './reads.js';
@@ -48,7 +48,7 @@ function visitOf({ home, backend }: Gateway, { req }: Context): Visit {
   const viewer = viewerOf(home, `${req.method} ${req.path.slice(API.length)}`, req.header(PASS_HEADER));
   const signer = (): never => forbid('the gateway signs nothing for the inbox', 'The browser signs.');
   const session = { backend, signer, signal: req.raw.signal };
-  return { viewer, session, verbs: verbsOver(withinSight(directTransport(session), backend, viewer.name)) };
+  return { viewer, session, verbs: verbsOver(withReadAccess(directTransport(session), backend, viewer.name)) };
 }
 
 function api(gateway: Gateway): Hono {

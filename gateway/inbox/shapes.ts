@@ -1,5 +1,5 @@
-import type { Capability } from '../../domain/policy.js';
-import type { ActionView, RequirementView, SubjectView, TaskView } from '../../domain/views.js';
+import type { Capability } from '../../domain/policy/policy.js';
+import type { ActionView, RequirementView, SubjectView, TaskView } from '../../domain/views/views.js';
 
 // What the page and its routes say to each other. Both ship together, so none of it is public.
 

@@ -1,11 +1,11 @@
 import { SERVER_INFO_META_KEY, type CallToolResult } from '@modelcontextprotocol/server';
-import type { Fault } from '../../domain/fault.js';
-import { isObject } from '../../domain/json.js';
-import { limits } from '../../domain/limits.js';
-import { OFF_SCHEMA, TRUNCATED } from '../../domain/mcp.js';
-import { builtInRules } from '../../domain/policy.js';
-import type { ActionState } from '../../domain/records.js';
-import type { ActionView } from '../../domain/views.js';
+import type { Fault } from '../../domain/base/fault.js';
+import { isObject } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
+import { OFF_SCHEMA, TRUNCATED } from '../../domain/tools/mcp.js';
+import { builtInRules } from '../../domain/policy/policy.js';
+import type { ActionState } from '../../domain/chain/records.js';
+import type { ActionView } from '../../domain/views/views.js';
 import { nameOf } from './own-tools.js';
 
 // What a model reads. An answer that is not the tool's own result is marked as an error and has no structured content:

@@ -1,10 +1,10 @@
 import type { HttpBindings } from '@hono/node-server';
 import { createMcpHandler, isJSONRPCRequest, type Server } from '@modelcontextprotocol/server';
-import { verbs } from '../../client/verbs.js';
-import { TaskRef } from '../../domain/names.js';
-import { newId } from '../../domain/ids.js';
-import { scopesFor } from '../../domain/scopes.js';
-import { validate } from '../../domain/validate.js';
+import { verbs } from '../../client/verbs/verbs.js';
+import { TaskRef } from '../../domain/base/names.js';
+import { newId } from '../../domain/base/ids.js';
+import { scopesFor } from '../../domain/access/scopes.js';
+import { validate } from '../../domain/base/validate.js';
 import { authenticate, requireScopes } from '../bearer.js';
 import type { Mount } from '../gateway.js';
 import { Cancellations, opensSession } from './cancellations.js';

@@ -1,12 +1,12 @@
 import type { Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
-import { verbs, type VerbName } from '../../client/verbs.js';
-import type { JsonObject } from '../../domain/json.js';
-import { Id } from '../../domain/names.js';
-import { parseRef } from '../../domain/refs.js';
-import type { ResourceType } from '../../domain/resources.js';
-import { toolNames, tools, type ToolName } from '../../domain/tools.js';
-import { validate } from '../../domain/validate.js';
+import { verbs, type VerbName } from '../../client/verbs/verbs.js';
+import type { JsonObject } from '../../domain/base/json.js';
+import { Id } from '../../domain/base/names.js';
+import { parseRef } from '../../domain/base/refs.js';
+import type { ResourceType } from '../../domain/tools/resources.js';
+import { toolNames, tools, type ToolName } from '../../domain/tools/tools.js';
+import { validate } from '../../domain/base/validate.js';
 import type { Standing } from './standing.js';
 
 /** What a call of a tool comes to. The verb checks its own input. */

@@ -7,7 +7,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { ProtocolError as ServedError, type CallToolResult, type Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
-import { CountersignError, faultCodes, faultOf } from '../../domain/fault.js';
+import { CountersignError, faultCodes, faultOf } from '../../domain/base/fault.js';
 import { product } from '../../home/product.js';
 import { faultAnswer } from './answers.js';
 import type { ToolCall, ToolSource } from './server.js';

@@ -7,7 +7,7 @@ import {
   type RequestId,
   type Tool,
 } from '@modelcontextprotocol/server';
-import { faultOf } from '../../domain/fault.js';
+import { faultOf } from '../../domain/base/fault.js';
 import { product } from '../../home/product.js';
 
 export type ToolCall = Pick<CallToolRequestParams, 'name' | 'arguments' | '_meta'>;

@@ -1,13 +1,13 @@
-import type { Config } from '../../domain/config.js';
-import { policyOf } from '../../domain/config.js';
-import { matchesGlob } from '../../domain/glob.js';
-import { inScope } from '../../domain/pattern.js';
-import { roleNamed, type Capability, type Policy, type Role } from '../../domain/policy.js';
-import type { Task } from '../../domain/records.js';
-import { splitTarget } from '../../domain/target.js';
-import { isEnded } from '../../domain/tasks.js';
-import { tools, type ToolName } from '../../domain/tools.js';
-import type { RequirementView } from '../../domain/views.js';
+import type { Config } from '../../domain/config/config.js';
+import { policyOf } from '../../domain/config/config.js';
+import { matchesGlob } from '../../domain/base/glob.js';
+import { inScope } from '../../domain/policy/pattern.js';
+import { roleNamed, type Capability, type Policy, type Role } from '../../domain/policy/policy.js';
+import type { Task } from '../../domain/chain/records.js';
+import { splitTarget } from '../../domain/tools/target.js';
+import { isEnded } from '../../domain/chain/tasks.js';
+import { tools, type ToolName } from '../../domain/tools/tools.js';
+import type { RequirementView } from '../../domain/views/views.js';
 
 /**
  * What a principal could ever do under a task. It only shortens the list of tools, and decides no call. With no

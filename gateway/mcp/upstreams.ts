@@ -1,9 +1,9 @@
 import type { Tool } from '@modelcontextprotocol/server';
-import { askCatalog } from '../../client/catalog.js';
-import type { Backend } from '../../client/session.js';
-import type { Config } from '../../domain/config.js';
-import { CountersignError, faultOf } from '../../domain/fault.js';
-import type { ResourceOf } from '../../domain/resources.js';
+import { askCatalog } from '../../client/verbs/catalog.js';
+import type { Backend } from '../../client/temporal/session.js';
+import type { Config } from '../../domain/config/config.js';
+import { CountersignError, faultOf } from '../../domain/base/fault.js';
+import type { ResourceOf } from '../../domain/tools/resources.js';
 
 const SEPARATOR = '__';
 /** Agents that start together share one look at a server. */

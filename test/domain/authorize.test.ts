@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
-import { authorize } from '../../domain/authorize.js';
-import { matchesGlob } from '../../domain/glob.js';
-import { covers, matchesTarget } from '../../domain/pattern.js';
+import { authorize } from '../../domain/policy/authorize.js';
+import { matchesGlob } from '../../domain/base/glob.js';
+import { covers, matchesTarget } from '../../domain/policy/pattern.js';
 import { peopleOf, PEOPLE, policyWith, subjectOf } from './model.js';
 
 const NOW = '2030-01-01T12:00:00.000Z';

@@ -1,8 +1,8 @@
 import { beforeEach, describe, expect, test } from '@jest/globals';
-import { isKept, needsPerson, stateOf } from '../../domain/action.js';
-import { limits } from '../../domain/limits.js';
-import { later } from '../../domain/time.js';
-import { actionView } from '../../domain/views.js';
+import { isKept, needsPerson, stateOf } from '../../domain/chain/action.js';
+import { limits } from '../../domain/base/limits.js';
+import { later } from '../../domain/base/time.js';
+import { actionView } from '../../domain/views/views.js';
 import { Model, spec } from './model.js';
 
 let model;

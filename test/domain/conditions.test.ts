@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { authorize } from '../../domain/authorize.js';
-import { evaluate } from '../../domain/condition.js';
+import { authorize } from '../../domain/policy/authorize.js';
+import { evaluate } from '../../domain/policy/condition.js';
 import { peopleOf, policyWith, subjectOf } from './model.js';
 
 const matches = (text, pattern) => evaluate('args.text.matches(args.pattern)', { args: { text, pattern } });

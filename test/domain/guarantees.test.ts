@@ -1,12 +1,12 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { lastTry, stateOf } from '../../domain/action.js';
-import { expire, hasExpired } from '../../domain/decide/ending.js';
-import { applyJudgement } from '../../domain/decide/judgement.js';
-import { evolve } from '../../domain/evolve.js';
-import { advance, serveSeat } from '../../domain/pool.js';
-import { flattenState, initialState, restoreState } from '../../domain/state.js';
-import { iso } from '../../domain/time.js';
+import { lastTry, stateOf } from '../../domain/chain/action.js';
+import { expire, hasExpired } from '../../domain/chain/decide/ending.js';
+import { applyJudgement } from '../../domain/chain/decide/judgement.js';
+import { evolve } from '../../domain/chain/evolve.js';
+import { advance, serveSeat } from '../../domain/chain/pool.js';
+import { flattenState, initialState, restoreState } from '../../domain/chain/state.js';
+import { iso } from '../../domain/base/time.js';
 import { Model, spec } from './model.js';
 
 const SEED = 20300101;

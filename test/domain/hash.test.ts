@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import canonicalize from 'canonicalize';
 import fc from 'fast-check';
-import { canonical } from '../../domain/hash.js';
+import { canonical } from '../../domain/base/hash.js';
 
 test('the canonical form is that of RFC 8785', () => {
   const values = fc.oneof(

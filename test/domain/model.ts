@@ -1,16 +1,16 @@
-import { isRoutine, runningTry } from '../../domain/action.js';
-import { EDITION } from '../../domain/admission.js';
-import { authorize } from '../../domain/authorize.js';
-import { lookFor, traceOf } from '../../domain/claims.js';
-import { Config, policyOf } from '../../domain/config.js';
-import { decide } from '../../domain/decide/index.js';
-import { applyJudgement, nextTry } from '../../domain/decide/judgement.js';
-import { reconcile } from '../../domain/decide/outcomes.js';
-import { evolve } from '../../domain/evolve.js';
-import { factsFor } from '../../domain/facts.js';
-import { hashOf } from '../../domain/hash.js';
-import { initialState } from '../../domain/state.js';
-import { iso } from '../../domain/time.js';
+import { isRoutine, runningTry } from '../../domain/chain/action.js';
+import { EDITION } from '../../domain/chain/admission.js';
+import { authorize } from '../../domain/policy/authorize.js';
+import { reconcileRequest, traceOf } from '../../domain/chain/claims.js';
+import { Config, policyOf } from '../../domain/config/config.js';
+import { decide } from '../../domain/chain/decide/index.js';
+import { applyJudgement, nextTry } from '../../domain/chain/decide/judgement.js';
+import { reconcile } from '../../domain/chain/decide/outcomes.js';
+import { evolve } from '../../domain/chain/evolve.js';
+import { factsFor } from '../../domain/chain/chain-facts.js';
+import { hashOf } from '../../domain/base/hash.js';
+import { initialState } from '../../domain/chain/state.js';
+import { iso } from '../../domain/base/time.js';
 
 export const PEOPLE = { lead: 'lead', dev: 'agent', qa: 'agent', manager: 'manager', operator: 'operator' };
 
@@ -164,7 +164,7 @@ export class Model {
   /** Says whether the store held anything new. */
   look(action) {
     const before = this.events.length;
-    const { ref, from, known, fence } = lookFor(action);
+    const { ref, from, known, fence } = reconcileRequest(action);
     if (fence) this.claim(fence.ticket, fence.ending);
     for (let number = from; this.claims.has(`${ref}#${number}`); number++) {
       const trace = traceOf(this.claims.get(`${ref}#${number}`), this.results.get(`${ref}#${number}`));

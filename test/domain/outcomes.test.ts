@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { Config } from '../../domain/config.js';
-import { applyOutcomes, judgeFor } from '../../domain/outcomes.js';
+import { Config } from '../../domain/config/config.js';
+import { applyOutcomes, judgeFor } from '../../domain/tools/outcomes.js';
 
 const judge = judgeFor(
   { ref: 'r/t/k', actor: 'agent', read: false },

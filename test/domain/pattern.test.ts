@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from '@jest/globals';
-import { covers, matchesTarget } from '../../domain/pattern.js';
-import { normalizePath, splitTarget } from '../../domain/target.js';
+import { covers, matchesTarget } from '../../domain/policy/pattern.js';
+import { normalizePath, splitTarget } from '../../domain/tools/target.js';
 import { verifyRecords } from '../support/evidence.js';
 
 const types = { app: 'files', repo: 'git', api: 'http', tools: 'mcp' };

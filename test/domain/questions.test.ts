@@ -1,7 +1,7 @@
 import { beforeEach, expect, test } from '@jest/globals';
-import { answer } from '../../domain/answer.js';
-import { limits } from '../../domain/limits.js';
-import { taskView } from '../../domain/views.js';
+import { answer } from '../../domain/views/answer.js';
+import { limits } from '../../domain/base/limits.js';
+import { taskView } from '../../domain/views/views.js';
 import { Model, spec } from './model.js';
 
 let model;

@@ -1,8 +1,8 @@
 import { beforeEach, expect, test } from '@jest/globals';
-import { answer } from '../../domain/answer.js';
-import { pauseOn } from '../../domain/pause.js';
-import { later } from '../../domain/time.js';
-import { actionView, grantView, taskView } from '../../domain/views.js';
+import { answer } from '../../domain/views/answer.js';
+import { pauseOn } from '../../domain/chain/pause.js';
+import { later } from '../../domain/base/time.js';
+import { actionView, grantView, taskView } from '../../domain/views/views.js';
 import { Model, spec } from './model.js';
 
 let model;

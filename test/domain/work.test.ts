@@ -1,9 +1,9 @@
 import { beforeEach, describe, expect, test } from '@jest/globals';
-import { stateOf } from '../../domain/action.js';
-import { limits } from '../../domain/limits.js';
-import { searchValues } from '../../domain/needs.js';
-import { inTurn } from '../../domain/order.js';
-import { isDone } from '../../domain/tasks.js';
+import { stateOf } from '../../domain/chain/action.js';
+import { limits } from '../../domain/base/limits.js';
+import { searchValues } from '../../domain/views/search-attributes.js';
+import { inTurn } from '../../domain/chain/order.js';
+import { isDone } from '../../domain/chain/tasks.js';
 import { Model, spec } from './model.js';
 
 let model;

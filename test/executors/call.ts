@@ -3,10 +3,10 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from '@jest/globals';
-import { redactor } from '../../domain/redact.js';
-import { normalizeRequest } from '../../domain/request.js';
-import { Resource } from '../../domain/resources.js';
-import { splitTarget } from '../../domain/target.js';
+import { redactor } from '../../domain/base/redact.js';
+import { normalizeRequest } from '../../domain/tools/request.js';
+import { Resource } from '../../domain/tools/resources.js';
+import { splitTarget } from '../../domain/tools/target.js';
 import { Content } from '../../store/content.js';
 import { DirectoryStore } from '../../store/directory.js';
 

@@ -4,10 +4,10 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from '@jest/globals';
 import { applyPatch } from 'diff';
-import { files } from '../../activities/executors/files.js';
-import { limits } from '../../domain/limits.js';
-import { redactor } from '../../domain/redact.js';
-import { normalizeAs } from '../../domain/request.js';
+import { files } from '../../activities/executors/files/executor.js';
+import { limits } from '../../domain/base/limits.js';
+import { redactor } from '../../domain/base/redact.js';
+import { normalizeAs } from '../../domain/tools/request.js';
 import { callOf, content, detailsOf, identity, newFolder, run, SECRET } from './call.js';
 
 let root;

@@ -7,7 +7,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterEach, beforeAll, expect, test } from '@jest/globals';
-import { exchange } from '../../activities/executors/http-exchange.js';
+import { exchange } from '../../activities/executors/http/exchange.js';
 import { newFolder } from './call.js';
 
 const folder = newFolder();
@@ -78,7 +78,7 @@ test("a tunnel checks the receiver's certificate, and an answer that is lost in 
   const HTTPS_PROXY = `http://${await listen(proxy)}`;
   // Node reads the authorities that it trusts only as it starts.
   const script = `
-    import { exchange } from '${new URL('../../dist/activities/executors/http-exchange.js', import.meta.url)}';
+    import { exchange } from '${new URL('../../dist/activities/executors/http/exchange.js', import.meta.url)}';
     const post = (path) => exchange({ origin: new URL('https://${receiver}'), method: 'POST', path, timeoutMs: 20000 });
     console.log(JSON.stringify([await post('/'), await post('/drop')]));`;
   const env = { HTTPS_PROXY, NODE_EXTRA_CA_CERTS: certificate };

@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
-import { http } from '../../activities/executors/http.js';
-import { limits } from '../../domain/limits.js';
-import { judgeFor } from '../../domain/outcomes.js';
+import { http } from '../../activities/executors/http/executor.js';
+import { limits } from '../../domain/base/limits.js';
+import { judgeFor } from '../../domain/tools/outcomes.js';
 import { startReceiver } from '../support/receiver.js';
 import { callOf, identity, run, SECRET } from './call.js';
 

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { mcp } from '../../activities/executors/mcp.js';
+import { mcp } from '../../activities/executors/mcp/executor.js';
 import { workerPath } from '../../activities/executors/program.js';
-import { jsonBytes } from '../../domain/json.js';
-import { limits } from '../../domain/limits.js';
+import { jsonBytes } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
 import { toolNamed, toolsOnSdk, upstreamIn } from '../support/mcp-upstream.js';
 import { callOf, detailsOf, identity, newFolder, run, SECRET } from './call.js';
 

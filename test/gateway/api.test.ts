@@ -8,7 +8,7 @@ import { compactVerify, createLocalJWKSet } from 'jose';
 import { z } from 'zod';
 import { connect, verifyReceipt } from '../../client/index.js';
 import { signForRef } from '../../client/signer.js';
-import { verbs } from '../../client/verbs.js';
+import { verbs } from '../../client/verbs/verbs.js';
 import { ownKey } from '../../home/installation.js';
 import { addPrincipal } from '../../home/principals.js';
 import { compact, sign } from '../../home/signatures.js';

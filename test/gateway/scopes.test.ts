@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { missingScopes, Scope, scopesFor } from '../../domain/scopes.js';
+import { missingScopes, Scope, scopesFor } from '../../domain/access/scopes.js';
 
 test('a copy needs both of its resources, and a batch those of every request', () => {
   const copy = { tool: 'file.copy', target: 'app:a', args: { from: 'vault:b' } };

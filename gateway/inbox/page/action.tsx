@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import { changesBetween } from '../../../domain/changes.js';
-import { parseRef } from '../../../domain/refs.js';
-import type { ActionView } from '../../../domain/views.js';
+import { changesBetween } from '../../../domain/tools/changes.js';
+import { parseRef } from '../../../domain/base/refs.js';
+import type { ActionView } from '../../../domain/views/views.js';
 import type { ActionPage } from '../shapes.js';
 import { useApi } from './api.js';
 import { useRead, useReplaced, useWork, type Work } from './hooks.js';

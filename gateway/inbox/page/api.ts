@@ -1,11 +1,11 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { Output } from '../../../client/verbs.js';
-import type { Intent } from '../../../domain/commands.js';
-import { CountersignError, errorOf, type FaultCode } from '../../../domain/fault.js';
-import { newId } from '../../../domain/ids.js';
-import { parseRef } from '../../../domain/refs.js';
-import { iso } from '../../../domain/time.js';
+import type { Output } from '../../../client/verbs/verbs.js';
+import type { Intent } from '../../../domain/chain/commands.js';
+import { CountersignError, errorOf, type FaultCode } from '../../../domain/base/fault.js';
+import { newId } from '../../../domain/base/ids.js';
+import { parseRef } from '../../../domain/base/refs.js';
+import { iso } from '../../../domain/base/time.js';
 import { PASS_HEADER, type Pass } from '../shapes.js';
 import { sign, type Identity } from './identity.js';
 

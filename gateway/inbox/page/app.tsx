@@ -1,6 +1,6 @@
 import { render, type JSX } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
-import { plural } from '../../../domain/text.js';
+import { plural } from '../../../domain/base/text.js';
 import type { Item, Viewer } from '../shapes.js';
 import { ActionScreen } from './action.js';
 import { Api, ApiContext, SignedOut } from './api.js';

@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { faultOf } from '../../../domain/fault.js';
-import { parseRef } from '../../../domain/refs.js';
-import { plural } from '../../../domain/text.js';
-import type { ActionView } from '../../../domain/views.js';
+import { faultOf } from '../../../domain/base/fault.js';
+import { parseRef } from '../../../domain/base/refs.js';
+import { plural } from '../../../domain/base/text.js';
+import type { ActionView } from '../../../domain/views/views.js';
 import type { ActionPage } from '../shapes.js';
 import { changesSince, Context, Headline, Standing } from './action.js';
 import { useApi, type Api, type Verdicts } from './api.js';

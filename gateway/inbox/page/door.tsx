@@ -1,10 +1,10 @@
 import type { ComponentChildren, JSX } from 'preact';
-import type { Fault } from '../../../domain/fault.js';
+import type { Fault } from '../../../domain/base/fault.js';
 import type { Viewer } from '../shapes.js';
 import { call, useApi } from './api.js';
 import { useWork } from './hooks.js';
 import { keyOfLink, newKey, saveIdentity, sign, type Identity } from './identity.js';
-import { Button, Facts, Form, Outcome, Submit, Title, Trouble } from './parts.js';
+import { Button, Facts, Form, Outcome, Submit, Title, ErrorNote } from './parts.js';
 
 // Signing in and out.
 
@@ -23,7 +23,7 @@ function Door({ title, children }: { title: string; children: ComponentChildren 
 export function SignIn({ fault }: { fault?: Fault }): JSX.Element {
   return (
     <Door title="Sign in with a link">
-      {fault && <Trouble fault={{ ...fault, help: '' }} />}
+      {fault && <ErrorNote fault={{ ...fault, help: '' }} />}
       <p>Ask whoever runs Countersign for a link, and open it in this browser. They make one with:</p>
       <pre class="card">countersign principal link NAME</pre>
     </Door>

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { newId } from '../../../domain/ids.js';
-import { iso } from '../../../domain/time.js';
-import type { GrantView } from '../../../domain/views.js';
+import { newId } from '../../../domain/base/ids.js';
+import { iso } from '../../../domain/base/time.js';
+import type { GrantView } from '../../../domain/views/views.js';
 import type { RequirementPage } from '../shapes.js';
 import { Headline } from './action.js';
 import { useApi } from './api.js';

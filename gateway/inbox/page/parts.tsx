@@ -1,8 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { faultOf } from '../../../domain/fault.js';
-import { limits } from '../../../domain/limits.js';
-import { parseRef } from '../../../domain/refs.js';
+import { faultOf } from '../../../domain/base/fault.js';
+import { limits } from '../../../domain/base/limits.js';
+import { parseRef } from '../../../domain/base/refs.js';
 import type { Loaded, Work } from './hooks.js';
 import { Text } from './text.js';
 
@@ -103,7 +103,7 @@ export function Bullets({ items }: { items: string[] }): JSX.Element {
   );
 }
 
-export function Trouble({ fault }: { fault: { message: string; help: string } }): JSX.Element {
+export function ErrorNote({ fault }: { fault: { message: string; help: string } }): JSX.Element {
   return (
     <Callout tone="bad" title={fault.message}>
       <Text>{fault.help}</Text>
@@ -116,14 +116,14 @@ export function Await<T>({ loaded, children }: { loaded: Loaded<T>; children: (v
   const { value, error } = loaded;
   return (
     <>
-      {error !== undefined && <Trouble fault={faultOf(error)} />}
+      {error !== undefined && <ErrorNote fault={faultOf(error)} />}
       {value !== undefined ? children(value) : !error && <p class="loading">Loading…</p>}
     </>
   );
 }
 
 export function Outcome({ work: { fault, note } }: { work: Work }): JSX.Element | null {
-  if (fault) return <Trouble fault={fault} />;
+  if (fault) return <ErrorNote fault={fault} />;
   return note ? <Callout tone="info" title={note} /> : null;
 }
 

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import type { Output } from '../../../client/verbs.js';
-import { parseRef } from '../../../domain/refs.js';
-import type { TaskView } from '../../../domain/views.js';
+import type { Output } from '../../../client/verbs/verbs.js';
+import { parseRef } from '../../../domain/base/refs.js';
+import type { TaskView } from '../../../domain/views/views.js';
 import type { RequirementPage } from '../shapes.js';
 import { Headline } from './action.js';
 import { Grants } from './grants.js';

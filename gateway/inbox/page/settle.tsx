@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { SettledAs } from '../../../domain/commands.js';
+import type { SettledAs } from '../../../domain/chain/commands.js';
 import type { ActionPage } from '../shapes.js';
 import { useApi } from './api.js';
 import type { Work } from './hooks.js';

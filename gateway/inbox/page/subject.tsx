@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { digestOf } from '../../../domain/digest.js';
-import { hashOf } from '../../../domain/hash.js';
-import type { CommitRule, Subject } from '../../../domain/subject.js';
-import { plural } from '../../../domain/text.js';
-import type { ActionView } from '../../../domain/views.js';
+import { digestOf } from '../../../domain/policy/digest.js';
+import { hashOf } from '../../../domain/base/hash.js';
+import type { CommitRule, Subject } from '../../../domain/tools/subject.js';
+import { plural } from '../../../domain/base/text.js';
+import type { ActionView } from '../../../domain/views/views.js';
 import type { Content } from '../shapes.js';
 import { Diff } from './diff.js';
 import { useRead, type Loaded } from './hooks.js';

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
-import { openQuestions } from '../../../domain/questions.js';
-import type { Citation, Report, TaskQuestion } from '../../../domain/records.js';
-import { plural } from '../../../domain/text.js';
-import type { TaskView } from '../../../domain/views.js';
+import { openQuestions } from '../../../domain/chain/questions.js';
+import type { Citation, Report, TaskQuestion } from '../../../domain/chain/records.js';
+import { plural } from '../../../domain/base/text.js';
+import type { TaskView } from '../../../domain/views/views.js';
 import type { TaskPage } from '../shapes.js';
 import { useApi } from './api.js';
 import { useRead, useReplaced, useWork, type Work } from './hooks.js';

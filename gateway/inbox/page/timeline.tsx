@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Explanation, Row } from '../../../domain/explain.js';
-import type { ActionView } from '../../../domain/views.js';
+import type { Explanation, Row } from '../../../domain/views/explain.js';
+import type { ActionView } from '../../../domain/views/views.js';
 import { useRead } from './hooks.js';
 import { Await } from './parts.js';
 import { Text } from './text.js';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { Json } from '../../../domain/json.js';
+import type { Json } from '../../../domain/base/json.js';
 import { Facts } from './parts.js';
 import { Text } from './text.js';
 

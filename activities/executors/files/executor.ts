@@ -1,0 +1,166 @@
+import fs from 'node:fs';
+import { faultOf, messageOf } from '../../../domain/base/fault.js';
+import { canonical } from '../../../domain/base/hash.js';
+import type { JsonObject } from '../../../domain/base/json.js';
+import { limits } from '../../../domain/base/limits.js';
+import { asAsked, targetsOf } from '../../../domain/tools/request.js';
+import type { Preparation } from '../../../domain/tools/subject.js';
+import { quote } from '../../../domain/base/text.js';
+import type { Call, Effect, Executor, Sighting } from '../executor.js';
+import { Moved, putFile, removeFile, type Change } from './commit.js';
+import { locate, refuseFile, type Place } from './place.js';
+import { describe, type Body } from './review.js';
+import { checkKeepsSecrets, restoreSecrets } from './secrets.js';
+import { chunksOf, modeOf, readPlace, versionOf, type Reading, type Version } from './snapshot.js';
+import { startTimer } from '../timer.js';
+
+type FileCall = Call<'files'>;
+type Source = Version & { mode: string; snapshot: string };
+/** `written` is there when secrets are put back, so that a write's bytes are not those of its request. */
+type Observed = { target: Version | null; source?: Source; written?: Version };
+type Resolution = { path: string; from?: string };
+
+/** The one that `prepare` made: the engine hands it back unchanged. */
+function unpack({ targets, resolution, observed }: Preparation): Observed & { to: Place; from: Place } {
+  const { path, from = '' } = resolution as Resolution;
+  const [target = '', source = ''] = targets;
+  const places = { to: { target, path, linked: false }, from: { target: source, path: from, linked: false } };
+  return { ...(observed as Observed), ...places };
+}
+
+function checkRemovable(place: Place, asked: string): void {
+  if (!place.linked) return;
+  refuseFile(asked, `is a link to ${quote(place.target)}`, 'Links are not deleted or moved. Name the file itself.');
+}
+
+/** Stores the source, unless it still is what was stored before. */
+async function snapshotSource(call: FileCall, place: Place, known?: Source): Promise<[Reading, Source]> {
+  let reading = known && (await readPlace(place));
+  if (!reading || reading.version.hash !== known?.hash) reading = await readPlace(place, call.content);
+  const snapshot = reading?.snapshot ?? known?.snapshot;
+  if (!reading || !snapshot) return refuseFile(place.target, 'does not exist', 'Check the source.');
+  return [reading, { ...reading.version, mode: modeOf(reading).toString(8), snapshot }];
+}
+
+/** The bytes that a write leaves in a file that holds `before`. */
+function bytesOf(call: FileCall, content: string, before?: Body): Buffer {
+  const old = before?.small?.toString() ?? '';
+  return Buffer.from(restoreSecrets(call.request.target, old, content, call.redact));
+}
+
+async function prepare(call: FileCall, earlier?: Preparation): Promise<Preparation> {
+  const { request } = call;
+  const to = locate(call, request.target);
+  const before = await readPlace(to);
+  const observed: Observed = { target: before?.version ?? null };
+  const commit: Preparation['commit'] = { target: before ? 'observed' : 'conditional' };
+  let from: Place | undefined;
+  let after: Body | undefined;
+  if (request.tool === 'file.delete') {
+    if (!before) refuseFile(request.target, 'does not exist', 'Check the path.');
+    checkRemovable(to, request.target);
+  } else if (request.tool === 'file.write') {
+    const asked = Buffer.from(request.args.content);
+    // A caller writes its own text, of which this may be a redacted copy.
+    const small = asAsked(request).runBy === 'caller' ? asked : bytesOf(call, request.args.content, before);
+    after = { version: versionOf(small), small };
+    if (!small.equals(asked)) observed.written = after.version;
+    commit.content = 'immutable';
+  } else {
+    from = locate(call, request.args.from);
+    if (from.path === to.path) refuseFile(request.target, 'is the source itself', 'Name another destination.');
+    if (before && !request.args.overwrite) refuseFile(request.target, 'already exists', 'Set "overwrite": true.');
+    if (request.tool === 'file.move') checkRemovable(from, request.args.from);
+    [after, observed.source] = await snapshotSource(call, from, earlier && unpack(earlier).source);
+    if (before?.small && after.small) {
+      checkKeepsSecrets(request.target, before.small.toString(), after.small.toString(), call.redact);
+    }
+    Object.assign(commit, { source: 'immutable' }, request.tool === 'file.move' && { removal: 'observed' });
+  }
+  const places = from ? [to, from] : [to];
+  const targets = places.map(({ target }) => target);
+  const resolution: Resolution = { path: to.path, ...(from && { from: from.path }) };
+  const same = earlier && canonical([earlier.targets, earlier.observed]) === canonical([targets, observed]);
+  const details = (same && earlier.details) || (await call.content.put(describe(call, targets, before, after)));
+  return { targets, resolution, observed, commit, read: false, locks: places.map(({ path }) => path), details };
+}
+
+function kept(displaced?: Reading): JsonObject {
+  return displaced ? { displaced: { ...displaced.version, snapshot: displaced.snapshot ?? null } } : {};
+}
+
+async function perform(call: FileCall, prepared: Preparation, signal: AbortSignal): Promise<JsonObject> {
+  const { request } = call;
+  const { to, from, target: expected, source, written } = unpack(prepared);
+  const change: Change = { call, place: to, expected, signal };
+  if (request.tool === 'file.delete') return kept(await removeFile(change));
+  if (request.tool === 'file.write') {
+    const { content } = request.args;
+    const bytes = written ? bytesOf(call, content, await readPlace(to)) : Buffer.from(content);
+    if (written && versionOf(bytes).hash !== written.hash) throw new Moved(to);
+    return { ...versionOf(bytes), ...kept(await putFile(change, { chunks: [bytes] })) };
+  }
+  if (!source) throw new Error('the preparation names no source');
+  // As with cp and mv: a copy leaves the mode of the file that it overwrites, and a move brings its own.
+  const mode = request.tool === 'file.copy' && expected ? undefined : parseInt(source.mode, 8);
+  const displaced = await putFile(change, { chunks: chunksOf(call.content, source.snapshot), mode });
+  const result = { hash: source.hash, bytes: source.bytes, ...kept(displaced) };
+  if (request.tool === 'file.copy') return result;
+  // The destination is written, so from here on the try has taken effect whatever becomes of the source.
+  return removeFile({ ...change, place: from, expected: source }).then(
+    () => ({ ...result, sourceRemoved: true }),
+    (error: unknown) => ({ ...result, sourceRemoved: false, note: `the source was left alone: ${messageOf(error)}` }),
+  );
+}
+
+async function send(call: FileCall, prepared: Preparation): Promise<Effect> {
+  const stop = new AbortController();
+  const timer = startTimer(call.resource.timeout, () => stop.abort());
+  try {
+    return { state: 'succeeded', result: await perform(call, prepared, stop.signal) };
+  } catch (error) {
+    const { code, message } = faultOf(error);
+    if (error instanceof Moved || code === 'invalid_input') return { state: 'stale', reason: message };
+    if (stop.signal.aborted) return { state: 'not_run', reason: `timed out after ${call.resource.timeout} ms` };
+    return { state: code === 'unavailable' ? 'not_run' : 'failed', reason: message };
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+async function observe(call: FileCall, prepared: Preparation): Promise<Sighting> {
+  const { request } = call;
+  const { to, from, target: before, source, written } = unpack(prepared);
+  const say = (found: Sighting['found'], what: string): Sighting => ({ found, detail: `${to.target} ${what}` });
+  const hashAt = async (place: Place): Promise<string | undefined> => {
+    if (locate(call, place.target).path !== place.path) throw new Error('it no longer points where the try was sent');
+    return (await readPlace(place))?.version.hash;
+  };
+  try {
+    const now = await hashAt(to);
+    const wanted = request.tool === 'file.write' ? (written ?? versionOf(Buffer.from(request.args.content))) : source;
+    if (now !== wanted?.hash) {
+      return now === before?.hash ? say('absent', 'is as it was before') : say('unclear', 'has been changed since');
+    }
+    if (request.tool === 'file.move' && (await hashAt(from)) === source?.hash) {
+      return say('unclear', `holds the approved bytes, but ${from.target} is still there`);
+    }
+    return say('present', wanted ? 'holds the approved bytes' : 'is gone');
+  } catch (error) {
+    return say('unclear', `cannot be read: ${messageOf(error)}`);
+  }
+}
+
+function quick(call: FileCall): boolean {
+  try {
+    const sizes = targetsOf(call.request).map(
+      (target) => fs.statSync(locate(call, target).path, { throwIfNoEntry: false })?.size ?? 0,
+    );
+    return Math.max(...sizes) <= limits.inlineFileBytes;
+  } catch {
+    // `prepare` is about to refuse it just as quickly.
+    return true;
+  }
+}
+
+export const files: Executor<'files'> = { quick, prepare, send, observe };

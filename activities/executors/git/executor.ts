@@ -1,0 +1,221 @@
+import { messageOf } from '../../../domain/base/fault.js';
+import { canonical } from '../../../domain/base/hash.js';
+import type { JsonObject } from '../../../domain/base/json.js';
+import type { Details, Preparation } from '../../../domain/tools/subject.js';
+import { plural, quote } from '../../../domain/base/text.js';
+import type { ArgsOf } from '../../../domain/tools/tools.js';
+import type { Effect, Executor, Sighting } from '../executor.js';
+import { stageLargeFiles, uploadLargeFiles } from './lfs.js';
+import { Mirror } from './mirror.js';
+import { commitPatch, findPatch, patchTree } from './patch.js';
+import { refuseGit, type GitCall } from './process.js';
+import { findRemote, listRefs, resolveRef, type Listing, type Remote } from './remote.js';
+import { reviewPatch, reviewPush } from './review.js';
+import { choose, type Chosen } from './source.js';
+import { checkSubmodules } from './submodules.js';
+
+/** A push pins its commit, and a patch its tree. */
+type Pinned = Chosen | { tree: string };
+type Resolution = { remote: string; fingerprint: string; ref: string } & Pinned;
+type Observed = { head: string | null; blob?: string };
+
+interface Situation {
+  call: GitCall;
+  remote: Remote;
+  listing: Listing;
+  ref: string;
+  head: string | null;
+}
+
+interface Plan {
+  pinned: Pinned;
+  observed: Observed;
+  review: () => Promise<Details>;
+}
+
+/** The one that `prepare` made: the engine hands it back unchanged. */
+const unpack = ({ resolution, observed }: Preparation) => ({
+  ...(resolution as Resolution),
+  ...(observed as Observed),
+});
+
+const chosenIn = ({ commit, source }: Chosen): Chosen => ({ commit, ...(source && { source }) });
+
+const branchesIn = ({ ids }: Listing): string[] =>
+  [...ids].filter(([name]) => name.startsWith('refs/heads/')).map(([, id]) => id);
+
+async function planPush(at: Situation, args: ArgsOf<'git.push'>, earlier?: Preparation): Promise<Plan> {
+  const { call, remote, listing, ref, head } = at;
+  const isTag = ref.startsWith('refs/tags/');
+  const known = earlier && unpack(earlier);
+  const pinned = known && 'commit' in known ? chosenIn(known) : await choose(at, args);
+  const { commit, source = args.commit } = pinned;
+  const branches = branchesIn(listing);
+  const tips = head ? [head] : branches;
+  const mirror = await Mirror.open(call, remote, commit);
+  // Other branches matter too: a shallow or partial clone may lack what only they hold.
+  await mirror.take(commit, [...tips, ...branches]);
+  if (head) await mirror.fetch([head]);
+  const forces = head !== null && head !== commit && (isTag || !(await mirror.reaches(commit, head)));
+  if (forces && !args.force) {
+    const message = `${quote(ref)} is at ${head} on the remote, and ${commit} is not a fast-forward of it`;
+    refuseGit(message, 'Fetch, then rebase or merge. To discard what is there, set "force": true.');
+  }
+  const published = [...tips, ...branches];
+  await mirror.fetch(published);
+  await checkSubmodules(mirror, commit, published);
+  const large = await stageLargeFiles(mirror, commit, published);
+  const notes = [
+    source === commit ? '' : `That is ${source} of the working repository.`,
+    large.length === 0 ? '' : `Uploads ${plural(large.length, 'file')} to Git LFS first.`,
+  ];
+  return { pinned, observed: { head }, review: () => reviewPush(mirror, { ref, head, commit, forces, tips, notes }) };
+}
+
+async function planPatch({ call, remote, ref, head }: Situation, args: ArgsOf<'git.patch'>): Promise<Plan> {
+  if (!head || !ref.startsWith('refs/heads/')) {
+    refuseGit(`${quote(ref)} is not a branch of the remote`, 'Name one that is, or create it with git.push.');
+  }
+  const mirror = await Mirror.open(call, remote, head);
+  await mirror.fetch([head]);
+  const { tree, blobBefore } = await patchTree(mirror, head, args);
+  return { pinned: { tree }, observed: { head, blob: blobBefore }, review: () => reviewPatch(mirror, ref, head, tree) };
+}
+
+async function prepare(call: GitCall, earlier?: Preparation): Promise<Preparation> {
+  const { request } = call;
+  const remote = await findRemote(call);
+  const listing = await listRefs(call, remote);
+  const ref = resolveRef(call, listing);
+  const at = { call, remote, listing, ref, head: listing.ids.get(ref) ?? null };
+  const { pinned, observed, review } =
+    request.tool === 'git.push' ? await planPush(at, request.args, earlier) : await planPatch(at, request.args);
+  const fingerprint = call.fingerprint(remote.address);
+  const resolution: Resolution = { remote: call.redact(remote.address), fingerprint, ref, ...pinned };
+  // What a new branch adds is measured against the other branches, whose moving must not make it stale.
+  const same = earlier && canonical([earlier.resolution, earlier.observed]) === canonical([resolution, observed]);
+  return {
+    targets: [`${call.name}:${ref}`],
+    resolution,
+    observed,
+    commit: { [request.tool === 'git.push' ? 'commit' : 'content']: 'immutable', ref: 'conditional' },
+    read: false,
+    locks: [`git:${fingerprint}:${ref}`],
+    details: (same && earlier.details) || (await call.content.put(await review())),
+  };
+}
+
+async function reopen(call: GitCall, prepared: Preparation): Promise<Mirror> {
+  const known = unpack(prepared);
+  const remote = await findRemote(call);
+  if (call.fingerprint(remote.address) !== known.fingerprint) {
+    throw new Error(`"${call.name}" no longer points at ${known.remote}`);
+  }
+  return Mirror.open(call, remote, 'commit' in known ? known.commit : known.tree);
+}
+
+/** The commit to push, and what to report once it has landed. */
+async function stage(mirror: Mirror, prepared: Preparation): Promise<{ commit: string; result: JsonObject }> {
+  const { request } = mirror.call;
+  const { ref, head, ...pinned } = unpack(prepared);
+  if ('commit' in pinned) {
+    const { commit, ...source } = chosenIn(pinned);
+    return { commit, result: { ref, before: head, after: commit, ...source } };
+  }
+  if (request.tool !== 'git.patch' || !head) throw new Error('the preparation is not that of a patch');
+  const { tree, ...file } = await patchTree(mirror, head, request.args);
+  if (tree !== pinned.tree) throw new Error('the edits no longer give the approved tree');
+  const commit = await commitPatch(mirror, head, tree, request.args.message);
+  return { commit, result: { ref, before: head, after: commit, ...file } };
+}
+
+/**
+ * Over HTTP, git sends a request again when a connection that it has reused dies unanswered, so a push reuses none. The
+ * settings name the whole address, or the operator's own for that host would outrank them.
+ */
+function sendingOnce({ address }: Remote): { argv: string[]; env: Record<string, string> } {
+  return {
+    argv: [`--config-env=http.${address}.version=ONCE_VERSION`, `--config-env=http.${address}.extraHeader=ONCE_HEADER`],
+    env: { ONCE_VERSION: 'HTTP/1.1', ONCE_HEADER: 'Connection: close' },
+  };
+}
+
+/** The lease makes the push depend on the very head that was approved, so that a rewind fails it like an advance. */
+async function push(mirror: Mirror, prepared: Preparation, commit: string, flags: string[]): Promise<Effect> {
+  const { ref, head } = unpack(prepared);
+  const only = ['--no-follow-tags', '--recurse-submodules=no', `--force-with-lease=${ref}:${head ?? ''}`];
+  const argv = ['push', '--porcelain', ...flags, ...only, '--', mirror.remote.url, `${commit}:${ref}`];
+  const once = sendingOnce(mirror.remote);
+  const ending = await mirror.run([...once.argv, ...argv], { online: true, env: once.env });
+  const lines = ending.stdout.bytes().toString().split('\n');
+  const [flag, , verdict = ''] =
+    lines.map((line) => line.split('\t')).find(([, spec]) => spec?.endsWith(`:${ref}`)) ?? [];
+  // Git sends nothing, and skips the lease, when somebody else has brought the ref to this very commit.
+  const moved = verdict === '[rejected] (stale info)' || (flag === '=' && head !== commit);
+  if (moved) return { state: 'stale', reason: `${ref} moved after the last check` };
+  if (flag !== undefined && /^[ +*=]$/.test(flag)) return { state: 'succeeded' };
+  const said = `${verdict} ${mirror.complaint(ending)}`.trim();
+  if (/^\[(remote )?rejected\]/.test(verdict)) return { state: 'failed', reason: `the push was rejected: ${said}` };
+  return { state: 'unknown', reason: said };
+}
+
+/** The content goes ahead of its pointers, as with git's own hook, so that the ref never holds one that leads nowhere. */
+async function sendLargeFiles(mirror: Mirror, prepared: Preparation): Promise<void> {
+  const { head, ...pinned } = unpack(prepared);
+  if (!('commit' in pinned)) return;
+  const published = [...(head ? [head] : []), ...branchesIn(await listRefs(mirror.call, mirror.remote))];
+  await mirror.fetch(published);
+  await uploadLargeFiles(mirror, await stageLargeFiles(mirror, pinned.commit, published));
+}
+
+async function send(call: GitCall, prepared: Preparation): Promise<Effect> {
+  let mirror, staged;
+  try {
+    mirror = await reopen(call, prepared);
+    staged = await stage(mirror, prepared);
+  } catch (error) {
+    return { state: 'not_run', reason: messageOf(error) };
+  }
+  // A broken push does not say how far it got. A dry run sends nothing, so a remote that is down, or that refuses the
+  // credentials, is proved not to have been changed.
+  const trial = await push(mirror, prepared, staged.commit, ['--dry-run']);
+  if (trial.state === 'unknown') return { state: 'not_run', reason: `nothing was pushed: ${trial.reason}` };
+  if (trial.state !== 'succeeded') return trial;
+  try {
+    await sendLargeFiles(mirror, prepared);
+  } catch (error) {
+    return { state: 'not_run', reason: `nothing was pushed: ${messageOf(error)}` };
+  }
+  const effect = await push(mirror, prepared, staged.commit, []);
+  if (effect.state === 'succeeded') return { ...effect, result: staged.result };
+  // A proxy may repeat a push that landed, and the remote then rejects the repeat.
+  const sighting = effect.state === 'failed' ? await observe(call, prepared) : undefined;
+  return sighting?.found === 'present'
+    ? { state: 'unknown', reason: `${sighting.detail}, but ${effect.reason}` }
+    : effect;
+}
+
+async function look(call: GitCall, prepared: Preparation): Promise<Sighting> {
+  const { ref, head, ...pinned } = unpack(prepared);
+  const mirror = await reopen(call, prepared);
+  const tip = (await listRefs(call, mirror.remote)).ids.get(ref) ?? null;
+  const where = tip ? `${ref} is at ${tip}` : `${ref} does not exist`;
+  if ('commit' in pinned && tip === pinned.commit) return { found: 'present', detail: `${where}, the approved commit` };
+  if (tip === head || tip === null) return { found: 'absent', detail: where };
+  await mirror.fetch([tip]);
+  let landed: string | undefined;
+  if ('tree' in pinned) landed = head ? await findPatch(mirror, tip, head, pinned.tree) : undefined;
+  else if (ref.startsWith('refs/heads/') && (await mirror.reaches(tip, pinned.commit))) {
+    // A rewind goes to a commit that the branch held all along, so finding it there shows nothing.
+    if (head && (await mirror.reaches(head, pinned.commit))) return { found: 'unclear', detail: where };
+    landed = pinned.commit;
+  }
+  if (landed) return { found: 'present', detail: `${where}, and holds the approved commit ${landed}` };
+  return { found: 'absent', detail: `${where}, without the approved commit` };
+}
+
+function observe(call: GitCall, prepared: Preparation): Promise<Sighting> {
+  return look(call, prepared).catch((error: unknown) => ({ found: 'unclear', detail: messageOf(error) }));
+}
+
+export const git: Executor<'git'> = { prepare, send, observe };

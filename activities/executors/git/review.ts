@@ -1,0 +1,93 @@
+import { limits } from '../../../domain/base/limits.js';
+import type { Details } from '../../../domain/tools/subject.js';
+import { plural } from '../../../domain/base/text.js';
+import { range, type Mirror } from './mirror.js';
+
+const LISTED_COMMITS = 200;
+const EVERY_CHANGE = ['-r', '--no-ext-diff', '--no-textconv', '--ignore-submodules=none'];
+
+/** Without rename detection, a rename is its old path and its new one. */
+async function pathsOf(mirror: Mirror, argv: string[], input?: string): Promise<string[]> {
+  const names = await mirror.text(['diff-tree', ...EVERY_CHANGE, '--no-renames', '--name-only', '-z', ...argv], {
+    input,
+  });
+  return names.split('\0').filter(Boolean);
+}
+
+async function diffOf(mirror: Mirror, from: string, to: string): Promise<{ diff?: string; note?: string }> {
+  const { redact } = mirror.call;
+  const argv = ['diff-tree', ...EVERY_CHANGE, '--patch', '--find-renames', from, to];
+  const { stdout } = mirror.check(await mirror.run(argv, { outputBytes: limits.diffBytes }), 'diff-tree');
+  const { text, truncated } = stdout.read(redact);
+  // The signs of a diff break up a secret of several lines, which would then go unrecognised.
+  const sides = [/^\+.*\n/gm, /^-.*\n/gm].map((other) => text.replace(other, '').replace(/^[-+ ]/gm, ''));
+  if (sides.some((side) => redact(side) !== side)) return { note: 'No diff is shown: it holds a configured secret.' };
+  return { diff: text, ...(truncated && { note: 'The diff is too large to show whole: only its start follows.' }) };
+}
+
+async function listCommits(mirror: Mirror, title: string, input: string): Promise<string[]> {
+  const count = Number(await mirror.text(['rev-list', '--count', '--stdin'], { input }));
+  const argv = ['rev-list', `--max-count=${LISTED_COMMITS}`, '--format=  %H %an: %s', '--stdin'];
+  const listed = (await mirror.lines(argv, { input })).filter((line) => line.startsWith('  '));
+  const rest = count > listed.length ? [`  and ${count - listed.length} more`] : [];
+  return count === 0 ? [] : [`${title} ${plural(count, 'commit')}:`, ...listed, ...rest];
+}
+
+function detailsOf(mirror: Mirror, lines: (string | undefined)[], diff: string | undefined, git: Variables): Details {
+  const summary = mirror.call.redact(lines.filter(Boolean).join('\n'));
+  // A condition compares text, so a name with decomposed accents is also given as people type it.
+  const paths = [...new Set(git.paths.flatMap((path) => [path, path.normalize()]))].sort().map(mirror.call.redact);
+  return { type: 'details', version: 1, summary, ...(diff && { diff }), variables: { git: { ...git, paths } } };
+}
+
+/** What a rule's condition sees as `git`. */
+type Variables = { ref: string; creates: boolean; forces: boolean; paths: string[] };
+
+export interface Push {
+  ref: string;
+  /** `null` if the ref is to be created. */
+  head: string | null;
+  commit: string;
+  forces: boolean;
+  /** What counts as being there already: the head, or for a new ref every branch. */
+  tips: string[];
+  /** Further lines for the approver. */
+  notes: string[];
+}
+
+/** What the net change is measured from: the head, or the places where a new ref leaves the remote's history. */
+async function basesOf(mirror: Mirror, { head, commit }: Push, walk: string[]): Promise<string[]> {
+  if (head) return [head];
+  if (walk.length === 0) return [commit];
+  const edges = walk.filter((line) => line.startsWith('-')).map((line) => line.slice(1));
+  if (edges.length > 0) return mirror.lines(['merge-base', '--independent', ...edges]);
+  return [await mirror.text(['hash-object', '-t', 'tree', '--stdin'], { input: '' })];
+}
+
+export async function reviewPush(mirror: Mirror, push: Push): Promise<Details> {
+  const { ref, head, commit, forces, tips } = push;
+  const walk = await mirror.lines(['rev-list', '--boundary', '--stdin'], { input: range(commit, tips) });
+  const bases = await basesOf(mirror, push, walk);
+  const added = walk.filter((line) => !line.startsWith('-')).map((id) => `${id}\n`);
+  // The commits show what was done and undone again. The net change shows what a merge or a force takes away.
+  const touched = [await pathsOf(mirror, ['--stdin', '--no-commit-id', '--root', '-c'], added.join(''))];
+  for (const base of bases) touched.push(await pathsOf(mirror, [base, commit]));
+  const { diff, note } = await diffOf(mirror, bases[0] ?? commit, commit);
+  const tag = ref.startsWith('refs/tags/') && (await mirror.text(['cat-file', '-t', commit])) === 'tag';
+  const lines = [
+    head ? `${forces ? 'Forces' : 'Moves'} ${ref} from ${head} to ${commit}.` : `Creates ${ref} at ${commit}.`,
+    ...push.notes,
+    tag ? await mirror.text(['cat-file', 'tag', commit]) : undefined,
+    ...(await listCommits(mirror, 'Adds', range(commit, tips))),
+    ...(head && forces ? await listCommits(mirror, 'Discards', range(head, [commit])) : []),
+    note,
+  ];
+  return detailsOf(mirror, lines, diff, { ref, creates: head === null, forces, paths: touched.flat() });
+}
+
+export async function reviewPatch(mirror: Mirror, ref: string, head: string, tree: string): Promise<Details> {
+  const { diff, note } = await diffOf(mirror, head, tree);
+  const paths = await pathsOf(mirror, [head, tree]);
+  const lines = [`Adds one commit to ${ref}, on top of ${head}.`, note];
+  return detailsOf(mirror, lines, diff, { ref, creates: false, forces: false, paths });
+}

@@ -1,0 +1,90 @@
+import http from 'node:http';
+import https from 'node:https';
+import { isIP } from 'node:net';
+import { checkServerIdentity } from 'node:tls';
+import { urlToHttpOptions } from 'node:url';
+import { HttpsProxyAgent } from 'https-proxy-agent';
+import { getProxyForUrl } from 'proxy-from-env';
+import { codeOf, messageOf } from '../../../domain/base/fault.js';
+
+/** Proves that no byte of a request reached its receiver. */
+export class Unsent extends Error {}
+
+export interface Sending {
+  method?: string;
+  /** With the query, sent as it is spelt. Default: the URL's. */
+  path?: string;
+  headers?: Record<string, string>;
+  body?: string;
+  signal?: AbortSignal;
+}
+
+// Every request gets a new connection. When a kept one turns out to be closed, nobody can tell whether the receiver
+// read the request first, and a harmless idle time-out would become an unknown try. TLS sessions are still resumed.
+const plain = { request: http.request, agent: new http.Agent({ keepAlive: false }), ready: 'connect' };
+const secure = { request: https.request, agent: new https.Agent({ keepAlive: false }), ready: 'secureConnect' };
+const schemeOf = ({ protocol }: URL) => (protocol === 'https:' ? secure : plain);
+
+function proxyFor(url: URL): URL | undefined {
+  const found = getProxyForUrl(url.origin);
+  if (!found) return undefined;
+  // The library gives a bare host:port the receiver's scheme, where other programs speak plain HTTP to it.
+  const bare = found.replace(/^https:\/\//, '');
+  const isBare = Object.entries(process.env).some(([name, value]) => /_proxy$/i.test(name) && value === bare);
+  const address = isBare && bare !== found ? `http://${bare}` : found;
+  if (/^https?:/i.test(address) && URL.canParse(address)) return new URL(address);
+  throw new Error('the proxy in the environment is not an http:// or https:// address');
+}
+
+/** The first hop of a request. It cannot have arrived before its socket says `ready`. */
+function routeOf(url: URL, { path = url.pathname + url.search, headers, signal }: Sending, proxy?: URL) {
+  const { request, agent, ready } = schemeOf(proxy && url.protocol === 'http:' ? proxy : url);
+  const way = (options: https.RequestOptions) => ({ request, ready, options: { agent, path, headers, ...options } });
+  if (!proxy) return way({});
+  if (url.protocol === 'https:') {
+    // In a tunnel to an IP address, Node would check the certificate against the proxy's name.
+    const host = urlToHttpOptions(url).hostname ?? '';
+    const agent = new HttpsProxyAgent(proxy, { signal });
+    return way({ agent, checkServerIdentity: (_, certificate) => checkServerIdentity(host, certificate) });
+  }
+  // Proxies commonly tunnel only to port 443, so a plain request is handed over whole.
+  const { protocol, hostname, port, auth } = urlToHttpOptions(proxy);
+  const credentials = auth && { 'proxy-authorization': `Basic ${Buffer.from(auth).toString('base64')}` };
+  return way({
+    ...{ protocol, hostname, port, servername: isIP(hostname ?? '') ? '' : (hostname ?? '') },
+    path: url.origin + path,
+    headers: { host: url.host, ...headers, ...credentials },
+  });
+}
+
+/**
+ * Sends one request, once, through the proxy that the environment names for it, and follows no redirect. Rejects with
+ * `Unsent` if it cannot have arrived; after any other error it may have.
+ */
+export function sendRequest(url: URL, sending: Sending): Promise<http.IncomingMessage> {
+  const { method, body, signal } = sending;
+  return new Promise((resolve, reject) => {
+    let connected = false;
+    // An error that gathers several attempts to connect has a code and no message.
+    const fail = (error: unknown): void => {
+      const message = messageOf(error).trim() || String(codeOf(error));
+      reject(connected ? new Error(message, { cause: error }) : new Unsent(message, { cause: error }));
+    };
+    try {
+      const proxy = proxyFor(url);
+      const { request, ready, options } = routeOf(url, sending, proxy);
+      const outgoing = request(url, { ...options, method, signal });
+      outgoing.on('socket', (socket) => socket.once(ready, () => (connected = true)));
+      outgoing.on('response', (incoming) => {
+        // A refused tunnel is played back as if it were the receiver's answer.
+        const refused = proxy && (!connected || (url.protocol === 'http:' && incoming.statusCode === 407));
+        if (!refused) return resolve(incoming);
+        reject(new Unsent(`the proxy answered ${incoming.statusCode}`));
+        outgoing.destroy();
+      });
+      outgoing.on('error', fail).end(body);
+    } catch (error) {
+      fail(error);
+    }
+  });
+}

@@ -1,0 +1,113 @@
+import type { CallToolResult, Tool } from '@modelcontextprotocol/client';
+import { CountersignError, messageOf } from '../../../domain/base/fault.js';
+import { hashOf } from '../../../domain/base/hash.js';
+import { jsonBytes, type Json, type JsonObject } from '../../../domain/base/json.js';
+import { limits } from '../../../domain/base/limits.js';
+import { isReadTool, leftOutText, OFF_SCHEMA, TRUNCATED } from '../../../domain/tools/mcp.js';
+import { mapText } from '../../../domain/base/redact.js';
+import type { Details } from '../../../domain/tools/subject.js';
+import { clip, quote } from '../../../domain/base/text.js';
+import { suggest } from '../../../domain/base/validate.js';
+import type { Call, Effect, Executor } from '../executor.js';
+import { effectOfAnswer, effectOfError } from './effects.js';
+import { closeLinks, linkTo, timeoutOf, toolsOf } from './connections.js';
+import { outgrowsSchema } from './schemas.js';
+import { withoutCredentials } from '../settings.js';
+
+type McpCall = Call<'mcp'>;
+
+/** Room for what stands around the content of a result that was cut. */
+const FRAME_BYTES = 256;
+
+function resolutionOf({ resource, redact, ...call }: McpCall): JsonObject {
+  const { command, args, cwd, url, env, headers } = resource;
+  const settings = [command, args, cwd, url, withoutCredentials(env, redact), withoutCredentials(headers, redact)];
+  const server = clip(redact(url ?? [command, ...args].join(' ')), limits.previewChars);
+  return { server, fingerprint: call.fingerprint(JSON.stringify(settings)) };
+}
+
+/** A result within the limit: its structured part goes first, and then the end of its content. */
+function bounded(answer: CallToolResult, redact: Call['redact']): Json {
+  const result = mapText(answer as Json, redact) as CallToolResult;
+  if (jsonBytes(result) <= limits.responseBytes) return result as Json;
+  const content: CallToolResult['content'] = [];
+  const lost = result.structuredContent === undefined ? [] : ['structuredContent'];
+  let room = limits.responseBytes - FRAME_BYTES;
+  for (const block of result.content) {
+    const bytes = jsonBytes(block) + 1;
+    if (bytes > room) {
+      if (block.type === 'text') content.push({ type: 'text', text: startOf(block.text, room) });
+      lost.push('content');
+      break;
+    }
+    room -= bytes;
+    content.push(block);
+  }
+  return { content, ...(result.isError && { isError: true }), _meta: { [TRUNCATED]: lost } } as Json;
+}
+
+/** A character takes one to six bytes of JSON, so the cut is found in a few steps. */
+function startOf(text: string, bytes: number): string {
+  const size = jsonBytes(text);
+  if (size <= bytes || text.length <= 1) return text;
+  return startOf(clip(text, Math.max(1, Math.floor((0.99 * text.length * bytes) / size))), bytes);
+}
+
+function marked(answer: CallToolResult, tool: Tool): CallToolResult {
+  return outgrowsSchema(tool, answer) ? { ...answer, _meta: { ...answer._meta, [OFF_SCHEMA]: true } } : answer;
+}
+
+export const mcp: Executor<'mcp'> = {
+  async prepare(call) {
+    const { tools, leftOut } = await toolsOf(call);
+    const tool = tools.find(({ name }) => name === call.path);
+    if (!tool) {
+      const malformed = leftOut.find(({ name }) => name === call.path);
+      if (malformed) {
+        const help = "The server must mend the tool's definition. Its other tools can be used.";
+        throw new CountersignError('invalid_input', leftOutText(call.name, malformed), help);
+      }
+      const help = suggest(
+        call.path,
+        tools.map(({ name }) => name),
+      );
+      throw new CountersignError('invalid_input', `"${call.name}" has no tool ${quote(call.path)}`, help);
+    }
+    const summary = `The server defines the tool so:\n${JSON.stringify(tool, null, 2)}`;
+    return {
+      targets: [call.request.target],
+      resolution: resolutionOf(call),
+      observed: { definition: hashOf(tool) },
+      commit: { request: 'observed' },
+      read: isReadTool(call.resource, tool),
+      locks: [],
+      details: await call.content.put({ type: 'details', version: 1, summary } satisfies Details),
+    };
+  },
+
+  async send(call, prepared, { ref, try: number, receipt }) {
+    const link = linkTo(call);
+    let tools: Tool[];
+    try {
+      // A connection that was made since the last look may lead to another version of the server.
+      ({ tools } = link.listing ?? (await link.list(call)));
+    } catch (error) {
+      return { state: 'not_run', reason: messageOf(error) };
+    }
+    const tool = tools.find(({ name }) => name === call.path);
+    if (!tool || hashOf(tool) !== prepared.observed.definition) {
+      return { state: 'stale', reason: `the definition of ${quote(call.path)} changed` };
+    }
+    const _meta = { 'countersign/ref': ref, 'countersign/try': number, 'countersign/receipt': receipt };
+    // Given a definition, the SDK never calls again; given no output schema, it throws no true answer away.
+    const options = { timeout: timeoutOf(call), toolDefinition: { ...tool, outputSchema: undefined } };
+    return link
+      .use((client) => client.callTool({ name: call.path, arguments: call.request.args, _meta }, options))
+      .then(
+        (answer): Effect => ({ ...effectOfAnswer(answer), result: bounded(marked(answer, tool), call.redact) }),
+        (error: unknown) => effectOfError(error, call.redact),
+      );
+  },
+
+  close: closeLinks,
+};

@@ -1,0 +1,97 @@
+import fs from 'node:fs';
+import { basename } from 'node:path';
+import type { Run } from './line.js';
+import { pathsOf, type Field } from './words.js';
+
+/** A file that a command changes. With `whole`, a folder is changed with all that it holds. */
+export interface Change {
+  tool: 'file.write' | 'file.delete';
+  file: Field;
+  whole?: boolean;
+  /** If it is a link, the link itself is removed or replaced, and not what it points to. */
+  itself?: boolean;
+}
+
+const READERS = new Set(
+  `cat head tail less more grep egrep fgrep rg ag ls tree stat file wc du df diff cmp jq cut uniq tr nl od xxd sed awk
+   echo printf test [ cd pushd realpath readlink basename dirname which type man sha256sum shasum md5sum find fd`.split(
+    /\s+/,
+  ),
+);
+
+/** Whether a program leaves alone the files that it names, apart from what `changesOf` lists. */
+export function onlyReads({ program, args }: Run): boolean {
+  if (program === 'git') return !args.some(({ text }) => /^(rm|mv|checkout|restore|clean|--output.*)$/.test(text));
+  if (program === 'find') return !args.some(({ text }) => /^-(delete|fprint\w*|fls|exec\w*)$/.test(text));
+  return READERS.has(program) || /^(cp|export|countersign)$/.test(program);
+}
+
+/** The arguments that are neither options nor the values of the `valued` ones. */
+function operandsOf(args: Field[], valued?: RegExp): Field[] {
+  const end = args.findIndex(({ text }) => text === '--');
+  const isOperand = ({ text }: Field, at: number): boolean =>
+    end >= 0 && at > end ? true : !text.startsWith('-') && !valued?.test(args[at - 1]?.text ?? '');
+  return args.filter((arg, at) => arg.text !== '' && isOperand(arg, at));
+}
+
+function isFolder(file: Field, folders: string[]): boolean {
+  return file.text.endsWith('/') || pathsOf(file, folders).some((path) => fs.existsSync(`${path}/`) && !file.glob);
+}
+
+function transfers({ program, args, folders }: Run): Change[] {
+  const sources = operandsOf(args, /^(-[tSmog]|--(target-directory|suffix|mode))$/);
+  const into = args.find((_, at) => /^(-t|--target-directory)$/.test(args[at - 1]?.text ?? ''));
+  const last = into ?? (sources.length > 1 ? sources.pop() : undefined);
+  if (!last) return [];
+  const inside = (source: Field): Field[] =>
+    (source.glob ? pathsOf(source, folders) : [source.text]).map((path) => ({
+      text: `${last.text}/${basename(path)}`,
+      known: last.known && source.known,
+    }));
+  const written = into || isFolder(last, folders) ? sources.flatMap(inside) : [last];
+  const itself = program !== 'cp';
+  return [
+    // `cp -r from/. to` adds to a folder, and replaces only what `from` holds.
+    ...written.map((file): Change => ({ tool: 'file.write', file, whole: !file.text.endsWith('/.'), itself })),
+    ...(program === 'mv' ? sources.map((file): Change => ({ tool: 'file.delete', file, whole: true, itself })) : []),
+  ];
+}
+
+function editedInPlace(args: Field[]): Field[] {
+  if (!args.some(({ text }) => /^(-[Ernpsuzl0]*i|--in-place)/.test(text))) return [];
+  const script = /^(-[Ernpsuzl0]*[ef]|--expression|--file)$/;
+  const operands = operandsOf(args, script);
+  return args.some(({ text }) => script.test(text) || /^--(expression|file)=/.test(text))
+    ? operands
+    : operands.slice(1);
+}
+
+/** The files that the usual programs for changing files are told to change. */
+export function changesOf(run: Run): Change[] {
+  const { program, args } = run;
+  const writes = (files: Field[]): Change[] => files.map((file) => ({ tool: 'file.write', file }));
+  switch (program) {
+    case 'rm':
+    case 'rmdir':
+    case 'unlink':
+    case 'shred':
+      return operandsOf(args).map((file) => ({ tool: 'file.delete', file, whole: true, itself: program !== 'shred' }));
+    case 'cp':
+    case 'mv':
+    case 'ln':
+    case 'install':
+      return transfers(run);
+    case 'tee':
+      return writes(operandsOf(args));
+    case 'touch':
+    case 'truncate':
+      return writes(operandsOf(args, /^-[dtrs]$/));
+    case 'sed':
+    case 'perl':
+      return writes(editedInPlace(args));
+    case 'dd':
+      return writes(args.flatMap((arg) => (arg.text.startsWith('of=') ? { ...arg, text: arg.text.slice(3) } : [])));
+    default:
+      return [];
+  }
+}

@@ -1,0 +1,224 @@
+import { existsSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
+import { forEachChild, parse } from 'unbash';
+import type { AndOr, Assignment, Command, For, Redirection, SyntaxNode } from 'unbash';
+import { quote } from '../../../domain/base/text.js';
+import { expand, expandParts, expandWhole, literal, pathsOf, type Field, type Shell } from './words.js';
+import { innerOf } from './wrappers.js';
+
+export interface Run {
+  kind: 'run';
+  /** The program as the line spells it. */
+  name: Field;
+  program: string;
+  args: Field[];
+  folders: string[];
+  input?: Field;
+  /** Whether what it is told to run is listed as steps of its own. */
+  wraps: boolean;
+}
+
+/** One thing that a line does, or a place where that cannot be told. */
+export type Step =
+  | Run
+  | { kind: 'write' | 'read'; file: Field; folders: string[] }
+  | { kind: 'assign'; name: string; value: Field }
+  | { kind: 'doubt'; why: string };
+
+/** Loops and nested shells multiply the work, which must stay short enough for the chain to wait for it. */
+const NODES_VISITED = 50_000;
+const NESTED_LINES = 16;
+const LOOP_VALUES = 32;
+
+const DECLARES = /^(export|declare|local|readonly|typeset)$/;
+const SETS_VARIABLES = /^(read|readarray|mapfile|getopts|unset|printf)$/;
+
+const copyOf = (shell: Shell): Shell => ({ ...shell, variables: new Map(shell.variables) });
+
+function union(a: string[], b: string[]): string[] {
+  const all = [...new Set([...a, ...b])];
+  return a.length === 0 || b.length === 0 || all.length > LOOP_VALUES ? [] : all;
+}
+
+/** Leaves `shell` knowing only what holds whether or not the way to `other` was taken. */
+function merge(shell: Shell, other: Shell): void {
+  shell.folders = union(shell.folders, other.folders);
+  for (const [name, { text }] of shell.variables) {
+    if (other.variables.get(name)?.text !== text) shell.variables.delete(name);
+  }
+}
+
+function allowForFailure(shell: Shell): void {
+  if (shell.ifFailed) shell.folders = union(shell.folders, shell.ifFailed);
+  shell.ifFailed = undefined;
+}
+
+function changeFolder(shell: Shell, to: Field | undefined): void {
+  const before = shell.folders;
+  shell.folders = to && to.text !== '-' ? pathsOf(to, before).map((path) => resolve(path)) : [];
+  if (!shell.folders.every(existsSync)) shell.ifFailed = before;
+}
+
+class Reader {
+  readonly steps: Step[] = [];
+  private visits = 0;
+  private depth = 0;
+
+  line({ text, known }: Field, shell: Shell): void {
+    if (!known) this.doubt(`what ${quote(text)} runs is known only when the line runs`);
+    if (++this.depth > NESTED_LINES) throw new RangeError('too many nested shells');
+    // Even a line that is known in part is read: what it plainly holds may be reason to refuse it.
+    if (known || /\S\s+\S/.test(text)) this.visit(parse(text), shell);
+    this.depth -= 1;
+  }
+
+  doubt(why: string): void {
+    this.steps.push({ kind: 'doubt', why });
+  }
+
+  private visit(node: SyntaxNode, shell: Shell): void {
+    if (++this.visits > NODES_VISITED) throw new RangeError('too many steps');
+    switch (node.type) {
+      case 'Script':
+        if (node.errors?.[0]) this.doubt(`the line could not be parsed: ${node.errors[0].message}`);
+        return this.children(node, shell);
+      case 'Statement':
+        this.children(node, node.background ? copyOf(shell) : shell);
+        return allowForFailure(shell);
+      case 'Pipeline':
+        return node.commands.forEach((one) => this.visit(one, node.commands.length > 1 ? copyOf(shell) : shell));
+      case 'AndOr':
+        return this.andOr(node, shell);
+      case 'CommandExpansion':
+      case 'ProcessSubstitution':
+      case 'ArithmeticCommandExpansion':
+        if (!node.script) this.doubt(`${quote(node.text)} could not be parsed`);
+        return this.children(node, copyOf(shell));
+      case 'Subshell':
+      case 'Coproc':
+        return this.children(node, copyOf(shell));
+      case 'If':
+      case 'Case':
+        return forEachChild(node, (child) => this.perhaps(child, shell));
+      case 'For':
+        return this.forEach(node, shell);
+      case 'While':
+      case 'Select':
+      case 'ArithmeticFor':
+      case 'Function':
+        // Twice, since a later round or call meets what the first has changed.
+        return [1, 2].forEach(() => forEachChild(node, (child) => this.perhaps(child, shell)));
+      case 'Redirected':
+        node.redirects.forEach((redirection) => this.visit(redirection, shell));
+        return this.visit(node.command, shell);
+      case 'Redirect':
+        this.children(node, shell);
+        return this.redirect(node, shell);
+      case 'Command':
+        this.children(node, shell);
+        return this.command(node, shell);
+      default:
+        return this.children(node, shell);
+    }
+  }
+
+  private children(node: SyntaxNode, shell: Shell): void {
+    forEachChild(node, (child) => this.visit(child, shell));
+  }
+
+  private perhaps(node: SyntaxNode, shell: Shell): void {
+    const branch = copyOf(shell);
+    this.visit(node, branch);
+    merge(shell, branch);
+  }
+
+  private andOr({ commands: [first, ...rest], operators }: AndOr, shell: Shell): void {
+    if (first) this.visit(first, shell);
+    const going = copyOf(shell);
+    for (const [index, command] of rest.entries()) {
+      if (operators[index] === '||') {
+        merge(going, shell);
+        allowForFailure(going);
+      }
+      this.visit(command, going);
+      merge(shell, going);
+    }
+  }
+
+  private forEach({ name, wordlist, body }: For, shell: Shell): void {
+    wordlist?.forEach((word) => this.visit(word, shell));
+    const values = wordlist?.flatMap((word) => expand(word, shell)) ?? [];
+    const any = { text: `$${name.value}`, known: false };
+    for (const value of values.length > 0 && values.length <= LOOP_VALUES ? values : [any, any]) {
+      shell.variables.set(name.value, value);
+      this.perhaps(body, shell);
+    }
+  }
+
+  private redirect({ operator, target }: Extract<Redirection, { type: 'Redirect' }>, shell: Shell): void {
+    for (const file of target ? expand(target, shell) : []) {
+      if (operator.endsWith('&') && /^\d*-?$/.test(file.text)) continue;
+      this.steps.push({ kind: operator.includes('>') ? 'write' : 'read', file, folders: shell.folders });
+    }
+  }
+
+  private assign({ name, value, append, index, text }: Assignment, shell: Shell): Field {
+    const plain = value.type === 'Word' && !append && !index;
+    const field = plain ? expandWhole(value, shell) : { text, known: false };
+    shell.variables.set(name, field);
+    this.steps.push({ kind: 'assign', name, value: field });
+    return { ...field, text: `${name}=${field.text}` };
+  }
+
+  private command({ name, prefix, args, redirects }: Command, shell: Shell): void {
+    const own = name ? copyOf(shell) : shell;
+    const words = [...(name ? [name] : []), ...args].flatMap((arg) =>
+      arg.type === 'Word' ? expand(arg, shell) : this.assign(arg, DECLARES.test(name?.value ?? '') ? shell : own),
+    );
+    for (const item of prefix) if (item.type === 'Assignment') this.assign(item, own);
+    const inputs = redirects.flatMap((one) => {
+      if (one.type === 'HereString') return one.target ? expandWhole(one.target, shell) : [];
+      if (one.type !== 'HereDoc') return [];
+      return one.body.parts ? expandParts(one.body.parts, shell) : literal(one.body.text);
+    });
+    this.run(words, shell, own, inputs.at(-1));
+  }
+
+  /** `own` is the shell as the program itself sees it, with the variables that were set for it alone. */
+  private run([name, ...args]: Field[], shell: Shell, own: Shell, input?: Field): void {
+    if (!name) return;
+    // Of `$VENV/bin/python` the folder is not known, but the program is.
+    const known = (name.known && (!name.glob || name.text === '[')) || /\/[\w.-]+$/.test(name.text);
+    if (!known) this.doubt(`which program ${quote(name.text)} names is known only when the line runs`);
+    const program = known ? basename(name.text) || name.text : '?';
+    const inner = innerOf(program, args, input);
+    this.steps.push({ kind: 'run', name, program, args, folders: own.folders, input, wraps: inner.length > 0 });
+
+    const operand = args.find(({ text }) => !/^-./.test(text));
+    if (program === 'cd') changeFolder(shell, operand ?? shell.variables.get('HOME'));
+    if (program === 'pushd' || program === 'popd') changeFolder(shell, operand);
+    if (SETS_VARIABLES.test(program)) for (const { text } of args) shell.variables.delete(text);
+    for (const one of inner) {
+      const stays = /^(eval|command|builtin)$/.test(program);
+      const next = stays ? shell : copyOf(own);
+      if ('line' in one) this.line(one.line, next);
+      else {
+        if (one.folder) changeFolder(next, one.folder);
+        this.run(one.command, next, next, input);
+      }
+    }
+  }
+}
+
+/** All that a line of shell does, as far as reading it can tell. Nothing is run. */
+export function readLine(line: string, cwd: string, variables: Record<string, string>): Step[] {
+  const reader = new Reader();
+  const known = Object.entries(variables).map(([name, value]) => [name, literal(value)] as const);
+  try {
+    reader.line(literal(line), { folders: [cwd], variables: new Map(known) });
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    reader.doubt('the line is too long or too deeply nested to be read to its end');
+  }
+  return reader.steps;
+}

@@ -1,0 +1,200 @@
+import {
+  EDITION,
+  refsIn,
+  type Admission,
+  type AdmittedCommand,
+  type Asked,
+  type Rejected,
+  type Signer,
+} from '../../domain/chain/admission.js';
+import { Command, signed, type Proposal, type Signed } from '../../domain/chain/commands.js';
+import { CountersignError, faultOf, type Fault } from '../../domain/base/fault.js';
+import { canonical, hashOf } from '../../domain/base/hash.js';
+import { checkJson, isObject } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
+import { Id, JsonMap } from '../../domain/base/names.js';
+import { roleNamed, type Policy } from '../../domain/policy/policy.js';
+import type { Action } from '../../domain/chain/records.js';
+import { parseRef } from '../../domain/base/refs.js';
+import { checkRequestSize, normalizeRequest, targetsOf } from '../../domain/tools/request.js';
+import { tools } from '../../domain/tools/tools.js';
+import { clip } from '../../domain/base/text.js';
+import { validate } from '../../domain/base/validate.js';
+import { readInstallation } from '../../home/installation.js';
+import { findPrincipal, standingOf, type Principal } from '../../home/principals.js';
+import { signedBy } from '../../home/signatures.js';
+import { inlineOrStored, requestOf } from '../../store/requests.js';
+import { fitting, readSetup, type Engine, type Frame, type Setup } from '../engine.js';
+import { unknownName } from './unknown-names.js';
+
+/** Whatever arrived under a command's name: a payload, or why it could not even be read. */
+export interface Mail {
+  name: string;
+  payload?: unknown;
+  fault?: Fault;
+}
+
+type AdmissionContext = Frame & { installation: string; flushes: Promise<unknown>[] };
+
+/** A command wraps a request in this many levels. */
+const ENVELOPE_DEPTH = 4;
+const Envelope = signed(JsonMap);
+
+/** Verifies commands in order, and gathers what the chain needs to decide each. Await `flushes` before telling it. */
+export async function authenticate(
+  engine: Engine,
+  frame: Frame,
+  mail: Mail[],
+  flushes: Promise<unknown>[],
+): Promise<Admission[]> {
+  const setup = readSetup(engine);
+  const installation = readInstallation(engine.home).id;
+  return fitting(
+    await Promise.all(mail.map((item) => verify(engine, setup, { ...frame, installation, flushes }, item))),
+  );
+}
+
+/** The key that signed a command, if it is a standing key of the principal that the command names. */
+export function signerOf(home: string, policy: Policy, command: Signed<Pick<Command, 'by' | 'via'>>): Signer | string {
+  const principal = findPrincipal(home, command.body.by);
+  return principal ? signerAs(principal, home, policy, command) : `there is no principal "${command.body.by}"`;
+}
+
+export function signerAs(
+  principal: Principal,
+  home: string,
+  policy: Policy,
+  command: Signed<Pick<Command, 'by' | 'via'>>,
+): Signer | string {
+  const { by, via } = command.body;
+  const keys = via ? [{ key: readInstallation(home).gatewayKey, kind: via, revokedAt: undefined }] : principal.keys;
+  const used = signedBy(
+    command,
+    keys.map(({ key }) => key),
+  );
+  const key = keys.find((candidate) => candidate.key === used);
+  if (!key) return `the command is not signed by ${by}`;
+  if (principal.revokedAt ?? key.revokedAt) return `${principal.revokedAt ? by : `that key of ${by}`} has been revoked`;
+  const { can, scope } = roleNamed(policy, principal.role);
+  return { name: by, role: principal.role, can, scope, key: key.key, via: key.kind };
+}
+
+async function verify(engine: Engine, setup: Setup, chain: AdmissionContext, mail: Mail): Promise<Admission> {
+  let envelope: Signed<Command>;
+  let command: Command;
+  try {
+    if (mail.fault) return rejection(mail, mail.fault);
+    checkJson(mail.payload, 'the command', limits.requestDepth + ENVELOPE_DEPTH);
+    envelope = validate(Envelope, mail.payload, 'not a signed command') as unknown as Signed<Command>;
+    command = validate(Command, envelope.body, 'the command');
+    checkAddress(command, mail.name, chain);
+    if (refsIn(command).length > limits.listItems) {
+      throw new CountersignError('too_large', `a command names at most ${limits.listItems} actions`, 'Cite fewer.');
+    }
+  } catch (error) {
+    return rejection(mail, faultOf(error, 'invalid_input'));
+  }
+  let signer: Signer | string;
+  try {
+    signer = signerOf(engine.home, setup.policy, envelope);
+  } catch (error) {
+    const standing = standingOf(engine.home, command.by);
+    const fault = standing.state === 'unreadable' ? standing.fault : faultOf(error, 'unavailable');
+    if (standing.state !== 'revoked') return { ...rejection(mail, fault, command), unread: command.by };
+    signer = `${command.by} has been revoked`;
+  }
+  if (typeof signer === 'string') {
+    return rejection(
+      mail,
+      { code: 'forbidden', message: signer, help: 'Sign with the key of an active principal.' },
+      command,
+    );
+  }
+
+  const { ledger } = engine;
+  const { hash, durable } = ledger.content.putShared(envelope);
+  chain.flushes.push(durable);
+  const [admitted, archived] = await Promise.all([
+    slim(engine, setup, command),
+    Promise.all(refsIn(command).map((ref) => ledger.archived(ref))),
+  ]);
+  const plans = ['requirement.open', 'task.add', 'task.revise'].includes(command.type);
+  return {
+    ...{ command: admitted, hash, signer, edition: EDITION },
+    archived: archived.flatMap((action) => (action ? outline(action) : [])),
+    types: plans ? setup.policy.resources : undefined,
+    fault: unknownName(engine.home, setup.config, command),
+  };
+}
+
+/** Enough of a finished action to tell its state and its request. The rest could outgrow a local activity. */
+function outline(action: Action): Action {
+  const tries = action.tries.map(({ outcome, settlement, ...attempt }) => ({
+    ...attempt,
+    observations: [],
+    outcome: outcome && { ...outcome, reason: undefined, result: undefined },
+    settlement: settlement && { ...settlement, note: '', observed: undefined },
+  }));
+  const ending = action.ending && { ...action.ending, reason: '' };
+  return { ...action, tries, ending, findings: [], approvals: [], notices: undefined, lateWithdrawal: undefined };
+}
+
+function checkAddress(command: Command, name: string, { requirement, installation }: AdmissionContext): void {
+  const elsewhere = refsIn(command).find((ref) => parseRef(ref).requirement !== requirement);
+  const misplaced =
+    (command.type !== name && `a ${command.type} command was sent as ${name}`) ||
+    (command.installation !== installation && 'the command is for another installation') ||
+    (command.requirement !== requirement && `the command is for ${command.requirement}, not ${requirement}`) ||
+    (elsewhere && `${elsewhere} is not an action of ${requirement}`);
+  if (misplaced) throw new CountersignError('invalid_input', misplaced, 'Send it where it was signed for.');
+}
+
+function rejection({ name, payload }: Mail, fault: Fault, command?: Command): Rejected {
+  const body = isObject(payload) && isObject(payload.body) ? payload.body : {};
+  const [id, claimedBy] = [body.id, body.by].map((value) => Id.safeParse(value).data);
+  const message = clip(fault.message, limits.messageChars);
+  return { rejected: { id, name, claimedBy, refs: command ? refsIn(command) : [], fault: { ...fault, message } } };
+}
+
+/** Leaves what may be large in the store. */
+async function slim(engine: Engine, setup: Setup, command: Command): Promise<AdmittedCommand> {
+  const { content } = engine.ledger;
+  switch (command.type) {
+    case 'act':
+      return {
+        ...command,
+        actions: await Promise.all(command.actions.map((proposal) => ask(engine, setup, proposal))),
+      };
+    case 'settle': {
+      const { value, at } = await inlineOrStored(content, command.observed);
+      return { ...command, observed: value, observedAt: at };
+    }
+    case 'finish': {
+      const { value, at } = await inlineOrStored(content, command.result);
+      return { ...command, result: value, resultAt: at ?? command.resultAt };
+    }
+    default:
+      return command;
+  }
+}
+
+async function ask({ ledger }: Engine, { policy }: Setup, proposal: Proposal): Promise<Asked> {
+  const { task, key, join } = proposal;
+  try {
+    const raw = await requestOf(ledger.content, proposal);
+    checkRequestSize(raw);
+    const request = normalizeRequest(raw, policy.resources);
+    const { tool, target } = request;
+    const runBy = proposal.runBy ?? 'engine';
+    if (runBy === 'engine' && tools[tool].resource === 'caller') {
+      throw new CountersignError('invalid_input', `${tool} is run by its caller, not by the engine`, 'Use guard.');
+    }
+    if (runBy === 'caller' && !['caller', 'files'].includes(tools[tool].resource)) {
+      throw new CountersignError('invalid_input', `${tool} is run by the engine, not by its caller`, 'Use act.');
+    }
+    const preview = clip(canonical(request.args), limits.previewChars);
+    return { task, key, join, tool, target, source: targetsOf(request)[1], runBy, preview, request: hashOf(request) };
+  } catch (error) {
+    return { task, key, fault: faultOf(error, 'unavailable') };
+  }
+}

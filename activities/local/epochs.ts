@@ -1,0 +1,66 @@
+import { Context } from '@temporalio/activity';
+import type { Seal } from '../../domain/chain/protocol.js';
+import { inBatches } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
+import { workflowIdOf } from '../../domain/base/refs.js';
+import { iso } from '../../domain/base/time.js';
+import type { Engine, Frame } from '../engine.js';
+
+export interface Begun {
+  store: string;
+  epoch: number;
+  resetAt?: string;
+  pages: string[];
+}
+
+/** Starts a chain's next epoch: when it is opened, and after each reset. */
+export async function begin(
+  engine: Engine,
+  frame: Frame,
+  { sealed, reset }: { sealed: Seal; reset: boolean },
+): Promise<Begun> {
+  const resetAt = reset ? await resetTime(engine, frame) : undefined;
+  const epoch = await engine.ledger.beginEpoch(frame.requirement, frame.run, frame.epoch);
+  const pages = epoch === 1 ? [] : await survey(engine, frame, { sealed });
+  return { store: await engine.ledger.id(), epoch, resetAt, pages };
+}
+
+/** When the server made this run. Whatever was signed before then may have been reapplied. */
+async function resetTime({ temporal }: Engine, { requirement, run }: Frame): Promise<string> {
+  const request = {
+    namespace: Context.current().info.namespace,
+    execution: { workflowId: workflowIdOf(requirement), runId: run },
+  };
+  let nextPageToken: Uint8Array | undefined;
+  do {
+    const page = await temporal.workflowService.getWorkflowExecutionHistoryReverse({ ...request, nextPageToken });
+    const time = page.history?.events?.find(
+      (event) => event.workflowTaskFailedEventAttributes?.newRunId === run,
+    )?.eventTime;
+    if (time) return iso(Number(time.seconds) * 1000 + Math.ceil((time.nanos ?? 0) / 1e6));
+    nextPageToken = page.nextPageToken;
+  } while (nextPageToken?.length);
+  return iso(Date.now());
+}
+
+/** Stores, in pages, the refs of all actions with a claim that the sealed journal does not account for. */
+export async function survey(
+  { ledger }: Engine,
+  { requirement }: Frame,
+  { sealed }: { sealed: Seal },
+): Promise<string[]> {
+  const journaled = new Set<string>();
+  for await (const { entries } of ledger.segmentsBack(sealed.segment)) {
+    for (const { event } of entries) {
+      if (event.type === 'try.dispatched' || event.type === 'try.answered') journaled.add(`${event.ref}#${event.try}`);
+    }
+  }
+  const missing = new Map<string, string>();
+  for await (const { ticket } of ledger.claims(requirement)) {
+    const { ref, try: number } = ticket.receipt.body;
+    if (!journaled.has(`${ref}#${number}`)) missing.set(ref, ticket.origin.at);
+  }
+  const refs = [...missing].sort(([, a], [, b]) => a.localeCompare(b)).map(([ref]) => ref);
+  const pages = inBatches(refs, limits.batchActions, limits.batchBytes);
+  return Promise.all(pages.map((items) => ledger.content.put({ type: 'page', version: 1, items })));
+}

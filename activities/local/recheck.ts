@@ -1,0 +1,223 @@
+import { isRoutine } from '../../domain/chain/action.js';
+import { authorize, type Ruling } from '../../domain/policy/authorize.js';
+import { changesBetween } from '../../domain/tools/changes.js';
+import { reconcileRequest, type Trace } from '../../domain/chain/claims.js';
+import { isBound, nextTry, type Judgement } from '../../domain/chain/decide/judgement.js';
+import type { Fault } from '../../domain/base/fault.js';
+import { hardFacts } from '../../domain/policy/hard-facts.js';
+import { hashOf } from '../../domain/base/hash.js';
+import type { JsonObject } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
+import { pauseOn } from '../../domain/chain/pause.js';
+import type { Action, Facts, Grounds, Receipt, Route } from '../../domain/chain/records.js';
+import { targetsOf, type Request } from '../../domain/tools/request.js';
+import { asRunBy, type Details, type Subject } from '../../domain/tools/subject.js';
+import { splitTarget } from '../../domain/tools/target.js';
+import { iso, later } from '../../domain/base/time.js';
+import { ownKey, readInstallation } from '../../home/installation.js';
+import type { SigningKey } from '../../home/signatures.js';
+import type { Pause } from '../../store/ledger.js';
+import { callFor, fitting, readSetup, requestFor, type Engine, type Frame, type Setup } from '../engine.js';
+import type { Executor } from '../executors/executor.js';
+import { GroundsVerifier } from './grounds.js';
+import { collect } from './handover.js';
+import { issue } from '../issued.js';
+import { tracesOf } from './reconcile.js';
+import { cleanFault, isFinal, runPrepare, type Prepared } from '../remote/prepare.js';
+
+export interface Check {
+  action: Action;
+  facts: Facts;
+  /** Where a `prepare` activity left its result. */
+  slot?: string;
+}
+
+/** A judgement; or what the store already holds; or that the request must first be prepared by an activity. */
+export type Checked = (Judgement | { kind: 'found'; traces: Trace[] } | { kind: 'prepare'; taskQueue?: string }) & {
+  /** With a hold: those whose approval or grant did not count, since their principal file cannot be read. */
+  unread?: string[];
+};
+
+/** All that the checks of one local activity share. */
+interface RecheckContext extends Setup {
+  engine: Engine;
+  frame: Frame;
+  verifier: GroundsVerifier;
+  policyHash: string;
+  pause?: Pause;
+  key: SigningKey;
+  installation: string;
+}
+
+/** Judges actions against the configuration and the people as they are now, and signs a receipt for each that may run. */
+export async function recheck(engine: Engine, frame: Frame, { checks }: { checks: Check[] }): Promise<Checked[]> {
+  const setup = readSetup(engine);
+  const context: RecheckContext = {
+    ...{ ...setup, engine, frame },
+    verifier: new GroundsVerifier(engine, frame, setup.policy),
+    policyHash: await engine.ledger.content.put(setup.policy),
+    pause: await engine.ledger.pause(),
+    key: ownKey(engine.home, 'engine'),
+    installation: readInstallation(engine.home).id,
+  };
+  return fitting(await Promise.all(checks.map((one) => check(context, one))));
+}
+
+async function check(context: RecheckContext, { action, facts, slot }: Check): Promise<Checked> {
+  const { origin } = action;
+  // The store comes first: what was sent is never judged again.
+  const traces = await tracesOf(context.engine, reconcileRequest(action));
+  const answered = action.tries.filter(({ outcome }) => outcome).map((attempt) => attempt.try);
+  const isNews = (trace: Trace): boolean =>
+    trace.try >= nextTry(action) || (!!trace.outcome && !answered.includes(trace.try));
+  if (traces.some(isNews)) return { kind: 'found', traces };
+  const paused = action.block?.kind === 'paused' && pauseOn(origin.actor, context.pause);
+  if (paused) return { kind: 'blocked', block: paused };
+
+  const verified = await context.verifier.groundsFor(origin, facts);
+  if ('fault' in verified) return unprepared(action, { fault: verified.fault, passing: true });
+  const { grounds, unread } = verified;
+  const denial = (targets: string[]): Judgement | undefined => {
+    const attempt = { policy: context.policy, grounds, actor: origin.actor, tools: [origin.tool], targets };
+    const findings = hardFacts({ ...attempt, now: iso(Date.now()) });
+    return findings.length > 0 ? { kind: 'deny', findings, grounds, policy: context.policyHash } : undefined;
+  };
+  // Nobody without standing gets a target looked at, or learns from an error what is there.
+  const unfit = denial([]);
+  if (unfit) return unfit;
+
+  let request: Request;
+  try {
+    request = await requestFor(context.engine, context, origin);
+  } catch (error) {
+    return unprepared(action, { fault: cleanFault(context, error) });
+  }
+  const route = routeOf(context, request);
+  const prepared =
+    slot === undefined
+      ? await prepareHere(context, action, request, route)
+      : await collect<Prepared>(context.engine, slot);
+  if (!prepared && slot === undefined)
+    return denial(slowTargets(request)) ?? { kind: 'prepare', taskQueue: route.taskQueue };
+  if (!prepared) return unprepared(action, { fault: NOT_PREPARED, passing: true });
+  if ('fault' in prepared)
+    return denial(origin.tool === 'shell.run' ? [] : targetsOf(request)) ?? unprepared(action, prepared);
+
+  const { ref, actor, tool, runBy } = origin;
+  const revision = facts.lineage[0]?.revision ?? 0;
+  const subject = {
+    ...asRunBy(runBy, prepared.preparation),
+    ref,
+    actor,
+    tool,
+    runBy,
+    revision,
+    args: hashOf(request.args),
+  };
+  const judgement = await judge(context, action, { subject, args: request.args, grounds, route });
+  return judgement.kind === 'hold' && unread.length > 0 ? { ...judgement, unread } : judgement;
+}
+
+const NOT_PREPARED: Fault = {
+  code: 'unavailable',
+  message: 'no worker could look at the target',
+  help: 'Check the workers.',
+};
+
+/** Only a file's target can resolve to another; any other is judged for scope before a network is touched. */
+function slowTargets(request: Request): string[] {
+  return request.tool.startsWith('file.') || request.tool === 'shell.run' ? [] : targetsOf(request);
+}
+
+function routeOf({ config, engine }: RecheckContext, request: Request): Route {
+  const resource = config.resources[splitTarget(request.target).resource];
+  const executor = resource && (engine.executors[resource.type] as Executor | undefined);
+  const observes = resource !== undefined && executor?.observe !== undefined && (executor.observes?.(resource) ?? true);
+  return { taskQueue: resource?.taskQueue, timeoutMs: resource?.timeout ?? 0, observes };
+}
+
+/** Prepares the request within this local activity, if that is quick and this worker has the resource. */
+async function prepareHere(
+  context: RecheckContext,
+  action: Action,
+  request: Request,
+  route: Route,
+): Promise<Prepared | undefined> {
+  if (route.taskQueue) return undefined;
+  try {
+    const { executor, call } = await callFor(context.engine, context, request);
+    return (await executor.quick?.(call)) ? await runPrepare(context, executor, call, action.subject) : undefined;
+  } catch (error) {
+    return { fault: cleanFault(context, error) };
+  }
+}
+
+/** A new request hears of any fault at once. One that was accepted before sits out a fault that may pass. */
+function unprepared(action: Action, { fault, passing }: Extract<Prepared, { fault: Fault }>): Judgement {
+  const isNew = !action.subject && !action.block;
+  if (!passing && (isNew || isFinal(fault))) return { kind: 'refused', fault };
+  return { kind: 'blocked', block: { kind: 'trouble', message: `${fault.message}. ${fault.help}` } };
+}
+
+interface Matter {
+  subject: Subject;
+  args: JsonObject;
+  grounds: Grounds;
+  route: Route;
+}
+
+async function judge(context: RecheckContext, action: Action, matter: Matter): Promise<Judgement> {
+  const { subject, args } = matter;
+  const changes = action.subject && isBound(action) ? changesBetween(action.subject, subject) : [];
+  // A retry is not lost to a change: it waits, and shows the approver what moved.
+  const waitsAgain = changes.length > 0 && (action.retried === true || action.changed.length > 0);
+  const grounds = waitsAgain ? { ...matter.grounds, changed: changes } : matter.grounds;
+  const details = subject.details ? await context.engine.ledger.content.get<Details>(subject.details) : undefined;
+  const now = iso(Date.now());
+  const ruling = authorize({ policy: context.policy, subject, args, details, grounds, now });
+
+  const { findings, digest, holds } = ruling;
+  const judged = { subject, digest, findings, grounds, policy: context.policyHash };
+  const notify = context.config.notices.length > 0;
+  if (ruling.decision === 'deny') return { kind: 'deny', ...judged };
+  if (changes.length > 0 && !waitsAgain) return { kind: 'stale', changes, ...judged };
+  if (ruling.decision === 'hold') return { kind: 'hold', holds, notify, ...judged };
+  const paused = pauseOn(subject.actor, context.pause);
+  if (paused) return { kind: 'blocked', subject, block: paused };
+  if (subject.runBy === 'caller' && !(action.taker ?? action.ticket?.taker)) {
+    const block = { kind: 'caller', message: 'it may run, and waits for its caller' } as const;
+    return { kind: 'blocked', subject, block, ttlMs: context.policy.approvalTtl };
+  }
+  const issued = issue(receiptFor(context, action, { ...matter, grounds }, ruling, now), context.key);
+  const route = isRoutine(subject, holds) ? { ...matter.route, quiet: true } : matter.route;
+  return { kind: 'release', ...issued, subject, findings, grounds, route, notify };
+}
+
+function receiptFor(
+  context: RecheckContext,
+  action: Action,
+  { subject, grounds }: Matter,
+  ruling: Ruling,
+  now: string,
+): Receipt {
+  const { ref, actor, tool, request, target } = action.origin;
+  return {
+    type: 'receipt',
+    version: 1,
+    installation: context.installation,
+    store: context.frame.store ?? '',
+    epoch: context.frame.epoch,
+    ...{ ref, try: nextTry(action), actor, tool, target: subject.targets[0] ?? target, request },
+    runBy: subject.runBy,
+    subject: hashOf(subject),
+    digest: ruling.digest,
+    commit: subject.commit,
+    policy: context.policyHash,
+    grounds: hashOf(grounds),
+    warnings: ruling.findings.filter((finding) => finding.class === 'warn').map(({ rule }) => rule),
+    approvals: ruling.approvals.map(({ by, command }) => ({ by, command })),
+    grants: ruling.grants,
+    issuedAt: now,
+    expiresAt: later(now, limits.receiptMs),
+  };
+}

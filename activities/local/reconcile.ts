@@ -1,0 +1,30 @@
+import type { ReconcileRequest, Trace } from '../../domain/chain/claims.js';
+import { iso } from '../../domain/base/time.js';
+import { attempt, dispatchContext } from '../remote/attempt.js';
+import { fitting, type Engine, type Frame } from '../engine.js';
+
+export async function tracesOf(
+  { ledger, worker }: Engine,
+  { ref, from, known, fence }: ReconcileRequest,
+): Promise<Trace[]> {
+  if (fence) {
+    await ledger.claim({
+      type: 'claim',
+      version: 1,
+      ticket: fence.ticket,
+      at: iso(Date.now()),
+      worker,
+      fence: fence.ending,
+    });
+  }
+  const traces = await ledger.traces(ref, from);
+  return traces.map((trace) =>
+    known.includes(trace.ticket?.receipt.signature ?? '') ? { ...trace, ticket: undefined } : trace,
+  );
+}
+
+/** What the store holds of each action. Those that do not fit one local activity are left for the next. */
+export async function look(engine: Engine, frame: Frame, { looks }: { looks: ReconcileRequest[] }): Promise<Trace[][]> {
+  for (const { hand } of looks) if (hand) await attempt(dispatchContext(engine, frame), hand);
+  return fitting(await Promise.all(looks.map((one) => tracesOf(engine, one))));
+}

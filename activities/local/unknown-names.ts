@@ -1,0 +1,46 @@
+import type { Command, GrantTerms } from '../../domain/chain/commands.js';
+import type { Config } from '../../domain/config/config.js';
+import type { Fault } from '../../domain/base/fault.js';
+import { matchesGlob } from '../../domain/base/glob.js';
+import { splitTarget } from '../../domain/tools/target.js';
+import { quote } from '../../domain/base/text.js';
+import { toolNames } from '../../domain/tools/tools.js';
+import { suggest } from '../../domain/base/validate.js';
+import { principalNames, standingOf } from '../../home/principals.js';
+
+/** A task for nobody, or a pool, a tool or a resource that does not exist, is a slip of the pen. */
+export function unknownName(home: string, config: Config, command: Command): Fault | undefined {
+  if (command.type === 'grant.give') return unknownInGrant(config, command.grant);
+  const terms: { assignee?: string; pool?: string }[] =
+    (command.type === 'requirement.open' && command.tasks) ||
+    (command.type === 'task.add' && [command.task]) ||
+    (command.type === 'task.revise' && [command.terms]) ||
+    (command.type === 'task.start' && [command]) ||
+    [];
+  for (const { assignee, pool } of terms) {
+    const fault = assignee === undefined ? undefined : unknownAssignee(home, assignee);
+    if (fault) return fault;
+    if (pool !== undefined && !Object.hasOwn(config.pools, pool)) return none('pool', pool, Object.keys(config.pools));
+  }
+  return undefined;
+}
+
+function none(what: string, name: string, known: string[]): Fault {
+  return { code: 'not_found', message: `there is no ${what} ${quote(name)}`, help: suggest(name, known) };
+}
+
+function unknownAssignee(home: string, name: string): Fault | undefined {
+  const standing = standingOf(home, name);
+  if (standing.state === 'active') return undefined;
+  const names = principalNames(home);
+  if (standing.state === 'unreadable' && names.includes(name)) return standing.fault;
+  const others = names.filter((other) => other !== name);
+  return none('active principal', name, others);
+}
+
+function unknownInGrant({ resources }: Config, { tool, target }: GrantTerms): Fault | undefined {
+  const { resource } = splitTarget(target);
+  const names = Object.keys(resources);
+  if (!toolNames.some((name) => matchesGlob(tool, name))) return none('tool', tool, toolNames);
+  return names.some((name) => matchesGlob(resource, name)) ? undefined : none('resource', resource, names);
+}

@@ -1,0 +1,155 @@
+import pRetry from 'p-retry';
+import { changesBetween } from '../../domain/tools/changes.js';
+import type { Result } from '../../domain/chain/claims.js';
+import { movedEnding } from '../../domain/chain/decide/ending.js';
+import { messageOf } from '../../domain/base/fault.js';
+import { hashOf } from '../../domain/base/hash.js';
+import type { Json } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
+import { applyOutcomes, judgeFor } from '../../domain/tools/outcomes.js';
+import type { Ending, Ticket } from '../../domain/chain/records.js';
+import { mapText } from '../../domain/base/redact.js';
+import { asRunBy, type Preparation } from '../../domain/tools/subject.js';
+import { iso, later } from '../../domain/base/time.js';
+import { readInstallation } from '../../home/installation.js';
+import { compact, signedBy } from '../../home/signatures.js';
+import { inlineOrStored } from '../../store/requests.js';
+import { callFor, readSetup, requestFor, type Engine, type Frame, type Setup } from '../engine.js';
+import type { Call, Effect, Executor, Identity } from '../executors/executor.js';
+import { wasIssuedHere } from '../issued.js';
+import { cleanFault, cleanPreparation, cleanText, isFinal, preparationIn } from './prepare.js';
+
+/** What became of a ticket here: its try is over, another holds its claim, or nothing was done. */
+export type Attempted = 'over' | 'taken' | 'unclaimed';
+
+interface DispatchContext extends Setup {
+  engine: Engine;
+  frame: Frame;
+  engineKeys: string[];
+}
+
+export function dispatchContext(engine: Engine, frame: Frame): DispatchContext {
+  return { ...readSetup(engine), engine, frame, engineKeys: readInstallation(engine.home).engineKeys };
+}
+
+const STORE_RETRIES = 8;
+
+export function identityOf(receipt: Ticket['receipt']): Identity {
+  const { store, ref, try: number } = receipt.body;
+  return { ref, try: number, idempotencyKey: hashOf([store, ref]).slice('sha256:'.length), receipt: compact(receipt) };
+}
+
+/** Whether the engine signed this very ticket for this chain, in its present epoch. */
+function isGenuine({ frame, engineKeys }: DispatchContext, { receipt, origin, subject }: Ticket): boolean {
+  const { type, ref, store, epoch, request } = receipt.body;
+  return (
+    (wasIssuedHere(receipt, engineKeys) || signedBy(receipt, engineKeys) !== undefined) &&
+    type === 'receipt' &&
+    ref === origin.ref &&
+    ref.startsWith(`${frame.requirement}/`) &&
+    store === frame.store &&
+    epoch === frame.epoch &&
+    request === origin.request &&
+    receipt.body.subject === hashOf(subject)
+  );
+}
+
+/** Sends one try, at most once among all workers: nothing is sent before the claim is won. */
+export async function attempt(context: DispatchContext, ticket: Ticket): Promise<Attempted> {
+  const { ledger, worker } = context.engine;
+  const { ref, try: number, epoch, expiresAt } = ticket.receipt.body;
+  if (!isGenuine(context, ticket)) return 'unclaimed';
+  if (await ledger.claimOf(ref, number)) return 'taken';
+  if (iso(Date.now()) >= expiresAt) return 'unclaimed';
+
+  const claim = (fence?: Ending): Promise<boolean> =>
+    ledger.claim({ type: 'claim', version: 1, ticket, at: iso(Date.now()), worker, fence });
+  const earlierAnswered = await wereAnswered(context, ref, number - 1);
+  const ready = await lookAgain(context, ticket);
+  if (!ready) return 'unclaimed';
+  if ('moved' in ready) return (await claim(movedEnding({ retried: number > 1 }, ready.moved))) ? 'over' : 'taken';
+  // Reading a large file again may outlast a receipt that was good when the reading began.
+  if (iso(Date.now()) >= later(expiresAt, ready.slow ? ticket.route.timeoutMs : 0)) return 'unclaimed';
+  if (!(await claim())) return 'taken';
+
+  // A reset ends the epoch and then lists the claims. So either it sees this claim, or this sees the reset.
+  if (await ledger.hasEpoch(context.frame.requirement, epoch + 1)) {
+    const reason = 'the chain was reset before it was sent';
+    await record(context, ticket, { state: 'not_run', reason }, { state: 'waiting', by: 'engine', reason });
+  } else if (ticket.subject.runBy === 'engine') {
+    const effect = await ready.executor
+      .send(ready.call, ready.preparation, { ...identityOf(ticket.receipt), earlierAnswered })
+      .then((sent) => withOutcomes(ready.call, ticket, sent))
+      .catch((error: unknown): Effect => ({ state: 'unknown', reason: messageOf(error) }));
+    await record(context, ticket, effect);
+  }
+  return 'over';
+}
+
+/** A person's settlement does not count: a try that they call `not_run` may still be running at the receiver. */
+async function wereAnswered({ engine }: DispatchContext, ref: string, tries: number): Promise<boolean> {
+  if (tries === 0) return true;
+  const traces = await engine.ledger.traces(ref, 1);
+  return traces.slice(0, tries).every(({ outcome }) => outcome !== undefined && outcome.state !== 'unknown');
+}
+
+function withOutcomes({ resource, request }: Call, { subject }: Ticket, effect: Effect): Effect {
+  const { result, interrupted } = effect;
+  const rules = 'outcomes' in resource && resource.outcomes;
+  if (!rules || result === undefined || interrupted) return effect;
+  const judge = judgeFor(subject, request);
+  return { ...applyOutcomes(rules, (when) => judge(when, result), effect), result };
+}
+
+type Ready = { executor: Executor; call: Call; preparation: Preparation; slow: boolean } | { moved: string };
+
+/** The last look at the target. Gives nothing on passing trouble, which the next recheck will report. */
+async function lookAgain(context: DispatchContext, { origin, subject }: Ticket): Promise<Ready | undefined> {
+  try {
+    const { executor, call } = await callFor(
+      context.engine,
+      context,
+      await requestFor(context.engine, context, origin),
+    );
+    const slow = !(await executor.quick?.(call));
+    const preparation = await executor.prepare(call, preparationIn(subject));
+    const changes = changesBetween(subject, {
+      ...subject,
+      details: undefined,
+      ...asRunBy(subject.runBy, cleanPreparation(context, preparation)),
+    });
+    return changes.length > 0 ? { moved: changes.join('; ') } : { executor, call, preparation, slow };
+  } catch (error) {
+    const fault = cleanFault(context, error);
+    return isFinal(fault) ? { moved: fault.message } : undefined;
+  }
+}
+
+/** A result as it may be recorded: itself if it is small, or else its address in the store. */
+export function keepResult({ ledger }: Engine, { redact }: Setup, result?: Json): ReturnType<typeof inlineOrStored> {
+  const clean = (text: string): string => redact(text).replace(/\p{Surrogate}/gu, '\ufffd');
+  return inlineOrStored(ledger.content, result === undefined ? undefined : mapText(result, clean));
+}
+
+async function record(
+  context: DispatchContext,
+  { receipt, subject }: Ticket,
+  effect: Effect,
+  ending?: Ending,
+): Promise<void> {
+  const { ledger } = context.engine;
+  const { ref, try: number } = receipt.body;
+  const reason = effect.reason && cleanText(context, effect.reason);
+  const lostRead = effect.state === 'unknown' && subject.read;
+  const state = effect.state === 'stale' ? 'not_run' : lostRead ? 'failed' : effect.state;
+  if (effect.state === 'stale') ending = movedEnding({ retried: number > 1 }, reason ?? 'the target moved');
+
+  const store = async (): Promise<void> => {
+    const { value, at } = await keepResult(context.engine, context, effect.result);
+    const outcome = { state, by: 'engine', verified: true, at: iso(Date.now()), reason, result: value, resultAt: at };
+    const result: Result = { type: 'outcome', version: 1, ref, try: number, outcome, ending };
+    await ledger.putResult(result);
+  };
+  // The answer exists nowhere else, so a store that is briefly away is worth waiting for.
+  await pRetry(store, { retries: STORE_RETRIES, minTimeout: limits.momentMs });
+}

@@ -1,0 +1,34 @@
+import type { Tool } from '@modelcontextprotocol/client';
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import { CountersignError } from '../../domain/base/fault.js';
+import { CATALOG_WORKFLOW, type Catalog, type Catalogued } from '../../domain/tools/mcp.js';
+import { quote } from '../../domain/base/text.js';
+import { resolveResource } from '../../home/settings.js';
+import { readSetup, type Engine } from '../engine.js';
+import { toolsOf } from '../executors/mcp/connections.js';
+import { portable } from '../executors/mcp/schemas.js';
+import { cleanFault } from './prepare.js';
+
+export function catalogActivities(engine: Engine) {
+  return {
+    /** Asks an MCP server for its tools, and leaves them in the store: a list can be too long for a history. */
+    async listTools(name: string): Promise<Catalogued> {
+      if (Context.current().info.workflowType !== CATALOG_WORKFLOW) {
+        throw ApplicationFailure.nonRetryable('this activity runs only within its own workflow', 'forbidden');
+      }
+      const { home, ledger } = engine;
+      const setup = readSetup(engine);
+      try {
+        const resource = resolveResource(home, setup.config, name);
+        if (resource.type !== 'mcp') {
+          throw new CountersignError('invalid_input', `${quote(name)} is not an MCP server`, 'Name one of type mcp.');
+        }
+        const { tools, leftOut } = await toolsOf({ name, resource, home, redact: setup.redact });
+        const catalog: Catalog<Tool> = { type: 'catalog', version: 1, tools: tools.map(portable), leftOut };
+        return { at: await ledger.content.put(catalog) };
+      } catch (error) {
+        return { fault: cleanFault(setup, error) };
+      }
+    },
+  };
+}

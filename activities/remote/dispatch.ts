@@ -1,0 +1,82 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Context } from '@temporalio/activity';
+import pLimit from 'p-limit';
+import type { Trace } from '../../domain/chain/claims.js';
+import { messageOf } from '../../domain/base/fault.js';
+import { jsonBytes } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
+import { LOOK_SIGNAL, type Hint } from '../../domain/chain/protocol.js';
+import type { Ticket } from '../../domain/chain/records.js';
+import { workflowIdOf } from '../../domain/base/refs.js';
+import { attempt, dispatchContext, type Attempted } from './attempt.js';
+import type { Engine, Frame } from '../engine.js';
+import { takePassword } from '../issued.js';
+import { look } from '../local/reconcile.js';
+
+export interface Dispatched {
+  /** Tells the chain whether a claim's holder may still be at work. */
+  attempted: Attempted[];
+  /** What the store now holds of the tries. The chain believes it only with the password of the first receipt. */
+  report?: { password: string; traces: Trace[][] };
+}
+
+/** Runs released tries, each with its own claim and outcome. */
+export async function dispatch(engine: Engine, frame: Frame, { tickets }: { tickets: Ticket[] }): Promise<Dispatched> {
+  const attempted = await attemptAll(engine, frame, tickets);
+  const password = tickets[0] && takePassword(tickets[0].receipt);
+  if (!password) return { attempted };
+  const looks = tickets.map(({ receipt: { body, signature } }) => ({
+    ref: body.ref,
+    from: body.try,
+    known: [signature],
+  }));
+  const traces = await look(engine, frame, { looks }).catch(() => []);
+  return jsonBytes(traces) > limits.payloadBytes ? { attempted } : { attempted, report: { password, traces } };
+}
+
+async function attemptAll(engine: Engine, frame: Frame, tickets: Ticket[]): Promise<Attempted[]> {
+  const { log, cancellationSignal } = Context.current();
+  const context = dispatchContext(engine, frame);
+  const began = Date.now();
+  const over: string[] = [];
+  const tell = async (): Promise<void> => {
+    if (over.length === 0) return;
+    const hint: Hint = { refs: over.splice(0) };
+    // Only a short cut: the chain also looks by itself.
+    await engine.temporal.workflow
+      .getHandle(workflowIdOf(frame.requirement))
+      .signal(LOOK_SIGNAL, hint)
+      .catch((error: unknown) => void log.debug(`could not tell the chain of an outcome: ${messageOf(error)}`));
+  };
+
+  // Claims are taken a few at a time, so that a crash leaves few in doubt. A slow try gives its place up after a moment.
+  const limit = pLimit(limits.sendsAtOnce);
+  let lastBegan = began;
+  const run = async (ticket: Ticket): Promise<Attempted> => {
+    lastBegan = Date.now();
+    const attempted = await attempt(context, ticket).catch((error: unknown): Attempted => {
+      log.error(`could not finish ${ticket.origin.ref}: ${context.redact(messageOf(error))}`);
+      return 'unclaimed';
+    });
+    over.push(ticket.origin.ref);
+    return attempted;
+  };
+  const inTurn = (ticket: Ticket): Promise<Attempted> =>
+    new Promise((resolve) => {
+      void limit(() => {
+        const attempted = run(ticket);
+        resolve(attempted);
+        return Promise.race([attempted, sleep(limits.momentMs, undefined, { ref: false })]);
+      });
+    });
+
+  // While a slow try keeps this activity open, the others' results reach the chain by signal.
+  const teller = setInterval(() => Date.now() - lastBegan >= limits.momentMs && void tell(), limits.momentMs / 2);
+  try {
+    return await Promise.all(tickets.map(tickets.length > limits.sendsAtOnce ? inTurn : run));
+  } finally {
+    clearInterval(teller);
+    const mayBeUnheard = cancellationSignal.aborted || Date.now() - began >= limits.heartbeatTimeoutMs;
+    if (mayBeUnheard) await tell();
+  }
+}

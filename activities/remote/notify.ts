@@ -1,0 +1,157 @@
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import { Webhook } from 'standardwebhooks';
+import { messageOf } from '../../domain/base/fault.js';
+import { hashOf } from '../../domain/base/hash.js';
+import { NoticeChannel, type NoticeKind } from '../../domain/config/notice-channels.js';
+import { NOTICE_RETRY_MS, retryAfterMs, type Notice } from '../../domain/chain/notices.js';
+import type { Action } from '../../domain/chain/records.js';
+import { iso } from '../../domain/base/time.js';
+import { validate } from '../../domain/base/validate.js';
+import { gatewayUrl, inboxLink } from '../../home/enrolment.js';
+import { readInstallation } from '../../home/installation.js';
+import { fillIn } from '../../home/settings.js';
+import type { Ledger } from '../../store/ledger.js';
+import { readSetup, type Engine, type Frame } from '../engine.js';
+import { exchange, type Answer } from '../executors/http/exchange.js';
+import { messageFor, slackMessage, type Message } from './notice-messages.js';
+
+const DELIVERY_MS = 15_000;
+
+interface Delivery {
+  id: string;
+  kind: NoticeKind;
+  message: Message;
+}
+
+/** What the store holds of a notice. */
+export interface Progress {
+  /** Some channel has acknowledged it. */
+  delivered: boolean;
+  /** No channel is left to try. */
+  finished: boolean;
+}
+
+/** A channel has asked, with `Retry-After`, to be left alone until then. */
+class Deferred extends Error {
+  constructor(readonly until: number) {
+    super(`asked to wait until ${iso(until)}`);
+  }
+}
+
+/** The latest such request that this worker has had from each address. It holds for every notice. */
+const deferrals = new Map<string, Deferred>();
+
+const placeOf = (requirement: string, ref: string, notice: string, mark: keyof Progress) =>
+  [`notices/${requirement}`, hashOf([ref, notice, mark])] as const;
+
+/** Anyone can complete `notify` by hand, so the chain asks this local activity what became of its notices. */
+export function noticed(
+  { ledger }: Engine,
+  { requirement }: Frame,
+  { notices }: { notices: { ref: string; notice: string }[] },
+): Promise<Progress[]> {
+  return Promise.all(
+    notices.map(async ({ ref, notice }) => {
+      const has = async (mark: keyof Progress) => Boolean(await ledger.get(...placeOf(requirement, ref, notice, mark)));
+      return { finished: await has('finished'), delivered: await has('delivered') };
+    }),
+  );
+}
+
+/** Sends a notice to each channel that wants it and does not have it yet. Throws, to be run again, if any failed. */
+export async function notify(
+  engine: Engine,
+  { requirement }: Frame,
+  { action, notice }: { action: Action; notice: Notice },
+): Promise<true> {
+  const { home, ledger } = engine;
+  const { config, redact } = readSetup(engine);
+  const { ref } = action.origin;
+  const gateway = gatewayUrl(home);
+  const delivery: Delivery = {
+    id: `msg_${hashOf([readInstallation(home).id, ref, notice.id]).slice(7, 39)}`,
+    kind: notice.kind,
+    message: messageFor(action, notice, gateway ? inboxLink(gateway, `actions/${ref}`) : null, redact),
+  };
+
+  const record = (mark: keyof Progress): Promise<boolean> =>
+    ledger.put(...placeOf(requirement, ref, notice.id, mark), { type: `notice-${mark}`, version: 1 });
+
+  const deliverOnce = async (channel: NoticeChannel, index: number): Promise<void> => {
+    if (!channel.on.includes(notice.kind)) return;
+    const place = [`notices/${requirement}`, hashOf([delivery.id, channel.type, channel.url])] as const;
+    if (!(await ledger.get(...place))) {
+      if ((await deliver(ledger, validate(NoticeChannel, fillIn(channel, 'it')), delivery)) === 'gone') {
+        Context.current().log.warn(`notices[${index}] has answered 410, and gets nothing until its url changes`);
+        return;
+      }
+      await ledger.put(...place, { type: 'notice-delivered', version: 1 });
+    }
+    await record('delivered');
+  };
+  const results = await Promise.allSettled(config.notices.map(deliverOnce));
+  const failures = results.flatMap((result, index) =>
+    result.status === 'rejected' ? { index, error: result.reason as unknown } : [],
+  );
+  if (failures.length > 0) {
+    throw ApplicationFailure.create({
+      type: 'unavailable',
+      message: failures.map(({ index, error }) => `notices[${index}]: ${redact(messageOf(error))}`).join('; '),
+      nextRetryDelay: longerPauseMs(failures.map(({ error }) => error)),
+    });
+  }
+  await record('finished');
+  return true;
+}
+
+/** The pause before the next attempt, if every channel that failed has asked for more than the usual one. */
+function longerPauseMs(errors: unknown[]): number | undefined {
+  const { first, longest } = NOTICE_RETRY_MS;
+  const usual = Math.min(longest, first * 2 ** (Context.current().info.attempt - 1));
+  const asked = Math.min(...errors.map((error) => (error instanceof Deferred ? error.until - Date.now() : 0)));
+  return asked > usual ? asked : undefined;
+}
+
+async function deliver(ledger: Ledger, channel: NoticeChannel, delivery: Delivery): Promise<'delivered' | 'gone'> {
+  const address = hashOf(channel.url);
+  if (await ledger.get('gone-channels', address)) return 'gone';
+  const earlier = deferrals.get(address);
+  if (earlier && earlier.until > Date.now()) throw earlier;
+
+  const { status, headers } = await post(channel, delivery);
+  if (status < 300) return 'delivered';
+  if (status === 410) {
+    await ledger.put('gone-channels', address, { type: 'channel-gone', version: 1 });
+    return 'gone';
+  }
+  const waitMs = retryAfterMs(headers['retry-after'], Date.now());
+  // The answer's body is left out: it could echo the address, which for Slack is the secret.
+  if (waitMs === 0) throw new Error(`answered ${status}`);
+  const deferral = new Deferred(Date.now() + waitMs);
+  deferrals.set(address, deferral);
+  throw deferral;
+}
+
+async function post(channel: NoticeChannel, { id, kind, message }: Delivery): Promise<Answer> {
+  const origin = new URL(channel.url);
+  const body = JSON.stringify(channel.type === 'slack' ? slackMessage(kind, message) : message);
+  const answer = await exchange({
+    origin,
+    method: 'POST',
+    path: origin.pathname + origin.search,
+    headers: { 'content-type': 'application/json', ...('secret' in channel && signature(channel.secret, id, body)) },
+    body,
+    timeoutMs: DELIVERY_MS,
+  });
+  if ('lost' in answer) throw new Error(`no answer (${answer.lost})`);
+  return answer;
+}
+
+function signature(secret: string, id: string, body: string): Record<string, string> {
+  const now = new Date();
+  return {
+    'webhook-id': id,
+    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
+    'webhook-signature': new Webhook(secret).sign(id, now, body),
+  };
+}

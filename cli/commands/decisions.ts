@@ -1,0 +1,218 @@
+import { createInterface } from 'node:readline/promises';
+import type { Command } from 'commander';
+import type { ActionView, Client, Delivered, Input, Output, TaskView } from '../../client/index.js';
+import type { Intent } from '../../domain/chain/commands.js';
+import { CountersignError } from '../../domain/base/fault.js';
+import { isObject } from '../../domain/base/json.js';
+import { resumeCommands, type Pauses } from '../../domain/chain/pause.js';
+import { openQuestions } from '../../domain/chain/questions.js';
+import { clip } from '../../domain/base/text.js';
+import { abandonedText, actionText, batchText, subjectText } from '../text/action.js';
+import { withWait, type WaitOptions } from './action.js';
+import { ask, invocationOf, jsonOption, readItems, wholeNumber, withClient } from '../invocation.js';
+import { EXIT_PENDING, exitOfFault, fields, line, lines, paint } from '../text/output.js';
+
+const PAGE_ITEMS = 50;
+const WHY_CHARS = 200;
+
+const brief = (text: string): string => line(clip(text, WHY_CHARS));
+
+function itemText(item: ActionView | TaskView): string {
+  const heading = (kind: string, what: string): string =>
+    `${paint('bold', item.ref)}  ${paint('yellow', kind)}  ${brief(what)}`;
+  if (item.kind === 'action') {
+    return lines(
+      heading(item.state, `${item.tool} ${item.target}, by ${item.actor}`),
+      fields([
+        ['why', item.reason && brief(item.reason)],
+        ['caller', item.state === 'waiting' && item.abandoned && abandonedText(item.abandoned)],
+        ['next', item.next],
+      ]),
+    );
+  }
+  const report = item.state === 'reported' ? item.report : undefined;
+  return lines(
+    heading(report ? 'report' : 'question', item.goal),
+    fields([
+      ['says', report && brief(report.summary)],
+      ...openQuestions(item).map(({ number, by, question }): [string, string] => [
+        `question ${number}`,
+        `${brief(question)} (${by})`,
+      ]),
+      ['next', item.next],
+    ]),
+  );
+}
+
+async function inbox({ limit }: { limit?: number }, command: Command): Promise<void> {
+  const page = limit ?? (invocationOf(command).json ? undefined : PAGE_ITEMS);
+  await ask(
+    command,
+    (client) => client.inbox({ limit: page }),
+    (items) => {
+      const more = items.length === page && `\nThese are the first ${page}. See more with --limit.`;
+      return items.length === 0 ? 'Nothing needs a person.' : lines(items.map(itemText).join('\n\n'), more);
+    },
+  );
+}
+
+/** Sends a signal command or, with `--print`, writes its signed payload for Temporal's own tools to send. */
+async function signal(
+  command: Command,
+  ref: string,
+  intent: Intent,
+  send: (client: Client) => Promise<ActionView | Delivered>,
+): Promise<void> {
+  if (command.opts<{ print?: boolean }>().print) {
+    const { home, as } = invocationOf(command);
+    console.log(JSON.stringify(await (await import('../../client/signer.js')).signForRef(home, as, ref, intent)));
+  } else if ((await ask(command, send, actionText)).kind === 'delivered') process.exitCode = EXIT_PENDING;
+}
+
+/** Shows the whole subject, and returns the digest of what was shown if the person agrees. */
+async function confirm(command: Command, ref: string): Promise<string | undefined> {
+  if (!process.stdin.isTTY) {
+    const help = `Read it with "countersign show ${ref} --subject", and pass the digest that it prints.`;
+    throw new CountersignError('invalid_input', 'approve needs --digest when there is no terminal to ask on', help);
+  }
+  const action = await withClient(command, (client) => client.inspect({ ref }));
+  if (action.state !== 'waiting' || action.blocked || !action.digest) {
+    throw new CountersignError(
+      'wrong_state',
+      `${ref} is ${action.state}, and does not wait for an approval`,
+      action.next ?? 'There is nothing to do.',
+    );
+  }
+  console.error(`${subjectText(action)}\n`);
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const reply = await new Promise<string>((resolve) => {
+    terminal.once('close', () => resolve(''));
+    terminal.question(`Approve ${ref}? [y/N] `).then(resolve, () => resolve(''));
+  });
+  terminal.close();
+  return /^y(es)?$/i.test(reply.trim()) ? action.digest : undefined;
+}
+
+async function approve(
+  ref: string | undefined,
+  options: WaitOptions & { digest?: string; batch?: string; print?: boolean },
+  command: Command,
+): Promise<void> {
+  const { batch, print, digest: given, ...waiting } = options;
+  if (batch !== undefined && ref === undefined && !print) {
+    // Takes actions as `inbox --json` and `act --json` print them.
+    const approvals = readItems(batch)
+      .filter((item) => !isObject(item) || (item.state ?? 'waiting') === 'waiting')
+      .map((item) =>
+        isObject(item) ? { ref: item.ref, digest: item.digest } : item,
+      ) as Input<'approveAll'>['approvals'];
+    const answers = await ask(command, (client) => client.approveAll({ approvals, ...waiting }), batchText);
+    process.exitCode = Math.max(
+      ...answers.map((one) =>
+        one.kind === 'refusal' ? exitOfFault[one.error.code] : one.kind === 'delivered' ? EXIT_PENDING : 0,
+      ),
+    );
+    return;
+  }
+  if (ref === undefined || batch !== undefined) {
+    throw new CountersignError(
+      'invalid_input',
+      'approve needs either one ref or --batch',
+      'Use: countersign approve REF',
+    );
+  }
+  const digest = given ?? (await confirm(command, ref));
+  if (digest === undefined)
+    throw new CountersignError(
+      'forbidden',
+      `you did not approve ${ref}`,
+      `It still waits. To refuse it: countersign reject ${ref} --reason TEXT`,
+    );
+  await signal(command, ref, { type: 'approve', approvals: [{ ref, digest }] }, (client) =>
+    client.approve({ ref, digest, ...waiting }),
+  );
+}
+
+const whose = ({ all, principals }: Pauses): string => [...(all ? ['everyone'] : []), ...principals].join(', ');
+
+function pauseText(paused: Pauses): string {
+  if (!whose(paused)) return 'Nothing is paused.';
+  const commands = resumeCommands([...(paused.all ? [null] : []), ...paused.principals]).join(' and ');
+  return `New tries are held for ${whose(paused)}. Nothing is denied. Let them run with: ${commands}`;
+}
+
+function resumeText({ lifted, ...paused }: Output<'resume'>): string {
+  return lines(whose(lifted) ? `Lifted the pause of ${whose(lifted)}.` : 'No pause was lifted.', pauseText(paused));
+}
+
+export function register(program: Command): void {
+  const signalCommand = (usage: string, description: string): Command =>
+    program
+      .command(usage)
+      .description(description)
+      .option('--print', "write the signed payload for Temporal's own signal form, and send nothing");
+
+  program
+    .command('inbox')
+    .description('list all that needs a person')
+    .option('--limit <n>', 'at most this many', wholeNumber)
+    .action(inbox);
+
+  withWait(signalCommand('approve [ref]', 'read an action and approve it'), '2s')
+    .option('--digest <digest>', 'the digest of what you read; without it, shows the subject and asks')
+    .option('--batch <file>', 'many { ref, digest }, as a JSON array or JSON Lines; - reads standard input')
+    .action(approve);
+
+  signalCommand('reject <ref>', 'refuse an action, or withdraw an approval')
+    .requiredOption('--reason <text>')
+    .action((ref: string, { reason }: { reason: string }, command: Command) =>
+      signal(command, ref, { type: 'reject', ref, reason }, (client) => client.reject({ ref, reason })),
+    );
+
+  signalCommand('settle <ref>', 'record what became of an unknown try; runs nothing')
+    .requiredOption('--try <n>', 'the try that you checked', wholeNumber)
+    .requiredOption('--outcome <outcome>', 'ok, failed or not_run')
+    .requiredOption('--note <text>', 'how you know')
+    .option('--observed <json|@file>', 'what you saw at the receiver')
+    .action(
+      (
+        ref: string,
+        { try: number, outcome, note, observed }: Input<'settle'> & { observed?: string },
+        command: Command,
+      ) => {
+        const input = {
+          ref,
+          try: number,
+          outcome,
+          note,
+          observed: jsonOption(observed, '--observed') as Input<'settle'>['observed'],
+        };
+        return signal(command, ref, { type: 'settle', ...input }, (client) => client.settle(input));
+      },
+    );
+
+  withWait(signalCommand('retry <ref>', 'release the next try of a not_run action'), '2s')
+    .requiredOption('--try <n>', 'the number of the new try', wholeNumber)
+    .action((ref: string, { try: number, wait, until }: WaitOptions & { try: number }, command: Command) =>
+      signal(command, ref, { type: 'retry', ref, try: number }, (client) =>
+        client.retry({ ref, try: number, wait, until }),
+      ),
+    );
+
+  program
+    .command('pause')
+    .description('hold every new try, denying none')
+    .option('--principal <name>', "only this principal's")
+    .action(async (input: Input<'pause'>, command: Command) => {
+      await ask(command, (client) => client.pause(input), pauseText);
+    });
+
+  program
+    .command('resume')
+    .description('lift every pause, and let held tries run')
+    .option('--principal <name>', "lift only this principal's")
+    .option('--general', "lift only the pause of everyone, and leave each principal's own")
+    .action(async (input: Input<'resume'>, command: Command) => {
+      await ask(command, (client) => client.resume(input), resumeText);
+    });
+}

@@ -1,0 +1,63 @@
+import { fileURLToPath } from 'node:url';
+import type { Command } from 'commander';
+import type { Host } from '../../hosts/host.js';
+import { hosts } from '../../hosts/index.js';
+import type { Wired } from '../../hosts/setup.js';
+import { groupOf, invocationOf } from '../invocation.js';
+import { fields, line, lines } from '../text/output.js';
+
+const bin = fileURLToPath(new URL('../bin.js', import.meta.url));
+
+function wiredText(name: string, { title, program }: Host, wired: Wired): string {
+  const { repository, task, config, settings, push, guarded, running } = wired;
+  return lines(
+    `${title} now works through Countersign in ${line(repository)}`,
+    fields([
+      ['task', task],
+      ['policy', line(config)],
+      ['hook, MCP', line(settings.join(', '))],
+      [
+        'pushes',
+        push
+          ? `to ${line(guarded.join(' and '))} wait for: countersign approve REF`
+          : 'none: add a remote, and run this again',
+      ],
+      ['next', `${running ? '' : 'run "countersign up" and leave it running, then '}start ${program} here`],
+      ['undo', `countersign setup ${name} --undo`],
+    ]),
+  );
+}
+
+function registerHost(program: Command, name: string, host: Host): void {
+  const skipHelp = `let what the rules allow skip ${host.title}'s own prompts`;
+  groupOf(program, 'hook', "judge the calls of an agent's own tools")
+    .command(name)
+    .description(`handle one event of ${host.title}, given on standard input`)
+    .requiredOption('--task <req/task>', 'the task that the calls are actions of')
+    .option('--shell <resource>', 'the resource of type caller that stands for the shell (default: the only one)')
+    .option('--wait <duration>', 'how long a call waits for a person before it is turned away (default: 20s)')
+    .option('--skip-prompts', skipHelp)
+    // Only its help gets this far: bin.ts starts the hook itself.
+    .action(async () => (await import('../../hosts/hook.js')).runHook(process.argv.slice(2)));
+
+  groupOf(program, 'setup', 'wire an agent up to Countersign')
+    .command(name)
+    .description('wire up the current repository: resources, policy, principals, task, MCP entry and hook')
+    .option('--skip-prompts', skipHelp)
+    .option('--undo', 'take the hook, the MCP entry, the resources and their rules out again')
+    .action(async ({ undo, skipPrompts = false }: { undo?: boolean; skipPrompts?: boolean }, command: Command) => {
+      const { home, as, print } = invocationOf(command);
+      const { setUp, tearDown } = await import('../../hosts/setup.js');
+      const options = { home, bin, hostName: name, as, skipPrompts };
+      if (!undo) return print(await setUp(host, options), (wired) => wiredText(name, host, wired));
+      print(await tearDown(host, home), ({ repository, changed }) =>
+        changed.length === 0
+          ? `Nothing was set up in ${line(repository)}`
+          : `Undone in ${line(changed.join(', '))}. The record of past actions stays.`,
+      );
+    });
+}
+
+export function register(program: Command): void {
+  for (const [name, host] of Object.entries(hosts)) registerHost(program, name, host);
+}

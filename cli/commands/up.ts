@@ -1,0 +1,59 @@
+import type { Command } from 'commander';
+import { CountersignError } from '../../domain/base/fault.js';
+import { quote } from '../../domain/base/text.js';
+import { invocationOf, wholeNumber } from '../invocation.js';
+import { fields, line, lines, paint } from '../text/output.js';
+import type { Ready, UpOptions } from '../services.js';
+
+function portNumber(text: string): number {
+  const port = wholeNumber(text);
+  if (port <= 65_535) return port;
+  throw new CountersignError('invalid_input', `${quote(text)} is not a port`, 'Give 1 to 65535, or 0 for a free one.');
+}
+
+function readyText({ temporal, ui, gateway }: Ready, home: string, worker: boolean): string {
+  return lines(
+    `Countersign is ${paint('green', 'up')}. Ctrl-C stops it.`,
+    fields([
+      ['home', line(home)],
+      ['gateway', gateway],
+      ['inbox', `${gateway}/inbox`],
+      ['Temporal', temporal],
+      ['Web UI', ui],
+      ['next', !worker && 'nothing runs until you start: countersign worker'],
+      ['next', worker && 'in another terminal: countersign requirement open ID --goal TEXT'],
+    ]),
+  );
+}
+
+/** The options of a command that runs a gateway. */
+export function withGatewayOptions(command: Command): Command {
+  return command
+    .option('--host <host>', 'where the gateway listens (default: 127.0.0.1)')
+    .option('--port <n>', "the gateway's port (default: 7780); with 0, every port is a free one", portNumber)
+    .option('--rate-limit <n>', "the gateway's requests a second for each caller (default: 500)", wholeNumber);
+}
+
+export function register(program: Command): void {
+  withGatewayOptions(program.command('up'))
+    .description('run the embedded Temporal server with its Web UI (both on loopback), a worker and the gateway')
+    .option('--temporal-port <n>', "the embedded server's port (default: 7233)", portNumber)
+    .option('--ui-port <n>', "the Web UI's port (default: 8233)", portNumber)
+    .option('--no-worker', 'run no worker')
+    .action(async (options: UpOptions, command: Command) => {
+      const { home, print } = invocationOf(command);
+      const { runUp } = await import('../services.js');
+      await runUp(home, options, (ready) => print(ready, () => readyText(ready, home, options.worker)));
+    });
+  program
+    .command('worker')
+    .description('run one more worker')
+    .option('--task-queue <name>', 'serve only the resources that name this task queue')
+    .action(async ({ taskQueue }: { taskQueue?: string }, command: Command) => {
+      const { home, print } = invocationOf(command);
+      const { runWorker } = await import('../services.js');
+      const serving = taskQueue ? ` for the task queue ${taskQueue}` : '';
+      const text = `The worker is ${paint('green', 'ready')}${serving}. Ctrl-C stops it once its running tries end.`;
+      await runWorker(home, taskQueue, () => print({ ready: true }, () => text));
+    });
+}

@@ -1,0 +1,160 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { Backend } from '../../client/temporal/session.js';
+import { conditionTypeError } from '../../domain/policy/condition.js';
+import { CountersignError, faultOf } from '../../domain/base/fault.js';
+import { newId } from '../../domain/base/ids.js';
+import { plural } from '../../domain/base/text.js';
+import { readConfig } from '../../home/config.js';
+import { ownKey, readInstallation } from '../../home/installation.js';
+import { configPath } from '../../home/location.js';
+import { listPrincipals } from '../../home/principals.js';
+import { resolveResource } from '../../home/settings.js';
+import { temporalSettings } from '../../temporal-config/connection.js';
+import { checkNamespace, type NamespaceReport } from '../../temporal-config/namespace.js';
+import { proveDenial } from './denial.js';
+import { listServers, mcpServers } from './mcp.js';
+
+export interface Checkup {
+  check: string;
+  state: 'ok' | 'warning' | 'failed' | 'skipped';
+  message: string;
+  help?: string;
+}
+
+/** What a check that passed has to say. With `help`, it is a warning. */
+export type Remark = Pick<Checkup, 'message' | 'help'>;
+
+/** A worker asks for work at least once a minute, and Temporal remembers one that is gone for five. */
+const WORKER_SILENCE_MS = 75_000;
+/** Temporal's numbers for the two kinds of work on a task queue. */
+const WORK = { workflows: 1, activities: 2 } as const;
+
+function configuration(home: string): Remark {
+  readInstallation(home);
+  const config = readConfig(home);
+  const principals = listPrincipals(home).filter(({ revokedAt }) => !revokedAt);
+  const ofResource = (name: string): string | undefined => {
+    try {
+      const resource = resolveResource(home, config, name);
+      const place =
+        resource.type === 'files'
+          ? resource.root
+          : resource.type === 'git'
+            ? resource.path
+            : 'cwd' in resource && resource.cwd;
+      return place && !fs.existsSync(place) ? `the folder of "${name}", ${place}, does not exist` : undefined;
+    } catch (error) {
+      return `${faultOf(error).message} here`;
+    }
+  };
+  const problems = [
+    ...Object.entries(config.resources).map(([name, { taskQueue }]) => !taskQueue && ofResource(name)),
+    ...config.rules.map(
+      ({ id, when }) => when && conditionTypeError(when) && `the condition of rule ${id} can never be evaluated`,
+    ),
+    ...principals.map(
+      ({ name, role }) => !Object.hasOwn(config.roles, role) && `${name} has the role ${role}, which does not exist`,
+    ),
+  ].filter(Boolean);
+  if (problems.length > 0)
+    return { message: problems.join('; '), help: `Mend ${configPath(home)}, or the workers' environment.` };
+  const counts = [plural(Object.keys(config.resources).length, 'resource'), plural(config.rules.length, 'rule')];
+  return { message: `${counts.join(', ')}, ${plural(principals.length, 'principal')}` };
+}
+
+function keys(home: string): Remark {
+  const { engineKeys } = readInstallation(home);
+  const folder = join(home, 'keys');
+  const modeOf = (path: string): number => (process.platform === 'win32' ? 0 : fs.statSync(path).mode);
+  const names = fs.existsSync(folder) ? fs.readdirSync(folder, { recursive: true, encoding: 'utf8' }) : [];
+  const files = names.filter((name) => name.endsWith('.json')).map((name) => join(folder, name));
+  const open = files.filter((file) => modeOf(file) & 0o077);
+  if (open.length > 0)
+    throw new CountersignError('forbidden', `others can reach ${open.join(', ')}`, `Run: chmod -R go-rwx ${folder}`);
+  const writable = [home, configPath(home), join(home, 'principals')].find(
+    (path) => fs.existsSync(path) && modeOf(path) & 0o002,
+  );
+  if (writable) throw new CountersignError('forbidden', `anyone can change ${writable}`, `Run: chmod o-w ${writable}`);
+  if (ownKey(home, 'engine').publicKey !== engineKeys.at(-1)) {
+    throw new CountersignError(
+      'wrong_state',
+      "the engine's key is not this installation's present one",
+      'Copy it from the first home.',
+    );
+  }
+  return { message: `${plural(files.length, 'private key')}, readable by their owner alone` };
+}
+
+async function store(backend: Backend): Promise<Remark> {
+  const ledger = await backend.ledger();
+  const [name, record] = [newId(), { type: 'doctor', version: 1 }];
+  const wins = await Promise.all([1, 2].map(() => ledger.put('doctor', name, record)));
+  if (wins.filter(Boolean).length !== 1 || !(await ledger.get('doctor', name))) {
+    throw new CountersignError(
+      'wrong_state',
+      'the store does not keep exactly the first of two writes',
+      'Use a local disk or PostgreSQL.',
+    );
+  }
+  return { message: `${await ledger.id()} keeps the first of two writes` };
+}
+
+async function workers(backend: Backend): Promise<Remark> {
+  const { namespace, taskQueue } = await temporalSettings(backend.home);
+  const { workflowService } = (await backend.chains()).client;
+  const count = async (name: string, taskQueueType: number): Promise<number> => {
+    const { pollers } = await workflowService.describeTaskQueue({ namespace, taskQueue: { name }, taskQueueType });
+    const live = pollers.filter(
+      ({ lastAccessTime }) => Number(lastAccessTime?.seconds) * 1000 > Date.now() - WORKER_SILENCE_MS,
+    );
+    if (live.length > 0) return new Set(live.map(({ identity }) => identity)).size;
+    const help = `Run: countersign worker${name === taskQueue ? '' : ` --task-queue ${name}`}`;
+    throw new CountersignError('unavailable', `no worker serves the task queue ${name}`, help);
+  };
+  const own = await count(taskQueue, WORK.workflows);
+  const others = new Set(
+    Object.values(readConfig(backend.home).resources).flatMap((resource) => resource.taskQueue ?? []),
+  );
+  for (const name of others) await count(name, WORK.activities);
+  return {
+    message: `${plural(own, 'worker')} lately seen on ${taskQueue}${[...others].map((name) => `, and some on ${name}`).join('')}`,
+  };
+}
+
+/** Runs every check whose groundwork passed. */
+export async function examine(home: string, as: string | undefined): Promise<Checkup[]> {
+  const backend = new Backend(home);
+  let namespace: NamespaceReport | undefined;
+  const server = async (): Promise<Remark> => {
+    namespace = await checkNamespace(await temporalSettings(home));
+    return { message: `Temporal at ${namespace.address}, namespace ${namespace.namespace}` };
+  };
+  const retention = (): Remark => ({
+    message: `histories are kept for ${plural(namespace?.retentionDays ?? 0, 'day')}`,
+    help: namespace?.warnings[0],
+  });
+  const table: [check: string, needs: string[], run: () => Remark | Promise<Remark>][] = [
+    ['configuration', [], () => configuration(home)],
+    ['keys', [], () => keys(home)],
+    ['store', [], () => store(backend)],
+    ['server', [], server],
+    ['retention', ['server'], retention],
+    ['workers', ['configuration', 'server'], () => workers(backend)],
+    ['denial', ['store', 'workers'], () => proveDenial(backend, as)],
+  ];
+  if (mcpServers(home).length > 0) table.splice(-1, 0, ['mcp', ['store', 'workers'], () => listServers(backend)]);
+  const checkups: Checkup[] = [];
+  for (const [check, needs, run] of table) {
+    const unmet = checkups.find((done) => needs.includes(done.check) && ['failed', 'skipped'].includes(done.state));
+    try {
+      const remark = unmet ? { message: `it needs the ${unmet.check}` } : await run();
+      checkups.push({ check, state: unmet ? 'skipped' : remark.help ? 'warning' : 'ok', ...remark });
+    } catch (error) {
+      const { message, help } = faultOf(error, 'unavailable');
+      checkups.push({ check, state: 'failed', message, help });
+    }
+  }
+  await backend.close();
+  return checkups;
+}

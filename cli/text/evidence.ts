@@ -1,0 +1,117 @@
+import { stringify } from 'csv-stringify/sync';
+import type { Exported } from '../../client/evidence/file.js';
+import type { Output } from '../../client/index.js';
+import type { Verification } from '../../domain/evidence/verify.js';
+import type { Source } from '../../domain/evidence/format.js';
+import type { Explanation } from '../../domain/views/explain.js';
+import { plural } from '../../domain/base/text.js';
+import { stateText } from './action.js';
+import { fields, line, lines, paint, table } from './output.js';
+
+export function explanationText({ ref, state, rows, next, current }: Explanation): string {
+  const cells = rows.map((row) => [
+    row.at?.replace(/T(.{8}).*/, ' $1') ?? '',
+    String(row.try ?? ''),
+    row.kind,
+    row.by,
+    row.verified ? 'yes' : 'no',
+    row.abandoned ? `(abandoned branch) ${row.text}` : row.text,
+  ]);
+  return lines(
+    `${paint('bold', ref)}  ${stateText(state)}`,
+    table(['TIME (UTC)', 'TRY', 'FACT', 'FROM', 'VERIFIED', 'WHAT'], cells),
+    !current && 'Its workflow did not answer. This is what the store holds, and the last moments may be missing.',
+    next && `next: ${line(next)}`,
+  );
+}
+
+const SOURCES: Record<Source, string> = {
+  running: 'running; this is its journal up to now',
+  closed: 'closed',
+  terminated: 'terminated; tries that only the store knows are included',
+  deleted: 'no longer in Temporal; read from the store alone',
+  unreachable: 'did not answer; read from the store alone, so its last moments may be missing',
+};
+
+export function exportText({ requirement, file, source, entries }: Exported): string {
+  return lines(
+    `Wrote ${entries} entries of ${requirement} to ${file}`,
+    fields([
+      ['workflow', SOURCES[source]],
+      ['next', `countersign evidence verify ${file}`],
+    ]),
+  );
+}
+
+export function verificationText(report: Verification): string {
+  const { counts, problems } = report;
+  if (!report.verified) {
+    return lines(
+      `${paint('red', 'Does not verify')}: ${plural(problems.length, 'problem')}`,
+      ...problems.map((problem) => `  line ${problem.line}: ${problem.kind}: ${line(problem.message)}`),
+    );
+  }
+  return lines(
+    `${paint('green', 'Verified')}: the evidence of ${line(report.requirement ?? '')}, exported at ${report.exportedAt}`,
+    fields([
+      ['entries', `${counts.entries}, linked and signed by the engine`],
+      ['commands', `${counts.commands}, each with its signature`],
+      ['approvals', `${counts.approvals}, each of the digest that was signed`],
+      ['receipts', `${counts.receipts}, each decided again from its facts and policy`],
+      ['dispatches', `${counts.dispatches}, each under its receipt`],
+      ['branches', counts.branches > 0 && `${counts.branches} left behind by a reset, a restore or a crash`],
+      ['complete', report.complete ? 'yes: the requirement is closed' : `no: ${report.incomplete.join('; ')}`],
+    ]),
+    'It does not prove:',
+    ...report.notProven.map((text) => `  - ${text}`),
+  );
+}
+
+type Listed = Output<'listActions'>[number];
+
+const COLUMNS = [
+  'ref',
+  'state',
+  'try',
+  'actor',
+  'tool',
+  'target',
+  'preview',
+  'approvedBy',
+  'reason',
+  'requestedAt',
+  'updatedAt',
+] as const satisfies (keyof Listed)[];
+
+/**
+ * A spreadsheet runs a cell that begins like a formula, quoted or not, unless an apostrophe comes first. The library's
+ * `escape_formulas` misses one that follows a space.
+ */
+function csvCell(value: Listed[keyof Listed]): string {
+  const text = line(Array.isArray(value) ? value.join(' ') : String(value ?? ''));
+  return text.replace(/^(?=\s*[=+\-@＝＋－＠]|\t)/, "'");
+}
+
+export const listFormats = {
+  table: (actions: Listed[]): string =>
+    actions.length === 0
+      ? 'No action matches.\n'
+      : `${table(
+          ['REQUESTED', 'REF', 'STATE', 'ACTOR', 'TOOL', 'TARGET'],
+          actions.map(({ requestedAt, ref, state, actor, tool, target }) => [
+            requestedAt,
+            ref,
+            state,
+            actor,
+            tool,
+            target,
+          ]),
+        )}\n`,
+  jsonl: (actions: Listed[]): string => actions.map((action) => `${JSON.stringify(action)}\n`).join(''),
+  csv: (actions: Listed[]): string =>
+    stringify([COLUMNS], { record_delimiter: 'windows' }) +
+    stringify(
+      actions.map((action) => COLUMNS.map((column) => csvCell(action[column]))),
+      { record_delimiter: 'windows', quoted: true, quoted_empty: true },
+    ),
+};

@@ -1,0 +1,99 @@
+import type { Command, Signed } from '../../domain/chain/commands.js';
+import {
+  HELD_CONTENT_BYTES,
+  namedBy,
+  namedByTicket,
+  Numbering,
+  proposalIn,
+  type EvidenceLine,
+  type EvidenceRecord,
+  type ExportStatement,
+  type Named,
+  type RecordOf,
+} from '../../domain/evidence/format.js';
+import { hashOf } from '../../domain/base/hash.js';
+import { iso } from '../../domain/base/time.js';
+import { ownKey, readInstallation } from '../../home/installation.js';
+import { sign } from '../../home/signatures.js';
+import type { Content } from '../../store/content.js';
+import { openJournal, walkJournal, type Journal } from './journal.js';
+import { noRequirement, type Backend } from '../temporal/session.js';
+
+function contentRecord(hash: string, bytes: Uint8Array): RecordOf<'content'> {
+  try {
+    const value: unknown = JSON.parse(new TextDecoder().decode(bytes));
+    if (hashOf(value) === hash) return { type: 'content', hash, value };
+  } catch {
+    // An agent may name any stored bytes as its arguments or its result.
+  }
+  return { type: 'content', hash, hex: Buffer.from(bytes).toString('hex') };
+}
+
+/** Puts content ahead of the records that name it, again whenever the reader was told to forget it. */
+class Supply {
+  private readonly given = new Set<string>();
+  private bytes = 0;
+
+  constructor(private readonly content: Content) {}
+
+  async *before({ needed, optional, origin }: Named): AsyncIterable<EvidenceRecord> {
+    if (this.bytes > HELD_CONTENT_BYTES) {
+      this.given.clear();
+      this.bytes = 0;
+      yield { type: 'forget' };
+    }
+    const proposal = origin && proposalIn(await this.content.getShared<Signed<Command>>(origin.command), origin);
+    for (const hash of [...needed, proposal?.argsAt, optional]) {
+      if (hash === undefined || this.given.has(hash)) continue;
+      const reading = this.content.getBytes(hash);
+      const bytes = await (hash === optional ? reading.catch(() => undefined) : reading);
+      if (!bytes) continue;
+      this.given.add(hash);
+      this.bytes += bytes.length;
+      yield contentRecord(hash, bytes);
+    }
+  }
+}
+
+/** The journal, and then what the store holds beyond it. */
+async function* recordsOf(journal: Journal, requirement: string): AsyncIterable<EvidenceRecord> {
+  const { ledger } = journal;
+  const supply = new Supply(ledger.content);
+  const journaled = new Map<string, 'try.dispatched' | 'try.answered'>();
+  let depth = 0;
+  for await (const record of walkJournal(journal)) {
+    if (record.type === 'branch') depth += 1;
+    if (record.type === 'branch-end') depth -= 1;
+    if (record.type === 'entry') {
+      const { event } = record;
+      if (depth === 0 && (event.type === 'try.dispatched' || event.type === 'try.answered'))
+        journaled.set(`${event.ref}#${event.try}`, event.type);
+      yield* supply.before(namedBy(event));
+    }
+    yield record;
+  }
+  for await (const { ticket } of ledger.claims(requirement)) {
+    const { ref, try: number } = ticket.receipt.body;
+    const known = journaled.get(`${ref}#${number}`);
+    const [trace] = known === 'try.answered' ? [] : await ledger.traces(ref, number);
+    if (!trace || (known && !trace.outcome)) continue;
+    yield* supply.before({ ...namedByTicket(ticket), optional: trace.outcome?.resultAt });
+    yield { type: 'claim', trace };
+  }
+}
+
+/** All the evidence of a requirement. The engine's key signs its end, which also covers what the chain had not sealed. */
+export async function* exportEvidence(backend: Backend, requirement: string): AsyncIterable<EvidenceLine> {
+  const journal = await openJournal(backend, requirement);
+  const at = iso(Date.now());
+  const key = ownKey(backend.home, 'engine');
+  const { id: installation, rotations: all = [] } = readInstallation(backend.home);
+  const rotations = all.slice(0, all.findIndex(({ body }) => body.to === key.publicKey) + 1);
+  const numbering = new Numbering();
+  yield numbering.line({ type: 'evidence', version: 1, installation, requirement, key: key.publicKey, rotations });
+  for await (const record of recordsOf(journal, requirement)) yield numbering.line(record);
+  if (numbering.count === 1) throw noRequirement(requirement);
+  const { source } = journal;
+  const statement: ExportStatement = { type: 'export', version: 1, requirement, digest: numbering.digest, source, at };
+  yield numbering.line({ type: 'end', statement: sign(statement, key) });
+}

@@ -1,0 +1,67 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { questionAbout } from '../../domain/views/answer.js';
+import type { Command, Signed } from '../../domain/chain/commands.js';
+import { CountersignError, errorOf, faultOf, MAY_STILL_APPLY, messageOf, withDoubt } from '../../domain/base/fault.js';
+import { limits } from '../../domain/base/limits.js';
+import type { Answer, Patience } from '../../domain/chain/protocol.js';
+import type { Session } from './session.js';
+import { watchVerdict } from './watch.js';
+
+// Many callers on one chain. Those in one process take turns, and those in many queue.
+
+/** A run takes ten updates at a time, and an eleventh makes the server abort those that wait. It buffers one query. */
+const OVERFLOW = /in-flight updates|update was aborted|query buffer is full|buffered query cleared/;
+const POLL_MS = 100;
+
+export function isOverflow(error: unknown): boolean {
+  return OVERFLOW.test(messageOf(error instanceof Error && error.cause ? error.cause : error));
+}
+
+/** Lets only so many calls to each chain be under way. */
+export class Turns {
+  private readonly byChain = new Map<string, LimitFunction>();
+
+  constructor(private readonly atOnce: number) {}
+
+  async take<T>(requirement: string, call: () => Promise<T>): Promise<T> {
+    const limit = this.byChain.get(requirement) ?? pLimit(this.atOnce);
+    this.byChain.set(requirement, limit);
+    try {
+      return await limit(call);
+    } finally {
+      if (limit.activeCount + limit.pendingCount === 0) this.byChain.delete(requirement);
+    }
+  }
+}
+
+/**
+ * Sends as a signal the command that overflowed as an update, and collects its answer from the store: signals
+ * queue, but many queries would swamp the worker. If the update got in after all, the command is applied once.
+ */
+export async function sendAsSignal(
+  session: Session,
+  command: Signed<Command>,
+  patience: Patience,
+): Promise<Answer | undefined> {
+  return queue(session, command, patience).catch((error: unknown) => {
+    throw errorOf(withDoubt(faultOf(error, 'unavailable')));
+  });
+}
+
+async function queue(session: Session, command: Signed<Command>, patience: Patience): Promise<Answer | undefined> {
+  const { requirement, type } = command.body;
+  const [chains, ledger] = await Promise.all([session.backend.chains(), session.backend.ledger()]);
+  if (!(await chains.signal(requirement, type, command, patience))) return undefined;
+
+  const deadline = Date.now() + Math.min(patience.waitMs ?? 0, limits.answerMs) + limits.answerMs;
+  while (Date.now() < deadline && !session.signal?.aborted) {
+    await sleep(POLL_MS);
+    const answer = await ledger.replyTo(command);
+    if (answer) return answer;
+  }
+  const reading = await watchVerdict(session, requirement, questionAbout(command.body), limits.answerMs);
+  if (reading?.verdict) return reading;
+  const why = reading?.trouble?.message ?? 'no worker answered in time';
+  throw new CountersignError('unavailable', `the command is queued, but ${why}`, MAY_STILL_APPLY);
+}

@@ -1,0 +1,116 @@
+import type { Command, Intent, Signed } from '../../domain/chain/commands.js';
+import { CountersignError, errorOf } from '../../domain/base/fault.js';
+import { jsonBytes } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
+import type { Answer, Patience } from '../../domain/chain/protocol.js';
+import { readInstallation } from '../../home/installation.js';
+import { Ledger } from '../../store/ledger.js';
+import { openStore } from '../../store/open.js';
+import type { Chains } from './chains.js';
+import { sendAsSignal } from './overflow.js';
+import { signCommand, type Signer } from '../signer.js';
+
+/** An installation's store and Temporal, each opened on first use: a command that needs neither starts quickly. */
+export class Backend {
+  private opened: { ledger?: Promise<Ledger>; chains?: Promise<Chains> } = {};
+
+  constructor(
+    readonly home: string,
+    private readonly env: NodeJS.ProcessEnv = process.env,
+  ) {}
+
+  ledger(): Promise<Ledger> {
+    return this.once('ledger', async () => new Ledger(await openStore(this.home, this.env)));
+  }
+
+  chains(): Promise<Chains> {
+    return this.once('chains', async () => (await import('./chains.js')).Chains.open(this.home, this.env));
+  }
+
+  async close(): Promise<void> {
+    const { ledger, chains } = this.opened;
+    this.opened = {};
+    await Promise.allSettled([ledger?.then(({ store }) => store.close()), chains?.then((open) => open.close())]);
+  }
+
+  /** A failure to open is not kept, so a client made before `up` works once `up` runs. */
+  private once<K extends 'ledger' | 'chains'>(
+    part: K,
+    open: () => NonNullable<Backend['opened'][K]>,
+  ): NonNullable<Backend['opened'][K]> {
+    const known = this.opened[part];
+    if (known) return known;
+    readInstallation(this.home);
+    const opening = open();
+    this.opened[part] = opening;
+    opening.catch(() => delete this.opened[part]);
+    return opening;
+  }
+}
+
+/** A backend, used in one principal's name. */
+export interface Session {
+  backend: Backend;
+  signer: Signer;
+  /** Ends the waits of a caller who has gone away. */
+  signal?: AbortSignal;
+}
+
+export async function signIn(
+  { backend, signer }: Session,
+  requirement: string,
+  intent: Intent,
+): Promise<Signed<Command>> {
+  if (jsonBytes(intent) > limits.commandBytes - limits.inlineArgsBytes) {
+    throw new CountersignError(
+      'too_large',
+      `a command is at most ${limits.commandBytes} bytes`,
+      'Shorten it, or split it.',
+    );
+  }
+  return signCommand(backend.home, signer, requirement, intent);
+}
+
+/** Sends a signed update, and throws if it was refused. Gives nothing if the chain's workflow has ended. */
+export async function sendSigned(
+  session: Session,
+  command: Signed<Command>,
+  patience: Patience = {},
+): Promise<Answer | undefined> {
+  const updated = await (await session.backend.chains()).update(command, patience);
+  const answer = updated === 'overflow' ? await sendAsSignal(session, command, patience) : updated;
+  if (answer?.verdict?.fault) throw errorOf(answer.verdict.fault);
+  return answer;
+}
+
+export function noRequirement(id: string): CountersignError {
+  return new CountersignError(
+    'not_found',
+    `there is no requirement ${id}`,
+    'See those there are with: countersign requirement list',
+  );
+}
+
+/** Why a chain whose workflow has ended, or never began, takes no command. */
+export async function endedFault({ backend }: Session, id: string): Promise<CountersignError> {
+  const status = await (await backend.chains()).statusOf(id);
+  if (status === undefined || status === 'FAILED') return noRequirement(id);
+  if (status === 'COMPLETED') return new CountersignError('wrong_state', `${id} is closed`, 'Open a new requirement.');
+  return new CountersignError(
+    'wrong_state',
+    `the workflow of ${id} was ${status.toLowerCase()}`,
+    'Reset it in Temporal, or open the requirement again.',
+  );
+}
+
+/** Signs and sends an update to an open chain. */
+export async function send(
+  session: Session,
+  requirement: string,
+  intent: Intent,
+  patience?: Patience,
+): Promise<Answer> {
+  const answer = await sendSigned(session, await signIn(session, requirement, intent), patience);
+  if (!answer) throw await endedFault(session, requirement);
+  return answer;
+}

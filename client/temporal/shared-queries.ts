@@ -1,0 +1,32 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { limits } from '../../domain/base/limits.js';
+
+/**
+ * Lets callers who ask one question share queries, since a chain answers them one at a time. Nobody shares a query
+ * that began before they asked, so each still reads their own writes.
+ */
+export class SharedQueries<T> {
+  private readonly running = new Map<string, Promise<T>>();
+  private readonly next = new Map<string, Promise<T>>();
+
+  ask(key: string, query: () => Promise<T>): Promise<T> {
+    let next = this.next.get(key);
+    if (!next) {
+      const running = this.running.get(key);
+      if (!running) return this.begin(key, query);
+      next = Promise.race([running.catch(() => undefined), sleep(limits.momentMs)]).then(() => {
+        this.next.delete(key);
+        return this.begin(key, query);
+      });
+      this.next.set(key, next);
+    }
+    // Readers change what they are given.
+    return next.then((answer) => structuredClone(answer));
+  }
+
+  private begin(key: string, query: () => Promise<T>): Promise<T> {
+    const running: Promise<T> = query().finally(() => this.running.get(key) === running && this.running.delete(key));
+    this.running.set(key, running);
+    return running;
+  }
+}

@@ -1,0 +1,73 @@
+import { refsIn } from '../../domain/chain/admission.js';
+import type { Command, Signed } from '../../domain/chain/commands.js';
+import { reconcile } from '../../domain/chain/decide/outcomes.js';
+import type { Event } from '../../domain/chain/events.js';
+import { evolve } from '../../domain/chain/evolve.js';
+import { Story, type Explanation } from '../../domain/views/explain.js';
+import type { Fault } from '../../domain/base/fault.js';
+import { parseRef } from '../../domain/base/refs.js';
+import { initialState } from '../../domain/chain/state.js';
+import { iso } from '../../domain/base/time.js';
+import { actionView } from '../../domain/views/views.js';
+import type { Content } from '../../store/content.js';
+import { openJournal, walkJournal, type Journal } from '../evidence/journal.js';
+import { readAction } from '../temporal/reading.js';
+import type { Session } from '../temporal/session.js';
+import type { Checked } from './verbs.js';
+
+/** The entry at which an action's story begins. After a reset it may begin on any branch, so all are read. */
+async function firstEntry({ ledger, notes, reading }: Journal, ref: string): Promise<number> {
+  const wasReset =
+    notes.some(({ epoch }) => epoch > 1) || reading?.journal?.events.some(({ type }) => type === 'chain.begun');
+  return wasReset ? 0 : ((reading?.actions[0] ?? (await ledger.archived(ref)))?.seq ?? 0);
+}
+
+/** Why a verdict refused a command as far as it concerns `ref`. Only the stored command says what it was about. */
+async function refusalOf(content: Content, verdict: Event, command: string, ref: string): Promise<Fault | undefined> {
+  const items = verdict.type === 'command.applied' ? verdict.items.filter(({ fault }) => fault) : [];
+  if (verdict.type !== 'command.refused' && items.length === 0) return undefined;
+  const refs = refsIn((await content.get<Signed<Command>>(command)).body);
+  if (verdict.type === 'command.refused') return refs.includes(ref) ? verdict.fault : undefined;
+  return items.find(({ item }) => refs[item] === ref)?.fault;
+}
+
+export async function explain(session: Session, { ref }: Checked<'explain'>): Promise<Explanation> {
+  const { requirement } = parseRef(ref);
+  const journal = await openJournal(session.backend, requirement, { actions: [ref] });
+  const story = new Story();
+  const state = initialState(requirement);
+  let command = '';
+  let depth = 0;
+  for await (const record of walkJournal(journal, await firstEntry(journal, ref))) {
+    if (record.type === 'branch') depth += 1;
+    if (record.type === 'branch-end') depth -= 1;
+    if (record.type !== 'entry') continue;
+    const { event } = record;
+    const abandoned = depth > 0 || undefined;
+    const own = ('ref' in event && event.ref === ref) || ('refs' in event && event.refs.includes(ref));
+    if (event.type === 'command.received') command = event.command;
+    if (own || event.type === 'command.received' || event.type === 'chain.begun') story.tell(event, abandoned);
+    if (own && !abandoned) evolve(state, event);
+    const refusal = await refusalOf(journal.ledger.content, event, command, ref);
+    if (refusal) story.refused(event.at, refusal.message, abandoned);
+  }
+
+  // A chain that was terminated, or has yet to look, lacks what the store knows.
+  const now = iso(Date.now());
+  for (const trace of await journal.ledger.traces(ref, 1)) {
+    for (const happening of reconcile(state, trace, true, now)) {
+      const event = { ...happening, at: trace.outcome?.at ?? now };
+      story.tell(event);
+      evolve(state, event);
+    }
+  }
+  const action = state.actions.get(ref) ?? (await readAction(session, ref));
+  const view = actionView(action);
+  return {
+    ref,
+    state: view.state,
+    rows: story.finish(action),
+    next: view.next,
+    current: journal.source !== 'unreachable',
+  };
+}

@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { isObject } from '../base/json.js';
+import { limits } from '../base/limits.js';
+import { matchesGlob } from '../base/glob.js';
+import { splitTarget } from '../tools/target.js';
+import { quote } from '../base/text.js';
+
+// A token's scopes only narrow what its principal may do: the role, the task and the rules still decide.
+
+/** The scopes that take no pattern. Besides these there is `act:TOOL:RESOURCE`, where both parts may hold `*`. */
+export const plainScopes = ['read', 'act', 'work', 'plan', 'settle', 'oversee'] as const;
+type PlainScope = (typeof plainScopes)[number];
+
+const PART = `(?=[^:])[\\w.-]*(?:\\*[\\w.-]*){0,2}`;
+
+export const Scope = z
+  .string()
+  .max(2 * limits.idChars)
+  .regex(new RegExp(`^(${plainScopes.join('|')}|act:${PART}:${PART})$`), {
+    error: ({ input }) =>
+      `${quote(input)} is not one of ${plainScopes.join(', ')} or act:TOOL:RESOURCE (such as act:file.*:app)`,
+  });
+
+const verbsOf: Partial<Record<PlainScope, string[]>> = {
+  work: ['startTask', 'reportTask', 'askOwner', 'finish', 'cancel', 'abandon', 'observe'],
+  plan: [
+    ...['openRequirement', 'closeRequirement', 'addTask', 'reviseTask', 'cancelTask'],
+    ...['acceptTask', 'reworkTask', 'answerQuestion'],
+  ],
+  settle: ['settle'],
+};
+
+/** Scopes are named in a header, so nothing but a name's characters gets into one. */
+const part = (text: unknown): string =>
+  (typeof text === 'string' ? text : '').slice(0, limits.idChars).replace(/[^\w.-]/g, '_');
+
+function requestScopes(request: unknown): string[] {
+  const { tool, target, args } = isObject(request) ? request : {};
+  const from = (tool === 'file.copy' || tool === 'file.move') && isObject(args) ? args.from : undefined;
+  return [target, from]
+    .filter((named) => typeof named === 'string')
+    .map((named) => `act:${part(tool)}:${part(splitTarget(named).resource)}`);
+}
+
+/** The scopes that a verb needs with this input. A verb that is not named here needs `read` for a GET, else `oversee`. */
+export function scopesFor(verb: string, input: object, method: 'GET' | 'POST' = 'GET'): string[] {
+  // Its authority is the signature that it carries.
+  if (verb === 'submit') return [];
+  if (verb === 'act' || verb === 'take') return [...new Set(requestScopes(input))];
+  if ('actions' in input && verb === 'actAll') return [...new Set([input.actions].flat().flatMap(requestScopes))];
+  return [plainScopes.find((scope) => verbsOf[scope]?.includes(verb)) ?? (method === 'GET' ? 'read' : 'oversee')];
+}
+
+function gives(held: string, needed: string): boolean {
+  const [kind, tool = '**', resource = '**'] = held.split(':');
+  if (kind !== 'act') return held === needed;
+  // Whoever may ask for an action must be able to finish it, cancel it and report on it.
+  if (needed === 'work' || held === needed) return true;
+  const [neededKind, neededTool, neededResource = ''] = needed.split(':');
+  return (
+    neededKind === 'act' &&
+    neededTool !== undefined &&
+    matchesGlob(tool, neededTool) &&
+    matchesGlob(resource, neededResource)
+  );
+}
+
+/** Those of `needed` that a token lacks. A token with no list of scopes lacks none. */
+export function missingScopes(held: readonly string[] | undefined, needed: readonly string[]): string[] {
+  return held ? needed.filter((scope) => !held.some((own) => gives(own, scope))) : [];
+}

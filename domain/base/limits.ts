@@ -1,0 +1,92 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+const SECOND = 1000;
+const MINUTE = 60 * SECOND;
+const HOUR = 60 * MINUTE;
+
+/** Every bound in the product, with its unit in its name. */
+export const limits = {
+  // What users may ask for.
+  requestBytes: MIB,
+  requestDepth: 64,
+  /** Twice what the largest request can hold. */
+  inputValues: MIB,
+  backtrackingMs: 200,
+  idChars: 128,
+  targetChars: 1024,
+  textChars: 8000,
+  listItems: 100,
+  patternWildcards: 8,
+  tasks: 1000,
+  taskDepth: 8,
+  unfinishedActions: 1000,
+  grants: 100,
+  stateBytes: 24 * MIB,
+  openQuestions: 5,
+  durationMs: 3650 * 24 * HOUR,
+
+  // What travels through Temporal. Ten commands in flight must fit its 4 MiB message.
+  commandBytes: 256 * KIB,
+  inlineArgsBytes: 8 * KIB,
+  inlineResultBytes: 2 * KIB,
+  batchBytes: 384 * KIB,
+  workflowTaskBytes: 400 * KIB,
+  // With the line above, the shares of one workflow task: a local activity's result, its activities' inputs, its
+  // answers, a query's.
+  payloadBytes: 768 * KIB,
+  updateAnswersBytes: 512 * KIB,
+  queryBytes: 1280 * KIB,
+  answerBytes: MIB,
+  historyGrowthBytes: 2 * MIB,
+  historyGrowthEvents: 1000,
+  batchActions: 100,
+  previewChars: 200,
+  messageChars: 500,
+  allowFindings: 10,
+  searchValueBytes: KIB,
+  activitiesAtOnce: 50,
+  memoBytes: 8 * KIB,
+  updatesInFlight: 8,
+  queriesInFlight: 4,
+  lingeringUpdates: 4,
+  sendsAtOnce: 32,
+
+  // What a chain keeps in memory.
+  verdicts: 1000,
+  unsealedEvents: 2000,
+  unsealedBytes: MIB,
+  observationsPerTry: 20,
+  automaticObservations: 3,
+  keptQuestions: 8,
+  recentEffects: 100,
+  thinReportChars: 20,
+
+  // Time.
+  receiptMs: 30 * SECOND,
+  clockSkewMs: 5 * MINUTE,
+  heartbeatMs: SECOND,
+  heartbeatTimeoutMs: 5 * SECOND,
+  workflowTaskMs: 7 * SECOND,
+  dispatchMarginMs: 30 * SECOND,
+  prepareMs: 30 * MINUTE,
+  momentMs: 250,
+  drainMs: SECOND,
+  sealAfterMs: 2 * SECOND,
+  backoffFirstMs: SECOND,
+  blockedBackoffMaxMs: 30 * SECOND,
+  patientBackoffMaxMs: 4 * SECOND,
+  lookBackoffMaxMs: HOUR,
+  settledWatchMs: 24 * HOUR,
+  signalVerdictMs: 5 * SECOND,
+  answerMs: 30 * SECOND,
+  listAnswerMs: 10 * SECOND,
+  overflowMs: 2 * MINUTE,
+  firstContactMs: 2 * SECOND,
+  joinWindowMs: 10 * MINUTE,
+
+  // What executors read and keep.
+  responseBytes: MIB,
+  diffBytes: 4 * MIB,
+  inlineFileBytes: MIB,
+  chunkBytes: 4 * MIB,
+} as const;

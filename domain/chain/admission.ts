@@ -1,0 +1,86 @@
+import type { Command, CommandOf } from './commands.js';
+import { CountersignError, type Fault } from '../base/fault.js';
+import type { Capability } from '../policy/policy.js';
+import type { Action, Origin } from './records.js';
+import type { ResourceTypes } from '../tools/resources.js';
+
+/** Whose signature a command carries, and what their role gave them when it was checked. */
+export interface Signer {
+  name: string;
+  role: string;
+  can: Capability[];
+  scope?: string[];
+  key: string;
+  via: 'key' | 'browser' | 'gateway';
+}
+
+/** One action of an `act` command with its arguments left in the store, or why it makes no sense. */
+export type Asked = { task: string; key: string; join?: boolean } & (
+  Pick<Origin, 'tool' | 'target' | 'source' | 'request' | 'preview' | 'runBy'> | { fault: Fault }
+);
+
+export type AdmittedCommand =
+  | Exclude<Command, { type: 'act' | 'settle' }>
+  | (Omit<CommandOf<'act'>, 'actions'> & { actions: Asked[] })
+  | (CommandOf<'settle'> & { observedAt?: string });
+
+/** A verified command, with all that the chain needs from outside to decide it. */
+export type Admitted<T extends Command['type'] = Command['type']> = Verified<Extract<AdmittedCommand, { type: T }>>;
+
+interface Verified<C> {
+  command: C;
+  /** Where the signed command is stored. */
+  hash: string;
+  signer: Signer;
+  /** Finished actions that the command names. */
+  archived: Action[];
+  types?: ResourceTypes;
+  /** Set when it names a principal, a pool, a tool or a resource that does not exist. */
+  fault?: Fault;
+  /** The edition of the chain's rules that decides it. A history without one replays under the first. */
+  edition?: number;
+}
+
+/** The edition under which new commands are decided. */
+export const EDITION = 2;
+
+/** A command that did not verify. Only `fault` is more than the sender's word. */
+export interface Rejected {
+  rejected: { id?: string; name: string; claimedBy?: string; refs: string[]; fault: Fault };
+  /** Its signer, if all that is wrong is that their principal file cannot be read. */
+  unread?: string;
+}
+
+export type Admission = Admitted | Rejected;
+
+export function isManager({ can }: Signer): boolean {
+  return can.includes('approve');
+}
+
+export function forbid(message: string, help: string): never {
+  throw new CountersignError('forbidden', message, help);
+}
+
+export function requireCapability(signer: Signer, capability: Capability): void {
+  if (signer.can.includes(capability)) return;
+  forbid(`${signer.name} (role ${signer.role}) may not ${capability}`, `Sign as someone whose role can ${capability}.`);
+}
+
+/** A bearer token proves too little for a decision that releases an effect. */
+export function requireOwnKey(signer: Signer, verb: string): void {
+  if (signer.via === 'gateway') forbid(`a bearer token can never ${verb}`, 'Sign with your own key, or in the inbox.');
+}
+
+/** The actions that a command names. */
+export function refsIn(command: Command | AdmittedCommand): string[] {
+  switch (command.type) {
+    case 'act':
+      return command.actions.map(({ task, key }) => `${command.requirement}/${task}/${key}`);
+    case 'approve':
+      return command.approvals.map(({ ref }) => ref);
+    case 'task.report':
+      return [...new Set([...command.cite, ...command.criteria.flatMap(({ cite }) => cite)])];
+    default:
+      return 'ref' in command ? [command.ref] : [];
+  }
+}

@@ -1,0 +1,47 @@
+import { isUnresolved } from './action.js';
+import type { Action, Facts, Link, Task } from './records.js';
+import { parseRef } from '../base/refs.js';
+import { isOpen, type State } from './state.js';
+import { lineageOf, notAccepted, usedBy } from './tasks.js';
+
+/**
+ * What the chain knows that bears on an action. It holds no running counts, only whether one is used up, so the facts
+ * of two actions rechecked together stay the same until one of them takes the last of something.
+ */
+export function factsFor(state: State, action: Action): Facts {
+  const lineage = lineageOf(state, parseRef(action.origin.ref).task);
+  const [task] = lineage;
+  return {
+    requirementOpen: isOpen(state),
+    lineage: lineage.map((link) => linkOf(state, link, action)),
+    hasCriteria: (task?.criteria.length ?? 0) > 0,
+    advised: notAccepted(state, task?.preferAfter ?? []),
+    duplicateOf: action.duplicateOf ?? twinOf(state, action),
+    reset: state.resetAt && action.askedAt <= state.resetAt ? state.epoch : undefined,
+    changed: action.changed,
+    approvals: action.approvals,
+    grants: [...state.grants.values()]
+      .filter((grant) => !grant.revokedBy && lineage.some(({ id }) => id === grant.task))
+      .filter((grant) => grant.used < grant.count || action.grants.includes(grant.id))
+      .map(({ used, revokedBy, ...terms }) => terms),
+  };
+}
+
+function linkOf(state: State, task: Task, action: Action): Link {
+  const { id, revision, owner, assignee, delegated, scope, deadline, maxActions } = task;
+  const usedUp = maxActions !== undefined && action.tries.length === 0 && usedBy(state, id) >= maxActions;
+  return {
+    ...{ id, state: task.state, revision, owner, assignee, delegated, scope, deadline },
+    spent: usedUp ? maxActions : undefined,
+    unmet: notAccepted(state, task.after),
+  };
+}
+
+/** An unresolved action with the same request that came first, or that has gone ahead. */
+export function twinOf(state: State, action: Pick<Action, 'origin' | 'seq'>): string | undefined {
+  for (const other of state.actions.values()) {
+    if (other === action || other.origin.request !== action.origin.request || !isUnresolved(state, other)) continue;
+    if (other.seq < action.seq || other.tries.length > 0) return other.origin.ref;
+  }
+  return undefined;
+}

@@ -1,0 +1,75 @@
+import { lastTry } from './action.js';
+import type { Action, Ending, Outcome, Ticket } from './records.js';
+
+/** The durable right to send one try. Only its winner sends. */
+export interface Claim {
+  type: 'claim';
+  version: 1;
+  ticket: Ticket;
+  at: string;
+  worker: string;
+  /** Set when the engine took the claim so that nobody could send the try. */
+  fence?: Ending;
+}
+
+/** What the winner of a claim stores when the try is over. */
+export interface Result {
+  type: 'outcome';
+  version: 1;
+  ref: string;
+  try: number;
+  outcome: Outcome;
+  /** Set when the target refused the try because it had moved. */
+  ending?: Ending;
+}
+
+/** What the store knows of one try. The ticket is left out when the chain already has that very one. */
+export interface Trace {
+  ref: string;
+  try: number;
+  request: string;
+  claim: Omit<Claim, 'type' | 'version' | 'ticket'>;
+  ticket?: Ticket;
+  outcome?: Outcome;
+  ending?: Ending;
+}
+
+export function traceOf({ ticket, at, worker, fence }: Claim, result: Result | undefined): Trace {
+  const { ref, try: number, request } = ticket.receipt.body;
+  const fenced: Outcome | undefined = fence && {
+    state: 'not_run',
+    by: 'engine',
+    verified: true,
+    at,
+    reason: `the engine took the claim: ${fence.reason}`,
+  };
+  const outcome = fenced ?? result?.outcome;
+  return { ref, try: number, request, claim: { at, worker, fence }, ticket, outcome, ending: fence ?? result?.ending };
+}
+
+/** A question to the store about one action. */
+export interface ReconcileRequest {
+  ref: string;
+  /** The first try whose outcome the chain lacks. */
+  from: number;
+  /** The signatures of the receipts that the chain holds. */
+  known: string[];
+  /** Take the claim of this released try first, if nobody has. */
+  fence?: { ticket: Ticket; ending: Ending };
+  /** Or claim it for its caller, which needs no activity since the engine sends nothing. */
+  hand?: Ticket;
+}
+
+export function isHandedOut({ origin, route }: Ticket): boolean {
+  return origin.runBy === 'caller' && !origin.tool.startsWith('file.') && !route.taskQueue;
+}
+
+export function reconcileRequest(action: Action): ReconcileRequest {
+  const { origin, tries, ticket, withdrawal } = action;
+  return {
+    ref: origin.ref,
+    from: tries.find(({ outcome }) => !outcome)?.try ?? lastTry(action) + 1,
+    known: tries.map(({ receipt }) => receipt.signature),
+    fence: ticket && withdrawal && { ticket, ending: withdrawal },
+  };
+}

@@ -1,0 +1,124 @@
+import { z } from 'zod';
+import { limits } from '../base/limits.js';
+import { Count, Hash, Id, JsonMap, JsonValue, listOf, Ref, Text, Time } from '../base/names.js';
+import { Glob, Pattern } from '../policy/policy.js';
+
+/** What an owner may set, and later revise, of a task. */
+export const TaskTerms = z.strictObject({
+  goal: Text,
+  assignee: Id,
+  scope: listOf(Pattern)
+    .min(1)
+    .refine(
+      (scope) => scope.join('').length <= limits.textChars,
+      `is past the limit of ${limits.textChars} characters in all`,
+    )
+    .describe('Patterns of the targets that its actions may touch.'),
+  criteria: listOf(Text).describe('What must be true for the work to be accepted.'),
+  after: listOf(Id).describe('Tasks that must be accepted first.'),
+  preferAfter: listOf(Id).describe('Tasks that should be accepted first; acting earlier warns.'),
+  maxActions: Count.optional().describe('How many actions it and its subtasks may release.'),
+  deadline: Time.optional(),
+  pool: Id.optional().describe('The pool that it expects to run in.'),
+});
+export type TaskTerms = z.infer<typeof TaskTerms>;
+
+export const TaskSpec = TaskTerms.extend({ id: Id, parent: Id.optional() });
+export type TaskSpec = z.infer<typeof TaskSpec>;
+
+export const CriterionReport = z.strictObject({
+  criterion: Count.describe('Its place in the criteria, from 1.'),
+  met: z.boolean(),
+  note: Text.optional(),
+  cite: listOf(Ref).default([]),
+});
+
+export const GrantTerms = z.strictObject({
+  id: Id,
+  task: Id.describe('It covers this task and its subtasks.'),
+  tool: Glob,
+  target: Pattern,
+  until: Time,
+  count: Count.describe('How many actions it covers.'),
+});
+export type GrantTerms = z.infer<typeof GrantTerms>;
+
+const Proposal = z.strictObject({
+  task: Id,
+  key: Id,
+  tool: z.string(),
+  target: z.string(),
+  args: JsonMap.optional(),
+  argsAt: Hash.optional().describe('Large arguments are in the store, under this hash.'),
+  join: z.boolean().optional().describe('Join an identical recent call instead of using the key.'),
+  runBy: z.literal('caller').optional(),
+});
+export type Proposal = z.infer<typeof Proposal>;
+
+export const SettledAs = z.enum(['ok', 'failed', 'not_run']);
+export type SettledAs = z.infer<typeof SettledAs>;
+
+/** What a caller can say of a try that it ran. */
+export const Reported = z.enum(['succeeded', 'failed', 'unknown', 'not_run']);
+
+const batch = <S extends z.ZodType>(item: S) => z.array(item).min(1).max(limits.batchActions);
+
+const command = <T extends string, S extends z.ZodRawShape>(type: T, fields: S) =>
+  z.strictObject({
+    type: z.literal(type),
+    version: z.literal(1),
+    id: Id,
+    installation: Id,
+    requirement: Id,
+    by: Id,
+    via: z.literal('gateway').optional().describe("The gateway signed, for a bearer token's principal."),
+    at: Time,
+    ...fields,
+  });
+
+export const Command = z.discriminatedUnion('type', [
+  command('requirement.open', { goal: Text, tasks: z.array(TaskSpec).max(limits.tasks).optional() }),
+  command('requirement.close', { reason: Text.optional() }),
+  command('task.add', { task: TaskSpec }),
+  command('task.revise', { task: Id, terms: TaskTerms.partial() }),
+  command('task.cancel', { task: Id, reason: Text.optional() }),
+  command('task.start', { task: Id, pool: Id }),
+  command('task.report', { task: Id, summary: Text, cite: listOf(Ref), criteria: listOf(CriterionReport) }),
+  command('task.accept', { task: Id, report: Count }),
+  command('task.rework', { task: Id, report: Count, reason: Text }),
+  command('task.ask', { task: Id, question: Text }),
+  command('task.answer', { task: Id, question: Count, answer: Text }),
+  command('grant.give', { grant: GrantTerms }),
+  command('grant.revoke', { grant: Id }),
+  command('act', { actions: batch(Proposal) }),
+  command('finish', {
+    ref: Ref,
+    try: Count,
+    outcome: Reported,
+    reason: Text.optional(),
+    result: JsonValue.optional(),
+    resultAt: Hash.optional(),
+  }),
+  command('cancel', { ref: Ref, reason: Text.optional() }),
+  command('abandon', { ref: Ref, reason: Text.optional() }),
+  command('observe', { ref: Ref }),
+  command('approve', { approvals: batch(z.strictObject({ ref: Ref, digest: z.string().max(limits.idChars) })) }),
+  command('reject', { ref: Ref, reason: Text }),
+  command('settle', { ref: Ref, try: Count, outcome: SettledAs, note: Text, observed: JsonValue.optional() }),
+  command('retry', { ref: Ref, try: Count }),
+]);
+export type Command = z.infer<typeof Command>;
+export type CommandOf<T extends Command['type']> = Extract<Command, { type: T }>;
+
+type Heading = 'version' | 'id' | 'installation' | 'requirement' | 'by' | 'via' | 'at';
+
+/** What a caller means, before it is addressed and signed. */
+export type Intent = { [T in Command['type']]: Omit<CommandOf<T>, Heading> }[Command['type']];
+
+/** Readable JSON with a detached Ed25519 JWS over its RFC 8785 form. */
+export interface Signed<T> {
+  body: T;
+  signature: string;
+}
+
+export const signed = <S extends z.ZodType>(body: S) => z.strictObject({ body, signature: z.string().max(1000) });

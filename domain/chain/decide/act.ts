@@ -1,0 +1,114 @@
+import { isUnresolved, lastTry, stateOf } from '../action.js';
+import { forbid, type Admitted, type Asked } from '../admission.js';
+import type { Decision, Item } from '../events.js';
+import { joinKey } from '../evolve.js';
+import { twinOf } from '../chain-facts.js';
+import { CountersignError, errorOf } from '../../base/fault.js';
+import { limits } from '../../base/limits.js';
+import type { Action, Origin } from '../records.js';
+import { parseRef } from '../../base/refs.js';
+import type { State } from '../state.js';
+import { taskNamed, unresolvedActions } from '../tasks.js';
+import { later } from '../../base/time.js';
+
+/** The action that a command names, whether the chain or the store holds it. */
+export function findAction(state: State, { archived }: Admitted, ref: string): Action | undefined {
+  return state.actions.get(ref) ?? archived.find(({ origin }) => origin.ref === ref);
+}
+
+export function actionNamed(state: State, admitted: Admitted, ref: string): Action {
+  const action = findAction(state, admitted, ref);
+  if (action) return action;
+  throw new CountersignError(
+    'not_found',
+    `there is no action ${ref}`,
+    'See what needs a person with: countersign inbox',
+  );
+}
+
+/** Decides each member of a batch on its own, so that one refusal stops no other. */
+export function* eachItem<T>(
+  members: T[],
+  one: (member: T, item: number) => Decision<string | void>,
+): Decision<Item[]> {
+  const items: Item[] = [];
+  for (const [item, member] of members.entries()) {
+    try {
+      const joined = yield* one(member, item);
+      if (joined) items.push({ item, joined });
+    } catch (error) {
+      if (!(error instanceof CountersignError) || members.length === 1) throw error;
+      items.push({ item, fault: error.toJSON() });
+    }
+  }
+  return items;
+}
+
+export function act(state: State, admitted: Admitted<'act'>, now: string): Decision<Item[]> {
+  let unresolved = unresolvedActions(state).length;
+  return eachItem(admitted.command.actions, function* (asked, item) {
+    const origin = originOf(admitted, asked, item);
+    const taker = origin.runBy === 'caller' ? admitted.command.id : undefined;
+    const joined = asked.join ? recentTwin(state, origin, now) : sameKey(state, admitted, origin);
+    if (joined) {
+      const action = state.actions.get(joined);
+      const awaitsCaller = action?.block?.kind === 'caller' || (action?.due && !action.taker);
+      if (taker && awaitsCaller && action.origin.actor === origin.actor) {
+        yield { type: 'action.due', ref: joined, why: 'its caller asked again', taker };
+      }
+      if (action?.abandoned && action.origin.actor === origin.actor) {
+        yield { type: 'action.awaited', ref: joined, by: origin.actor };
+      }
+      return joined;
+    }
+    taskNamed(state, asked.task);
+    if (unresolved >= limits.unfinishedActions) {
+      const message = `${state.id} already has ${limits.unfinishedActions} unfinished actions, which is the limit`;
+      throw new CountersignError('too_large', message, 'Approve, settle or cancel some, or let the running ones end.');
+    }
+    unresolved += 1;
+    yield {
+      type: 'action.requested',
+      ref: origin.ref,
+      origin,
+      taker,
+      duplicateOf: twinOf(state, { origin, seq: Infinity }),
+    };
+    return undefined;
+  });
+}
+
+function originOf({ command, hash }: Admitted<'act'>, asked: Asked, item: number): Origin {
+  if ('fault' in asked) throw errorOf(asked.fault);
+  const { task, key, join, ...request } = asked;
+  const ref = `${command.requirement}/${task}/${key}`;
+  return { ref, actor: command.by, via: command.via, at: command.at, command: hash, item, ...request };
+}
+
+function sameKey(state: State, admitted: Admitted, { ref, actor, request, runBy }: Origin): string | undefined {
+  const existing = findAction(state, admitted, ref);
+  if (!existing) return undefined;
+  if (existing.origin.actor !== actor) {
+    const { assignee } = taskNamed(state, parseRef(ref).task);
+    if (assignee !== actor) forbid(`${ref} is an action of ${existing.origin.actor}`, 'Act under your own task.');
+    // Somebody else's denied attempt must not use up the assignee's key.
+    if (lastTry(existing) === 0 && stateOf(existing) === 'denied') return undefined;
+  }
+  if (existing.origin.request === request && existing.origin.runBy === runBy) return ref;
+  const message = `${ref} already stands for another request (${existing.origin.tool} ${existing.origin.target})`;
+  throw new CountersignError('key_conflict', message, 'Use a new key for a new request.');
+}
+
+/** What an identical call without a key joins: an unresolved action, or the actor's latest one on that resource. */
+function recentTwin(state: State, origin: Origin, now: string): string | undefined {
+  const { task } = parseRef(origin.ref);
+  const same = (call: { ref: string; request: string }): boolean =>
+    call.request === origin.request && parseRef(call.ref).task === task;
+  for (const action of state.actions.values()) {
+    const own = action.origin.actor === origin.actor && action.origin.runBy === origin.runBy;
+    if (own && same(action.origin) && !action.subject?.read && isUnresolved(state, action)) return action.origin.ref;
+  }
+  return state.joinable
+    .get(joinKey(origin))
+    ?.findLast((call) => same(call) && now < later(call.at, limits.joinWindowMs))?.ref;
+}

@@ -1,0 +1,118 @@
+import { lastTry, runningTry, stateOf, unknownTry, wasSent } from '../action.js';
+import { forbid, isManager, requireCapability, requireOwnKey, type Admitted } from '../admission.js';
+import { mayAnswer, reviewerOf } from '../../policy/approvers.js';
+import type { Decision, Item } from '../events.js';
+import { CountersignError } from '../../base/fault.js';
+import type { Action } from '../records.js';
+import { parseRef } from '../../base/refs.js';
+import { isOpen, type State } from '../state.js';
+import { lineageOf } from '../tasks.js';
+import { actionNamed, eachItem } from './act.js';
+import { end, isPending } from './ending.js';
+
+// What people say about an action.
+
+const NO_LONGER_HELD = 'a doubt that asks nobody is kept open for one day only';
+
+function wrongState(action: Action, wanted: string, help = `See: countersign show ${action.origin.ref}`): never {
+  throw new CountersignError('wrong_state', `${action.origin.ref} is ${stateOf(action)}, and ${wanted}`, help);
+}
+
+function tooLate(action: Action, verb: string): never {
+  wrongState(action, `it is too late to ${verb} it: try ${lastTry(action)} was already released`);
+}
+
+const lineageFor = (state: State, action: Action) => lineageOf(state, parseRef(action.origin.ref).task);
+
+export function approve(state: State, admitted: Admitted<'approve'>): Decision<Item[]> {
+  const { command, signer, hash } = admitted;
+  requireOwnKey(signer, 'approve');
+  return eachItem(command.approvals, function* ({ ref, digest }) {
+    const action = actionNamed(state, admitted, ref);
+    const parties = { actor: action.origin.actor, reviewer: reviewerOf(lineageFor(state, action)) };
+    if (signer.name === parties.actor) forbid(`${signer.name} may not approve their own action`, 'Ask a manager.');
+    if (signer.name !== parties.reviewer) requireCapability(signer, 'approve');
+    if (action.holds.length === 0) wrongState(action, 'does not wait for an approval');
+    if (!action.holds.some((hold) => mayAnswer(hold, signer, parties))) {
+      const roles = action.holds.flatMap(({ role }) => role ?? []);
+      const who = roles.length > 0 ? `someone with the role ${roles.join(' or ')}` : 'a manager';
+      forbid(`${ref} needs the approval of ${who}, which ${signer.name} is not`, `Ask ${who}.`);
+    }
+    if (digest !== action.digest) {
+      const help = `Read it again, and approve what you read: countersign approve ${ref}`;
+      throw new CountersignError('digest_mismatch', `${digest} is not the digest of ${ref} as it now stands`, help);
+    }
+    // Judged by when it was signed, so that an approval given in time outlives an outage.
+    if (!action.due && action.expiresAt && command.at >= action.expiresAt) {
+      throw new CountersignError(
+        'wrong_state',
+        `${ref} expired at ${action.expiresAt}`,
+        'The agent can ask again, with a new key.',
+      );
+    }
+    const holds = action.holds.map(({ key }) => key);
+    yield { type: 'action.approved', ref, approval: { by: signer.name, at: command.at, command: hash, digest, holds } };
+  });
+}
+
+export function* reject(state: State, admitted: Admitted<'reject'>): Decision {
+  const { command, signer } = admitted;
+  const action = actionNamed(state, admitted, command.ref);
+  if (signer.name !== reviewerOf(lineageFor(state, action))) requireCapability(signer, 'approve');
+  if (wasSent(action) && !runningTry(action)) tooLate(action, 'reject');
+  if (!isPending(action)) wrongState(action, 'there is nothing to reject');
+  yield* end(action, { state: 'rejected', by: signer.name, reason: command.reason });
+}
+
+export function* cancel(state: State, admitted: Admitted<'cancel'>): Decision {
+  const { command, signer } = admitted;
+  const action = actionNamed(state, admitted, command.ref);
+  const parties = [action.origin.actor, ...lineageFor(state, action).map(({ owner }) => owner)];
+  if (!parties.includes(signer.name) && !isManager(signer)) {
+    forbid(`${signer.name} may not cancel ${command.ref}`, "Its actor, its task's owner or a manager can.");
+  }
+  if (wasSent(action) && !runningTry(action)) tooLate(action, 'cancel');
+  if (stateOf(action) === 'cancelled') return;
+  if (action.ending || !state.actions.has(command.ref)) wrongState(action, 'has already ended');
+  yield* end(action, { state: 'cancelled', by: signer.name, reason: command.reason ?? `${signer.name} cancelled it` });
+}
+
+export function* settle(state: State, admitted: Admitted<'settle'>, now: string): Decision {
+  const { ref, try: number, outcome, note, observed, observedAt, by } = admitted.command;
+  requireCapability(admitted.signer, 'settle');
+  const action = actionNamed(state, admitted, ref);
+  const attempt = unknownTry(action) ?? wrongState(action, 'only an unknown try can be settled');
+  if (!state.actions.has(ref)) wrongState(action, NO_LONGER_HELD);
+  if (attempt.try !== number) {
+    const message = `the unknown try of ${ref} is ${attempt.try}, not ${number}`;
+    throw new CountersignError('wrong_try', message, `Check the receiver for try ${attempt.try}, and name that one.`);
+  }
+  const settlement = { outcome, by, verified: false, at: now, note, observed, observedAt };
+  yield { type: 'try.settled', ref, try: number, settlement };
+}
+
+export function* retry(state: State, admitted: Admitted<'retry'>): Decision {
+  const { ref, try: number, by, at } = admitted.command;
+  requireOwnKey(admitted.signer, 'retry');
+  requireCapability(admitted.signer, 'retry');
+  const action = actionNamed(state, admitted, ref);
+  if (stateOf(action) === 'unknown') {
+    const help = `Find out what happened first: countersign settle ${ref} --try ${lastTry(action)} --outcome not_run --note TEXT`;
+    wrongState(action, 'may have taken effect', help);
+  }
+  if (stateOf(action) !== 'not_run') wrongState(action, 'only a not_run action can be retried');
+  if (!isOpen(state) || !state.actions.has(ref)) wrongState(action, 'its requirement was closed');
+  if (number !== lastTry(action) + 1) {
+    const next = lastTry(action) + 1;
+    throw new CountersignError('wrong_try', `the next try of ${ref} is ${next}, not ${number}`, `Use --try ${next}.`);
+  }
+  yield { type: 'action.retried', ref, try: number, by, askedAt: at };
+}
+
+export function* observe(state: State, admitted: Admitted<'observe'>): Decision {
+  const { ref, by } = admitted.command;
+  const action = actionNamed(state, admitted, ref);
+  if (!unknownTry(action)) wrongState(action, 'only an unknown try is observed');
+  if (!state.actions.has(ref)) wrongState(action, NO_LONGER_HELD);
+  yield { type: 'action.observe', ref, by };
+}

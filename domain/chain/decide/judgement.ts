@@ -1,0 +1,90 @@
+import { lastTry, runningTry } from '../action.js';
+import type { Decision } from '../events.js';
+import type { Fault } from '../../base/fault.js';
+import type { Action, Block, Finding, Grounds, Hold, Route, Ticket } from '../records.js';
+import type { Subject } from '../../tools/subject.js';
+import { later } from '../../base/time.js';
+import { end, movedEnding } from './ending.js';
+
+interface Judged {
+  subject?: Subject;
+  digest?: string;
+  findings: Finding[];
+  grounds: Grounds;
+  policy: string;
+}
+
+/** What a recheck made of an action. */
+export type Judgement =
+  | { kind: 'refused'; fault: Fault }
+  | { kind: 'blocked'; block: Block; subject?: Subject; ttlMs?: number }
+  | ({ kind: 'deny' } & Judged)
+  | ({ kind: 'stale'; changes: string[] } & Judged)
+  | ({ kind: 'hold'; holds: Hold[]; notify: boolean } & Judged)
+  | ({ kind: 'release'; notify: boolean; route: Route; passwordHash?: string } & Pick<
+      Ticket,
+      'receipt' | 'subject' | 'findings' | 'grounds'
+    >);
+
+/** The try that a recheck would release: the one that is out and unclaimed, or the next. */
+export function nextTry(action: Action): number {
+  return runningTry(action)?.try ?? lastTry(action) + 1;
+}
+
+/** Whether people or a receipt have seen its subject, which may then no longer move. */
+export function isBound({ digest }: Action): boolean {
+  return digest !== undefined;
+}
+
+export function* applyJudgement(action: Action, judgement: Judgement, now: string): Decision {
+  const { ref } = action.origin;
+  switch (judgement.kind) {
+    case 'refused':
+      if (!action.subject) return yield { type: 'action.refused', ref, fault: judgement.fault };
+      return yield* end(action, { state: 'stale', by: 'engine', reason: judgement.fault.message });
+    case 'blocked': {
+      const { block, subject, ttlMs } = judgement;
+      if (block.kind === 'caller' && runningTry(action)) return yield* spendTry(action, block.message);
+      if (action.block?.message === block.message) return;
+      return yield { type: 'action.blocked', ref, block, subject, expiresAt: ttlMs ? later(now, ttlMs) : undefined };
+    }
+    case 'deny': {
+      const { kind, ...judged } = judgement;
+      yield { type: 'action.judged', ref, decision: kind, ...judged };
+      return yield* end(action, { state: 'denied', by: 'engine', reason: judged.findings[0]?.message ?? '' });
+    }
+    case 'stale': {
+      const { kind, changes, ...judged } = judgement;
+      yield { type: 'action.judged', ref, decision: kind, ...judged };
+      return yield* end(action, movedEnding(action, changes.join('; ')));
+    }
+    case 'hold': {
+      if (runningTry(action)) return yield* spendTry(action, 'it needs an approval again');
+      const { kind, ...held } = judgement;
+      const unchanged = action.digest === held.digest && !action.block && action.expiresAt && now < action.expiresAt;
+      const ttlMs = Math.min(...held.holds.map((hold) => hold.ttlMs));
+      return yield {
+        type: 'action.held',
+        ref,
+        ...held,
+        expiresAt: (unchanged && action.expiresAt) || later(now, ttlMs),
+      };
+    }
+    case 'release': {
+      const { kind, notify, passwordHash, ...released } = judgement;
+      const ticket = { ...released, origin: action.origin, taker: action.taker ?? action.ticket?.taker };
+      return yield {
+        type: 'try.released',
+        ref,
+        try: released.receipt.body.try,
+        ticket,
+        notify: notify && !ticket.route.quiet,
+      };
+    }
+  }
+}
+
+/** An action may not read as waiting while a frozen worker could still send its try. */
+function spendTry(action: Action, reason: string): Decision {
+  return end(action, { state: 'waiting', by: 'engine', reason });
+}

@@ -1,0 +1,41 @@
+import { forbid, type Admitted } from '../admission.js';
+import type { Decision } from '../events.js';
+import { CountersignError } from '../../base/fault.js';
+import { limits } from '../../base/limits.js';
+import { openQuestions, questionsOf } from '../questions.js';
+import type { State } from '../state.js';
+import { taskNamed } from '../tasks.js';
+import { requireOverseer } from './plan.js';
+import { ownTask } from './review.js';
+
+// In the first edition a task has one question, which the next replaces, and which only an active task has answered.
+
+export function* askQuestion(state: State, { command, signer, edition }: Admitted<'task.ask'>, now: string): Decision {
+  const task = ownTask(state, command.task, signer, 'ask about', 'active');
+  const standing = edition ? openQuestions(task) : questionsOf(task);
+  // Asking an open question again is how an assignee goes back to waiting for the answer.
+  if (standing.some(({ question, by }) => question === command.question && by === signer.name)) return;
+  if (standing.length >= limits.openQuestions) {
+    const message = `${state.id}/${task.id} has ${limits.openQuestions} open questions, which is the limit`;
+    throw new CountersignError('too_large', message, 'Wait for an answer.');
+  }
+  const number = (questionsOf(task).at(-1)?.number ?? 0) + 1;
+  const question = { number, by: signer.name, at: now, question: command.question };
+  yield { type: 'task.asked', task: task.id, question, beside: edition ? true : undefined };
+}
+
+export function* answerQuestion(state: State, { command, signer, edition }: Admitted<'task.answer'>): Decision {
+  const task = taskNamed(state, command.task);
+  const ref = `${state.id}/${task.id}`;
+  requireOverseer(state, task, signer, 'answer for');
+  const help = `See: countersign task show ${ref}`;
+  const open = edition || task.state === 'active' ? openQuestions(task) : [];
+  if (open.length === 0) throw new CountersignError('wrong_state', `${ref} has no open question`, help);
+  const asked = open.find(({ number }) => number === command.question);
+  if (!asked) throw new CountersignError('digest_mismatch', `question ${command.question} of ${ref} is not open`, help);
+  if (edition && asked.by === signer.name) {
+    forbid(`${signer.name} may not answer their own question`, "The task's owner or another manager can.");
+  }
+  const number = edition ? asked.number : undefined;
+  yield { type: 'task.answered', task: task.id, by: signer.name, answer: command.answer, number };
+}

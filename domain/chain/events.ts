@@ -1,0 +1,131 @@
+import { z } from 'zod';
+import { TaskTerms } from './commands.js';
+import { faultCodes } from '../base/fault.js';
+import { Hash, Time } from '../base/names.js';
+import {
+  Approval,
+  Block,
+  Ending,
+  Finding,
+  Grant,
+  Grounds,
+  Hold,
+  Observation,
+  Origin,
+  Outcome,
+  Report,
+  Requirement,
+  Review,
+  Seat,
+  Settlement,
+  Task,
+  TaskQuestion,
+  Ticket,
+} from './records.js';
+import { Subject } from '../tools/subject.js';
+
+export const FaultRecord = z.object({ code: z.enum(faultCodes), message: z.string(), help: z.string() });
+
+const event = <T extends string, S extends z.ZodRawShape>(type: T, fields: S) =>
+  z.object({ type: z.literal(type), ...fields });
+
+const ref = z.string();
+const by = z.string();
+const task = z.string();
+const onTry = { ref, try: z.int() };
+
+/** What became of one action of a batch, where it was not simply applied. */
+const Item = z.object({ item: z.int(), fault: FaultRecord.optional(), joined: ref.optional() });
+export type Item = z.infer<typeof Item>;
+
+/** How a recheck judged a subject. A denial from the hard facts alone has no subject. */
+const judged = {
+  subject: Subject.optional(),
+  digest: Hash.optional(),
+  findings: z.array(Finding),
+  grounds: Grounds,
+  policy: Hash,
+};
+
+export const Happening = z.discriminatedUnion('type', [
+  event('chain.begun', { store: z.string(), epoch: z.int(), resetAt: Time.optional(), pages: z.array(Hash) }),
+  event('chain.surveyed', { pages: z.array(Hash) }),
+
+  event('command.received', {
+    id: z.string(),
+    name: z.string(),
+    by,
+    command: Hash,
+    role: z.string(),
+    key: z.string().describe('The public key that verified it.'),
+    via: z.enum(['key', 'browser', 'gateway']),
+  }),
+  event('command.applied', { id: z.string(), by, signedAt: Time, items: z.array(Item) }),
+  event('command.refused', { id: z.string(), by, signedAt: Time, fault: FaultRecord }),
+  event('command.rejected', {
+    id: z.string().optional(),
+    name: z.string(),
+    claimedBy: z.string().optional(),
+    refs: z.array(ref),
+    fault: FaultRecord,
+  }).describe('A malformed, forged or misplaced command. Nothing in it is verified.'),
+
+  event('requirement.opened', { requirement: Requirement }),
+  event('requirement.closed', { by, reason: z.string().optional() }),
+
+  event('task.added', { task: Task }),
+  event('task.revised', { task, by, terms: TaskTerms.partial(), owner: z.string().optional() }),
+  event('task.cancelled', { task, by, reason: z.string().optional() }),
+  event('task.reported', { task, report: Report }),
+  event('task.reviewed', { task, review: Review }),
+  event('task.asked', { task, question: TaskQuestion, beside: z.boolean().optional() }).describe(
+    'Without `beside`, it replaces the question before it.',
+  ),
+  event('task.answered', { task, by, answer: z.string(), number: z.int().optional() }),
+  event('task.seated', { task, by, seat: Seat }),
+
+  event('grant.given', { grant: Grant }),
+  event('grant.revoked', { grant: z.string(), by }),
+
+  event('action.requested', { ref, origin: Origin, taker: z.string().optional(), duplicateOf: ref.optional() }),
+  event('action.adopted', { ref, origin: Origin }).describe('The store had a claim that this history lacks.'),
+  event('action.refused', { ref, fault: FaultRecord }),
+  event('action.due', { ref, why: z.string(), taker: z.string().optional() }),
+  event('action.judged', { ref, decision: z.enum(['deny', 'stale']), ...judged }),
+  event('action.held', { ref, ...judged, holds: z.array(Hold), expiresAt: Time, notify: z.boolean() }),
+  event('action.blocked', { ref, block: Block, subject: Subject.optional(), expiresAt: Time.optional() }),
+  event('action.approved', { ref, approval: Approval }),
+  event('action.withdrawn', { ref, ending: Ending }).describe('It stops unless its released try is already claimed.'),
+  event('action.withdrawn_late', { ...onTry, ending: Ending }),
+  event('action.ended', { ref, ending: Ending }),
+  event('action.retried', { ...onTry, by, askedAt: Time }),
+  event('action.abandoned', { ref, by, reason: z.string().optional() }).describe('Its caller stopped waiting.'),
+  event('action.awaited', { ref, by }).describe('Its caller came back.'),
+  event('action.observe', { ref, by }),
+  event('action.noticed', { ref, notice: z.string(), delivered: z.boolean() }),
+
+  event('try.released', { ...onTry, ticket: Ticket, notify: z.boolean(), adopted: z.boolean().optional() }),
+  event('try.dispatched', {
+    ...onTry,
+    claimedAt: Time,
+    worker: z.string(),
+    receipt: z.string().describe("The signature of the claim's receipt."),
+  }),
+  event('try.lost', onTry),
+  event('try.answered', { ...onTry, outcome: Outcome, contradiction: z.boolean().optional() }),
+  event('try.settled', { ...onTry, settlement: Settlement }),
+  event('try.observed', { ...onTry, observation: Observation }),
+]);
+
+/** Something that happened to a chain. */
+export type Happening = z.infer<typeof Happening>;
+
+/** A happening with the time at which the chain applied it. */
+export type Event = Happening & { at: string };
+export type EventOf<T extends Event['type']> = Extract<Event, { type: T }>;
+
+/**
+ * A decision, as the happenings that follow from it. Whoever pulls one applies it before pulling the next, so a later
+ * step sees the state that the earlier ones left. A refusal is thrown before anything is yielded.
+ */
+export type Decision<R = void> = Generator<Happening, R, void>;

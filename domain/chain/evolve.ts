@@ -1,0 +1,271 @@
+import { stateOf, wasSent } from './action.js';
+import type { Event, EventOf } from './events.js';
+import { limits } from '../base/limits.js';
+import { questionsOf, withQuestion } from './questions.js';
+import type { Action, Origin, Task, Try } from './records.js';
+import { parseRef } from '../base/refs.js';
+import type { State, Verdict } from './state.js';
+import { splitTarget } from '../tools/target.js';
+
+type ActionEvent = Extract<Event, { ref: string }>;
+type TaskEvent = Extract<Event, { task: string }>;
+
+/** Applies one event, in place. It checks nothing: an event is a fact. */
+export function evolve(state: State, event: Event): void {
+  state.seq += 1;
+  if ('ref' in event) return evolveActions(state, event);
+  switch (event.type) {
+    case 'chain.begun':
+      Object.assign(state, { store: event.store, epoch: event.epoch, resetAt: event.resetAt, adopting: event.pages });
+      return;
+    case 'chain.surveyed':
+      state.adopting = event.pages;
+      return;
+    case 'command.received':
+      return;
+    case 'command.applied':
+      return remember(state, event.id, { by: event.by, signedAt: event.signedAt, items: event.items });
+    case 'command.refused':
+      return remember(state, event.id, { by: event.by, signedAt: event.signedAt, fault: event.fault });
+    case 'command.rejected':
+      if (event.id && !state.verdicts.has(event.id)) remember(state, event.id, { fault: event.fault });
+      return;
+    case 'requirement.opened':
+      state.requirement = { ...event.requirement };
+      return;
+    case 'requirement.closed':
+      if (state.requirement) state.requirement.closedAt = event.at;
+      return;
+    case 'grant.given':
+      state.grants.set(event.grant.id, { ...event.grant });
+      return;
+    case 'grant.revoked':
+      Object.assign(state.grants.get(event.grant) ?? {}, { revokedBy: event.by });
+      return;
+    case 'task.added':
+      state.tasks.set(event.task.id, { ...event.task });
+      return;
+    default: {
+      const task = state.tasks.get(event.task);
+      if (task) Object.assign(task, taskChange(task, event));
+    }
+  }
+}
+
+function remember(state: State, id: string, verdict: Verdict): void {
+  state.verdicts.set(id, verdict);
+  const [, oldest] = trim(state.verdicts) ?? [];
+  if (oldest?.by && oldest.signedAt && oldest.signedAt > (state.forgotten.get(oldest.by) ?? '')) {
+    state.forgotten.set(oldest.by, oldest.signedAt);
+  }
+}
+
+/** Drops and returns the oldest entry of a map that has outgrown its limit. */
+function trim<V>(map: Map<string, V>): [string, V] | undefined {
+  const [oldest] = map.size > limits.verdicts ? map : [];
+  if (oldest) map.delete(oldest[0]);
+  return oldest;
+}
+
+function taskChange(task: Task, event: TaskEvent): Partial<Task> {
+  switch (event.type) {
+    case 'task.revised':
+      // A report answers the terms that it was written for.
+      return { ...event.terms, owner: event.owner ?? task.owner, state: 'active', revision: task.revision + 1 };
+    case 'task.cancelled':
+      return { state: 'cancelled' };
+    case 'task.reported':
+      return { state: 'reported', report: event.report };
+    case 'task.reviewed':
+      return event.review.decision === 'accepted'
+        ? { state: 'accepted', review: event.review }
+        : { state: 'active', review: event.review, revision: task.revision + 1 };
+    case 'task.asked':
+      if (!event.beside) return { question: event.question };
+      return { question: undefined, questions: withQuestion(task, event.question) };
+    case 'task.answered': {
+      const { answer, by: answeredBy, number = questionsOf(task).at(-1)?.number } = event;
+      const questions = questionsOf(task).map((one) => (one.number === number ? { ...one, answer, answeredBy } : one));
+      return task.questions ? { questions } : { question: questions[0] };
+    }
+    case 'task.seated':
+      return { seat: event.seat };
+  }
+}
+
+function evolveActions(state: State, event: ActionEvent): void {
+  if (event.type === 'action.requested' || event.type === 'action.adopted') {
+    const asked =
+      event.type === 'action.requested'
+        ? { due: true, taker: event.taker, duplicateOf: event.duplicateOf }
+        : { due: false };
+    const blank = { findings: [], holds: [], approvals: [], grants: [], changed: [], tries: [] };
+    const { origin, at } = event;
+    state.actions.delete(event.ref);
+    state.actions.set(event.ref, { origin, seq: state.seq, askedAt: origin.at, ...asked, ...blank, updatedAt: at });
+    state.refused.delete(event.ref);
+    return;
+  }
+  if (event.type === 'action.refused') {
+    state.actions.delete(event.ref);
+    trim(state.refused.set(event.ref, event.fault));
+    clearTwins(state, event.ref);
+    return;
+  }
+  const action = state.actions.get(event.ref);
+  if (!action) return;
+  if (event.type === 'try.released') spend(state, action, event);
+  Object.assign(action, actionChange(action, event), { updatedAt: event.at });
+  if (wasSent(action)) Object.assign(action, atRest());
+  else if (event.type === 'action.ended' && action.ending) clearTwins(state, event.ref);
+  if (['try.released', 'try.answered', 'try.settled', 'action.ended'].includes(event.type)) {
+    trackJoinable(state, action, event);
+  }
+}
+
+/** An action that ended unsent has no duplicates, except those that people have already been asked about. */
+function clearTwins(state: State, ref: string): void {
+  for (const other of state.actions.values()) {
+    if (other.duplicateOf === ref && other.holds.length === 0) other.duplicateOf = undefined;
+  }
+}
+
+/** It wants no try and waits for nobody. */
+function atRest(): Partial<Action> {
+  return { due: false, holds: [], block: undefined, heldAt: undefined, expiresAt: undefined, taker: undefined };
+}
+
+type ChangeEvent = Exclude<ActionEvent, { type: 'action.requested' | 'action.adopted' | 'action.refused' }>;
+
+function actionChange(action: Action, event: ChangeEvent): Partial<Action> {
+  switch (event.type) {
+    case 'action.due':
+      return { due: true, block: undefined, taker: event.taker ?? action.taker };
+    case 'action.judged':
+      // A stale action keeps the subject that was approved; the journal has the one that was found.
+      return event.decision === 'deny' ? { subject: event.subject ?? action.subject, findings: event.findings } : {};
+    case 'action.held': {
+      const { subject, digest, findings, holds, expiresAt, grounds } = event;
+      return {
+        ...atRest(),
+        ...{ subject, digest, findings, holds, expiresAt },
+        heldAt: expiresAt === action.expiresAt ? action.heldAt : event.at,
+        approvals: grounds.approvals,
+        duplicateOf: grounds.duplicateOf,
+        changed: grounds.changed,
+        notices: event.notify ? (action.notices ?? []) : undefined,
+      };
+    }
+    case 'action.blocked': {
+      const { block, expiresAt, subject = action.subject } = event;
+      return { block, subject, due: block.kind !== 'caller', taker: undefined, ...(expiresAt && { expiresAt }) };
+    }
+    case 'action.approved': {
+      const others = action.approvals.filter(({ by }) => by !== event.approval.by);
+      return { approvals: [...others, event.approval], due: true, block: undefined };
+    }
+    case 'action.withdrawn':
+      return { withdrawal: event.ending };
+    case 'action.withdrawn_late':
+      return {
+        withdrawal: undefined,
+        lateWithdrawal: event.ending,
+        ...(event.ending.state === 'rejected' && { approvals: [] }),
+      };
+    case 'action.ended':
+      return event.ending.state === 'waiting'
+        ? { withdrawal: undefined, due: true, changed: event.ending.moved ? [event.ending.reason] : action.changed }
+        : { ...atRest(), withdrawal: undefined, ending: event.ending };
+    case 'action.retried':
+      return { due: true, retried: true, askedAt: event.askedAt, lateWithdrawal: undefined };
+    case 'action.abandoned':
+      return { abandoned: { at: event.at, reason: event.reason } };
+    case 'action.awaited':
+      return { abandoned: undefined };
+    case 'action.observe':
+      return { observe: true };
+    case 'action.noticed':
+      return { notices: [...(action.notices ?? []), event.notice].slice(-limits.listItems) };
+    case 'try.released': {
+      const { receipt, subject, findings, route, taker, grounds } = event.ticket;
+      const granters = grounds.grants.filter(({ id }) => receipt.body.grants.includes(id)).map(({ by }) => by);
+      const others = action.tries.filter((attempt) => attempt.try !== event.try);
+      return {
+        ...atRest(),
+        ...{ subject, findings, route, ticket: event.ticket, ending: undefined },
+        // An ended action can adopt a try of an earlier epoch. If that proves unsent, the ending holds again.
+        lateWithdrawal: action.ending ?? action.lateWithdrawal,
+        digest: receipt.body.digest,
+        grantedBy: granters.length > 0 ? granters : undefined,
+        duplicateOf: undefined,
+        changed: [],
+        notices: event.notify ? (action.notices ?? []) : undefined,
+        tries: [...others, { try: event.try, receipt, taker, observations: [] }],
+      };
+    }
+    case 'try.dispatched':
+      return {
+        ...atRest(),
+        ticket: undefined,
+        ...onTry(action, event, () => ({ dispatch: { at: event.claimedAt, worker: event.worker } })),
+      };
+    case 'try.lost':
+      return onTry(action, event, () => ({ lostAt: event.at }));
+    case 'try.answered':
+      return {
+        ticket: action.ticket?.receipt.body.try === event.try ? undefined : action.ticket,
+        ...onTry(action, event, () => ({ outcome: event.outcome, contradiction: event.contradiction })),
+      };
+    case 'try.settled':
+      return { observe: undefined, ...onTry(action, event, () => ({ settlement: event.settlement })) };
+    case 'try.observed':
+      return {
+        observe: undefined,
+        ...onTry(action, event, ({ observations }) => ({
+          observations: [...observations, event.observation].slice(-limits.observationsPerTry),
+        })),
+      };
+  }
+}
+
+function onTry(action: Action, event: { try: number }, change: (attempt: Try) => Partial<Try>): Partial<Action> {
+  return {
+    tries: action.tries.map((attempt) => (attempt.try === event.try ? { ...attempt, ...change(attempt) } : attempt)),
+  };
+}
+
+/** An action counts once against its task's limit and against each grant, however many tries it takes. */
+function spend(state: State, action: Action, { ticket, ref }: EventOf<'try.released'>): void {
+  for (const id of ticket.receipt.body.grants.filter((grant) => !action.grants.includes(grant))) {
+    const grant = state.grants.get(id);
+    if (grant) grant.used += 1;
+    action.grants = [...action.grants, id];
+  }
+  if (action.tries.length > 0) return;
+  const { task, key } = parseRef(ref);
+  const { actions, effects, latest } = state.usage.get(task) ?? { actions: 0, effects: 0, latest: [] };
+  const effect = ticket.subject.read
+    ? { effects, latest }
+    : { effects: effects + 1, latest: [...latest, key].slice(-limits.recentEffects) };
+  state.usage.set(task, { actions: actions + 1, ...effect });
+}
+
+export function joinKey({ actor, target }: Pick<Origin, 'actor' | 'target'>): string {
+  return `${actor} ${splitTarget(target).resource}`;
+}
+
+/**
+ * A new effect displaces all earlier calls to its resource; a rejection displaces none. Any other call that ended unsent
+ * is judged afresh, since its cause may be gone.
+ */
+function trackJoinable(state: State, action: Action, { type, at }: Event): void {
+  if (action.subject?.read) return;
+  const { ref, request } = action.origin;
+  const key = joinKey(action.origin);
+  const before = type === 'try.released' ? [] : (state.joinable.get(key) ?? []);
+  const others = before.filter((call) => call.ref !== ref);
+  const stays =
+    type === 'action.ended' ? stateOf(action) === 'rejected' : type === 'try.released' || others.length < before.length;
+  const calls = stays ? [...others, { ref, request, at }] : others;
+  state.joinable.set(key, calls.slice(-limits.listItems));
+}

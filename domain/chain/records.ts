@@ -1,0 +1,321 @@
+import { z } from 'zod';
+import { CriterionReport, GrantTerms, SettledAs, signed, TaskSpec } from './commands.js';
+import { Hash, JsonValue, Time } from '../base/names.js';
+import { FindingClass } from '../policy/policy.js';
+import { CommitRule, Subject } from '../tools/subject.js';
+
+// What a chain remembers. These shapes are in histories and in the store: add to them, and never take away.
+
+export const ActionState = z.enum([
+  'waiting',
+  'running',
+  'succeeded',
+  'failed',
+  'not_run',
+  'unknown',
+  'denied',
+  'rejected',
+  'stale',
+  'expired',
+  'cancelled',
+]);
+export type ActionState = z.infer<typeof ActionState>;
+
+export const Finding = z.object({
+  rule: z.string(),
+  class: FindingClass,
+  message: z.string(),
+  would: FindingClass.optional().describe('What an observing rule would have decided.'),
+});
+export type Finding = z.infer<typeof Finding>;
+
+/** A finding that needs people. */
+export const Hold = z.object({
+  rule: z.string(),
+  class: z.enum(['review', 'approval']),
+  key: z.string().describe('Changes whenever the rule changes in a way that matters to an approver.'),
+  role: z.string().optional(),
+  count: z.int(),
+  missing: z.int().optional().describe('How many more people it needed at the last recheck.'),
+  ttlMs: z.int(),
+  grantable: z.boolean(),
+});
+export type Hold = z.infer<typeof Hold>;
+
+export const Approval = z.object({
+  by: z.string(),
+  at: Time,
+  command: Hash,
+  digest: Hash,
+  holds: z.array(z.string()).describe('The keys of the holds under that digest.'),
+});
+export type Approval = z.infer<typeof Approval>;
+
+export const Grant = GrantTerms.extend({
+  by: z.string(),
+  command: Hash,
+  used: z.int(),
+  revokedBy: z.string().optional(),
+});
+export type Grant = z.infer<typeof Grant>;
+
+/** Who asked for what, and where the signed request is. */
+export const Origin = z.object({
+  ref: z.string(),
+  actor: z.string(),
+  via: z.literal('gateway').optional(),
+  at: Time,
+  command: Hash,
+  item: z.int().describe("Its place among the command's actions."),
+  tool: z.string(),
+  target: z.string(),
+  source: z.string().optional().describe('Its second target, if it has one.'),
+  request: Hash.describe('The hash of the normalised request.'),
+  preview: z.string(),
+  runBy: z.enum(['engine', 'caller']),
+});
+export type Origin = z.infer<typeof Origin>;
+
+const Link = z.object({
+  id: z.string(),
+  state: z.string(),
+  revision: z.int(),
+  owner: z.string(),
+  assignee: z.string(),
+  delegated: z.boolean(),
+  scope: z.array(z.string()),
+  deadline: Time.optional(),
+  spent: z.int().optional().describe('Its limit of actions, once that is used up.'),
+  unmet: z.array(z.string()).describe('Required tasks that are not accepted.'),
+});
+export type Link = z.infer<typeof Link>;
+
+/** What the chain knows that bears on one action. */
+export const Facts = z.object({
+  requirementOpen: z.boolean(),
+  lineage: z.array(Link).describe('Its task, then each ancestor.'),
+  hasCriteria: z.boolean(),
+  advised: z.array(z.string()).describe('Advisory dependencies that are not accepted.'),
+  duplicateOf: z.string().optional(),
+  reset: z.int().optional().describe('The epoch that a reset began after the action was asked for.'),
+  changed: z.array(z.string()).describe('What moved since the try before.'),
+  approvals: z.array(Approval),
+  grants: z.array(Grant.omit({ used: true, revokedBy: true })),
+});
+export type Facts = z.infer<typeof Facts>;
+
+/** The chain's facts, less any approval or grant that did not verify, and the people as they are at the recheck. */
+export const Grounds = Facts.extend({
+  people: z.array(z.object({ name: z.string(), role: z.string(), active: z.boolean() })),
+});
+export type Grounds = z.infer<typeof Grounds>;
+
+/** The engine's statement that this try of this subject may run. */
+export const Receipt = z.object({
+  type: z.literal('receipt'),
+  version: z.literal(1),
+  installation: z.string(),
+  store: z.string(),
+  epoch: z.int(),
+  ref: z.string(),
+  try: z.int(),
+  actor: z.string(),
+  tool: z.string(),
+  target: z.string(),
+  request: Hash,
+  runBy: z.enum(['engine', 'caller']),
+  subject: Hash,
+  digest: Hash,
+  commit: z.record(z.string(), CommitRule),
+  policy: Hash,
+  grounds: Hash,
+  warnings: z.array(z.string()),
+  approvals: z.array(z.object({ by: z.string(), command: Hash })),
+  grants: z.array(z.string()),
+  issuedAt: Time,
+  expiresAt: Time,
+});
+export type Receipt = z.infer<typeof Receipt>;
+
+/** How the configuration said, at the recheck, to run and watch a try. */
+export const Route = z.object({
+  taskQueue: z.string().optional(),
+  timeoutMs: z.int(),
+  observes: z.boolean(),
+  quiet: z.boolean().optional().describe('A doubt about its outcome asks nobody.'),
+});
+export type Route = z.infer<typeof Route>;
+
+/** A released try with all that it rests on. A claim holds it, so the try can be told again from the store alone. */
+export const Ticket = z.object({
+  receipt: signed(Receipt),
+  origin: Origin,
+  subject: Subject,
+  findings: z.array(Finding),
+  grounds: Grounds,
+  route: Route,
+  taker: z.string().optional().describe('The command whose sender runs the try itself.'),
+});
+export type Ticket = z.infer<typeof Ticket>;
+
+/** How an action ends without being sent. `waiting` spends a released try and judges the action again. */
+export const Ending = z.object({
+  state: z.enum(['denied', 'rejected', 'stale', 'expired', 'cancelled', 'waiting']),
+  by: z.string(),
+  reason: z.string(),
+  moved: z.boolean().optional().describe('The reason is a change of its subject.'),
+});
+export type Ending = z.infer<typeof Ending>;
+
+export const Outcome = z.object({
+  state: z.enum(['succeeded', 'failed', 'not_run', 'unknown']),
+  by: z.string(),
+  verified: z.boolean().describe('False when the agent that ran the try supplied it.'),
+  at: Time,
+  reason: z.string().optional(),
+  result: JsonValue.optional(),
+  resultAt: Hash.optional().describe('A large result is in the store, under this hash.'),
+});
+export type Outcome = z.infer<typeof Outcome>;
+
+export const Settlement = z.object({
+  outcome: SettledAs,
+  by: z.string(),
+  verified: z.boolean().describe('True when the engine settled it from its own observation.'),
+  at: Time,
+  note: z.string(),
+  observed: JsonValue.optional(),
+  observedAt: Hash.optional(),
+});
+export type Settlement = z.infer<typeof Settlement>;
+
+export const Observation = z.object({
+  found: z.enum(['present', 'absent', 'unclear']),
+  detail: z.string(),
+  by: z.literal('engine'),
+  verified: z.literal(true),
+  at: Time,
+});
+export type Observation = z.infer<typeof Observation>;
+
+export const Try = z.object({
+  try: z.int(),
+  receipt: signed(Receipt),
+  dispatch: z.object({ at: Time, worker: z.string() }).optional().describe('Who won the claim, and when.'),
+  taker: z.string().optional(),
+  lostAt: Time.optional().describe('When the chain stopped waiting for an answer.'),
+  outcome: Outcome.optional(),
+  settlement: Settlement.optional(),
+  contradiction: z.boolean().optional().describe('A late outcome overrode the settlement.'),
+  observations: z.array(Observation),
+});
+export type Try = z.infer<typeof Try>;
+
+/** Why an action that needs no approval is not released. */
+export const Block = z.object({
+  kind: z.enum(['paused', 'trouble', 'caller']),
+  message: z.string(),
+  pauses: z.array(z.string().nullable()).optional().describe('Whose pauses hold it; null is the general one.'),
+});
+export type Block = z.infer<typeof Block>;
+
+export const Action = z.object({
+  origin: Origin,
+  seq: z.int(),
+  askedAt: Time.describe('When it was proposed, or last retried.'),
+  due: z.boolean().describe('It wants a recheck and, if that allows, a try.'),
+  retried: z.boolean().optional(),
+  subject: Subject.optional(),
+  digest: Hash.optional(),
+  findings: z.array(Finding),
+  holds: z.array(Hold),
+  heldAt: Time.optional(),
+  expiresAt: Time.optional(),
+  block: Block.optional(),
+  approvals: z.array(Approval),
+  grants: z.array(z.string()),
+  grantedBy: z.array(z.string()).optional().describe('Who gave the grants that released its last try.'),
+  abandoned: z.object({ at: Time, reason: z.string().optional() }).optional().describe('Its caller stopped waiting.'),
+  duplicateOf: z.string().optional(),
+  changed: z.array(z.string()),
+  taker: z.string().optional(),
+  route: Route.optional(),
+  ticket: Ticket.optional().describe('Kept while a released try is not known to be claimed.'),
+  tries: z.array(Try),
+  withdrawal: Ending.optional().describe('How it ends if the engine wins the claim of its released try.'),
+  lateWithdrawal: Ending.optional(),
+  ending: Ending.optional(),
+  observe: z.boolean().optional().describe('Someone asked for a new observation.'),
+  notices: z.array(z.string()).optional().describe('The notices sent; absent when none are configured.'),
+  updatedAt: Time,
+});
+export type Action = z.infer<typeof Action>;
+
+const Citation = z.object({ ref: z.string(), state: ActionState, proof: z.boolean() });
+export type Citation = z.infer<typeof Citation>;
+
+export const Report = z.object({
+  number: z.int(),
+  by: z.string(),
+  at: Time,
+  revision: z.int(),
+  summary: z.string(),
+  criteria: z.array(CriterionReport),
+  citations: z.array(Citation).describe('Only an action that succeeded is proof.'),
+  omitted: z.array(z.string()).describe('The latest effects that it does not cite.'),
+  omittedCount: z.int(),
+  warnings: z.array(z.string()),
+});
+export type Report = z.infer<typeof Report>;
+
+export const Review = z.object({
+  report: z.int(),
+  decision: z.enum(['accepted', 'rework']),
+  by: z.string(),
+  at: Time,
+  reason: z.string().optional(),
+});
+
+export const TaskQuestion = z.object({
+  number: z.int(),
+  by: z.string(),
+  at: Time,
+  question: z.string(),
+  answer: z.string().optional(),
+  answeredBy: z.string().optional(),
+});
+export type TaskQuestion = z.infer<typeof TaskQuestion>;
+
+/** A task's place in a pool. */
+export const Seat = z.object({
+  pool: z.string(),
+  state: z.enum(['asked', 'queued', 'admitted', 'freed']),
+  leaves: z.array(z.string()).optional().describe('Pools whose slots it gives back first.'),
+  position: z.int().optional().describe('Its place in the queue, from 1.'),
+  overLimit: z.boolean().optional().describe('An enforcing pool would have queued it.'),
+  until: Time.optional().describe('When its lease lapses.'),
+});
+export type Seat = z.infer<typeof Seat>;
+
+export const Task = TaskSpec.extend({
+  owner: z.string(),
+  delegated: z.boolean().describe("Added by its parent's assignee."),
+  state: z.enum(['active', 'reported', 'accepted', 'cancelled']),
+  revision: z.int(),
+  addedAt: Time,
+  report: Report.optional(),
+  review: Review.optional(),
+  question: TaskQuestion.optional(),
+  questions: z.array(TaskQuestion).optional().describe('The open questions and the latest answered, oldest first.'),
+  seat: Seat.optional(),
+});
+export type Task = z.infer<typeof Task>;
+
+export const Requirement = z.object({
+  id: z.string(),
+  goal: z.string(),
+  owner: z.string(),
+  openedAt: Time,
+  closedAt: Time.optional(),
+});
+export type Requirement = z.infer<typeof Requirement>;

@@ -1,0 +1,89 @@
+import type { Item } from './events.js';
+import type { Fault } from '../base/fault.js';
+import type { Action, Grant, Requirement, Task } from './records.js';
+
+/** What became of a command. */
+export interface Verdict {
+  /** Absent for a command that did not verify: such a verdict never stands in the way of the real one. */
+  by?: string;
+  signedAt?: string;
+  fault?: Fault;
+  items?: Item[];
+}
+
+/** What one task's own actions have released. */
+export interface Usage {
+  actions: number;
+  effects: number;
+  /** The keys of the latest effects. */
+  latest: string[];
+}
+
+/** A call that an identical one without a key would join. */
+export interface Joinable {
+  ref: string;
+  request: string;
+  at: string;
+}
+
+/** All that a chain knows. Ids such as `constructor` are valid, hence maps. */
+export interface State {
+  id: string;
+  seq: number;
+  /** Counts the chain's starts and resets, from 1. A receipt of an earlier epoch sends nothing. */
+  epoch: number;
+  store?: string;
+  resetAt?: string;
+  /** Stored pages of tries that are still to be adopted. */
+  adopting: string[];
+  requirement?: Requirement;
+  tasks: Map<string, Task>;
+  usage: Map<string, Usage>;
+  grants: Map<string, Grant>;
+  /** By ref, oldest first. Finished ones leave when the journal is sealed. */
+  actions: Map<string, Action>;
+  /** By actor and resource. */
+  joinable: Map<string, Joinable[]>;
+  /** By ref: requests that were refused once their target was looked at. */
+  refused: Map<string, Fault>;
+  /** By command id, the latest ones. */
+  verdicts: Map<string, Verdict>;
+  /** By signer: the signing time of the newest command whose verdict is forgotten. */
+  forgotten: Map<string, string>;
+}
+
+export function initialState(id: string): State {
+  return {
+    id,
+    seq: 0,
+    epoch: 0,
+    adopting: [],
+    tasks: new Map(),
+    usage: new Map(),
+    grants: new Map(),
+    actions: new Map(),
+    joinable: new Map(),
+    refused: new Map(),
+    verdicts: new Map(),
+    forgotten: new Map(),
+  };
+}
+
+export function isOpen({ requirement }: State): boolean {
+  return requirement !== undefined && requirement.closedAt === undefined;
+}
+
+/** The state as plain JSON, with each map as a list of entries. */
+export function flattenState(state: State): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries(state).map(([key, value]) => [key, value instanceof Map ? [...value] : value]),
+  );
+}
+
+export function restoreState(flat: Record<string, unknown>): State {
+  const state: Record<string, unknown> = { ...initialState('') };
+  for (const [key, value] of Object.entries(flat)) {
+    state[key] = state[key] instanceof Map ? new Map(value as [string, unknown][]) : value;
+  }
+  return state as unknown as State;
+}

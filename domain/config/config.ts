@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import { conditionSyntaxError, conditionTypeError } from '../policy/condition.js';
+import { Duration } from '../base/duration.js';
+import { Count, Id } from '../base/names.js';
+import { NoticeChannel } from './notice-channels.js';
+import { Role, Rule, type Policy } from '../policy/policy.js';
+import { Resource } from '../tools/resources.js';
+
+/** YAML reads a heading with nothing under it as null. */
+const section = <S extends z.ZodType>(schema: S, empty: unknown) => z.preprocess((value) => value ?? empty, schema);
+
+const Pool = z.strictObject({
+  limit: Count.describe('How many tasks may hold a slot at once.'),
+  mode: z.enum(['observe', 'enforce']).default('enforce'),
+  lease: Duration.prefault('15m').describe('How long a slot is kept without a new `task start`.'),
+});
+export type Pool = z.infer<typeof Pool>;
+
+const Rules = z.array(Rule).superRefine((rules, context) => {
+  for (const [index, { id, when }] of rules.entries()) {
+    if (rules.findIndex((other) => other.id === id) < index) {
+      context.addIssue({ code: 'custom', path: [index, 'id'], message: `another rule already has the id "${id}"` });
+    }
+    const problem = when && conditionSyntaxError(when);
+    if (problem) context.addIssue({ code: 'custom', path: [index, 'when'], message: `is not valid CEL: ${problem}` });
+  }
+});
+
+const CheckedResource = Resource.superRefine((resource, context) => {
+  const check = (when: string | undefined, ...path: (string | number)[]): void => {
+    const problem = when && conditionTypeError(when, 'resource');
+    if (problem) context.addIssue({ code: 'custom', path: [...path, 'when'], message: `is not valid CEL: ${problem}` });
+  };
+  if ('outcomes' in resource) resource.outcomes?.forEach(({ when }, index) => check(when, 'outcomes', index));
+  if (resource.type === 'http') check(resource.lookup?.when, 'lookup');
+});
+
+/** The content of countersign.yaml. */
+export const Config = z.strictObject({
+  version: z.literal(1),
+  default: z.enum(['approval', 'allow']).default('approval').describe('Applies when no rule but a warning matches.'),
+  approvalTtl: Duration.prefault('24h').describe('How long a request waits, and how long an approval lasts.'),
+  roles: section(z.record(Id, Role), {}),
+  resources: section(z.record(Id, CheckedResource), {}),
+  rules: section(Rules, []),
+  pools: section(z.record(Id, Pool), {}),
+  notices: section(z.array(NoticeChannel), []),
+  publicUrl: z
+    .url({ protocol: /^https?$/ })
+    .optional()
+    .describe('The address at which people reach the gateway.'),
+});
+export type Config = z.infer<typeof Config>;
+
+export function policyOf({ default: fallback, approvalTtl, roles, rules, resources }: Config): Policy {
+  const types = Object.fromEntries(Object.entries(resources).map(([name, { type }]) => [name, type]));
+  return {
+    type: 'policy',
+    version: 1,
+    default: fallback,
+    approvalTtl,
+    roles,
+    rules,
+    resources: types,
+    patterns: 're2',
+  };
+}

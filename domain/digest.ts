@@ -1,7 +1,0 @@
-import { hashOf } from './hash.js';
-import type { Subject } from './subject.js';
-
-/** What a person signs: the subject, and the rules that hold it. */
-export function digestOf(subject: Subject, holdKeys: readonly string[]): string {
-  return hashOf({ subject, holds: [...holdKeys].sort() });
-}

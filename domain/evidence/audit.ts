@@ -1,0 +1,168 @@
+import { isKept, isUnresolved, mayReportAgain, resultOf, runningTry, stateOf } from '../chain/action.js';
+import type { Command, Signed } from '../chain/commands.js';
+import { nextTry } from '../chain/decide/judgement.js';
+import type { Event, EventOf } from '../chain/events.js';
+import { checkApproval, checkGrant, checkTicket, same, type Exhibit } from './receipt.js';
+import { ensure } from './format.js';
+import { evolve } from '../chain/evolve.js';
+import { factsFor } from '../chain/chain-facts.js';
+import type { Action, Grounds, Try } from '../chain/records.js';
+import { flattenState, initialState, isOpen, restoreState, type State } from '../chain/state.js';
+
+/** Follows a journal as its chain did, and checks each event against those before. It keeps only what the chain kept. */
+export class Audit {
+  /** The command whose events these are. */
+  private current?: { hash: string; command: Command };
+
+  constructor(
+    private readonly exhibit: Exhibit,
+    private readonly state: State = initialState(exhibit.requirement),
+  ) {}
+
+  /** An audit that goes on from here without disturbing this one. */
+  fork(): Audit {
+    const copy = JSON.parse(JSON.stringify(flattenState(this.state))) as Record<string, unknown>;
+    const audit = new Audit(this.exhibit, restoreState(copy));
+    audit.current = this.current;
+    return audit;
+  }
+
+  get closed(): boolean {
+    return this.state.requirement !== undefined && !isOpen(this.state);
+  }
+
+  get unresolved(): Action[] {
+    return [...this.state.actions.values()].filter((action) => isUnresolved(this.state, action));
+  }
+
+  /** The event is applied even if it is false, so that one contradiction is reported once. */
+  take(event: Event): void {
+    try {
+      this.check(event);
+    } finally {
+      evolve(this.state, event);
+    }
+  }
+
+  /** A chain lets go of its finished actions at each seal. */
+  sealed(at: string): void {
+    for (const [ref, action] of this.state.actions) {
+      if (!isUnresolved(this.state, action) && !isKept(action, at)) this.state.actions.delete(ref);
+    }
+  }
+
+  private check(event: Event): void {
+    const command = this.current?.command;
+    switch (event.type) {
+      case 'command.received':
+        return this.received(event);
+      case 'command.applied':
+      case 'command.refused':
+        this.current = undefined;
+        return ensure(command?.id === event.id, `the command ${event.id} has a verdict, but was not received`);
+      case 'action.requested':
+        this.exhibit.content.requestOf(event.origin);
+        return ensure(this.current?.hash === event.origin.command, `no command asked for ${event.ref}`);
+      case 'action.held':
+        return this.checkGrounds(this.state.actions.get(event.ref), event.grounds);
+      case 'action.approved':
+        return checkApproval(command, event.ref, event.approval);
+      case 'grant.given':
+        return checkGrant(command, event.grant);
+      case 'action.retried':
+        return ensure(
+          command?.type === 'retry' && same([command.by, command.ref, command.try], [event.by, event.ref, event.try]),
+          `${event.by} did not sign this retry of ${event.ref}`,
+        );
+      case 'try.released':
+        return this.released(event);
+      case 'try.dispatched':
+        return this.dispatched(event);
+      case 'try.answered':
+        return this.answered(event);
+      case 'try.settled':
+        return this.settled(event);
+      default:
+    }
+  }
+
+  private received({ command: hash, id, name, by, key, via }: EventOf<'command.received'>): void {
+    const { content, signedBy, installation, requirement } = this.exhibit;
+    const signed = content.get<Signed<Command>>(hash);
+    const { body } = signed;
+    this.current = { hash, command: body };
+    ensure(signedBy(signed, [key]), `the command ${id} is not signed by the key recorded for ${by}`);
+    ensure(
+      same(
+        [body.id, body.type, body.by, body.installation, body.requirement, body.via === 'gateway'],
+        [id, name, by, installation, requirement, via === 'gateway'],
+      ),
+      `the command ${id} is not the one that was signed`,
+    );
+  }
+
+  private released(event: EventOf<'try.released'>): void {
+    checkTicket(this.exhibit, event.ticket, event);
+    const { ref, ticket } = event;
+    const action = this.state.actions.get(ref);
+    ensure(action?.origin.request === ticket.receipt.body.request, `nobody asked for ${ref}, or it had ended`);
+    const before = action.tries.find((attempt) => attempt.try === event.try);
+    ensure(!before?.dispatch && !before?.outcome, `try ${event.try} of ${ref} is released after it was claimed`);
+    // An adopted try was decided in a history that is lost, so this one's facts say nothing of it.
+    if (event.adopted) return;
+
+    const state = stateOf(action);
+    const wanted = runningTry(action) !== undefined || (action.due && (state === 'running' || state === 'waiting'));
+    ensure(wanted && event.try === nextTry(action), `try ${event.try} of ${ref} is released while it is ${state}`);
+    this.checkGrounds(action, ticket.grounds);
+  }
+
+  private checkGrounds(action: Action | undefined, grounds: Grounds): void {
+    ensure(action, 'nobody asked for this action, or it had ended');
+    const { ref } = action.origin;
+    const facts = factsFor(this.state, action);
+    ensure(
+      same([grounds.requirementOpen, grounds.lineage], [facts.requirementOpen, facts.lineage]),
+      `the decision on ${ref} rests on task facts that the journal contradicts`,
+    );
+    const standing = [...facts.approvals, ...facts.grants];
+    for (const given of [...grounds.approvals, ...grounds.grants]) {
+      const stands = standing.some((other) => same(other, given));
+      ensure(stands, `the decision on ${ref} rests on an approval or grant of ${given.by} that does not stand`);
+    }
+  }
+
+  private tryOf(event: { ref: string; try: number }, happened: string): { action: Action; attempt: Try } {
+    const action = this.state.actions.get(event.ref);
+    const attempt = action?.tries.find((candidate) => candidate.try === event.try);
+    ensure(action && attempt, `try ${event.try} of ${event.ref} is ${happened} with no receipt, or after it ended`);
+    return { action, attempt };
+  }
+
+  private dispatched(event: EventOf<'try.dispatched'>): void {
+    const { attempt } = this.tryOf(event, 'dispatched');
+    const what = `try ${event.try} of ${event.ref}`;
+    ensure(attempt.receipt.signature === event.receipt, `${what} is dispatched under another receipt than its own`);
+    ensure(!attempt.dispatch && !attempt.outcome, `${what} is dispatched after it was spent`);
+  }
+
+  private answered(event: EventOf<'try.answered'>): void {
+    const { attempt } = this.tryOf(event, 'answered');
+    const what = `try ${event.try} of ${event.ref}`;
+    ensure(!attempt.outcome || mayReportAgain(attempt.outcome, event.outcome.state), `${what} has two outcomes`);
+    ensure(attempt.dispatch ?? event.outcome.state === 'not_run', `${what} is answered, but was never dispatched`);
+  }
+
+  private settled(event: EventOf<'try.settled'>): void {
+    const { action, attempt } = this.tryOf(event, 'settled');
+    const { by, outcome } = event.settlement;
+    const what = `try ${event.try} of ${event.ref}`;
+    ensure(resultOf(action, attempt) === 'unknown', `${what} is settled, but was not unknown`);
+    const command = this.current?.command;
+    const signed =
+      command?.type === 'settle' &&
+      same([command.by, command.ref, command.try, command.outcome], [by, event.ref, event.try, outcome]);
+    const seen = by === 'engine' && outcome === 'ok' && attempt.observations.at(-1)?.found === 'present';
+    ensure(signed || seen, `neither a signed command nor an observation settles ${what} as ${outcome}`);
+  }
+}

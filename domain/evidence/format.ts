@@ -1,0 +1,151 @@
+import { hexToBytes } from '@noble/hashes/utils.js';
+import type { Trace } from '../chain/claims.js';
+import type { Command, Proposal, Signed } from '../chain/commands.js';
+import type { Event } from '../chain/events.js';
+import type { KeyRotation } from './keys.js';
+import { hashBytes, hashOf } from '../base/hash.js';
+import type { Entry, SegmentHead } from './journal.js';
+import type { JsonObject } from '../base/json.js';
+import type { Origin, Ticket } from '../chain/records.js';
+import { parseRef } from '../base/refs.js';
+import type { RawRequest } from '../tools/request.js';
+
+// The format of an export: one record on each line, in an order that a reader can check without looking back.
+
+/** Where the end of a journal was learnt: from its workflow, or from the store alone because it is gone or silent. */
+export const sources = ['running', 'closed', 'terminated', 'deleted', 'unreachable'] as const;
+export type Source = (typeof sources)[number];
+
+/** The engine's statement that an export held exactly these records. */
+export interface ExportStatement {
+  type: 'export';
+  version: 1;
+  requirement: string;
+  /** The running hash of the `check` of every record before it. */
+  digest: string;
+  source: Source;
+  at: string;
+}
+
+export type EvidenceRecord =
+  | { type: 'evidence'; version: 1; installation: string; requirement: string; key: string; rotations: KeyRotation[] }
+  // What the entries after it name by hash. Content that is not canonical JSON travels as `hex`.
+  | { type: 'content'; hash: string; value?: unknown; hex?: string }
+  // No later record relies on the content before this one.
+  | { type: 'forget' }
+  | ({ type: 'entry' } & Entry)
+  | { type: 'seal'; seal: Signed<SegmentHead> }
+  // Between these two lies a continuation that a reset, a restore or a crash left behind.
+  | { type: 'branch' }
+  | { type: 'branch-end' }
+  // What the store holds of a try, and the journal lacks.
+  | { type: 'claim'; trace: Trace }
+  | { type: 'end'; statement: Signed<ExportStatement> };
+
+export type RecordOf<T extends EvidenceRecord['type']> = Extract<EvidenceRecord, { type: T }>;
+
+/** A record as it is written. Its number and its own hash are what let a fault be placed on one line. */
+export type EvidenceLine = EvidenceRecord & { n: number; check: string };
+
+/** A writer has its readers forget their content once it passes this. One entry may add several MiB more. */
+export const HELD_CONTENT_BYTES = 4 * 1024 * 1024;
+
+export function digestAfter(digest: string, check: string): string {
+  return hashOf(digest + check);
+}
+
+/** Numbers the records of an export as they are written. */
+export class Numbering {
+  count = 0;
+  digest = '';
+
+  line(record: EvidenceRecord): EvidenceLine {
+    const numbered = { n: ++this.count, ...record };
+    const check = hashOf(numbered);
+    this.digest = digestAfter(this.digest, check);
+    return { ...numbered, check };
+  }
+}
+
+/** What one record says cannot be so. */
+export class Contradiction extends Error {}
+
+export function ensure(condition: unknown, otherwise: string): asserts condition {
+  if (!condition) throw new Contradiction(otherwise);
+}
+
+/** Which of `keys` signed this, if any did. */
+export type SignedBy = (signed: Signed<unknown>, keys: readonly string[]) => string | undefined;
+
+/** The stored content that an entry names. `origin` also names the arguments of its request. */
+export interface Named {
+  needed: string[];
+  /** An agent can report a result under a hash that the store never had. */
+  optional?: string;
+  origin?: Origin;
+}
+
+export function namedByTicket({ receipt, origin, subject, grounds }: Ticket): Named {
+  const commands = [origin, ...grounds.approvals, ...grounds.grants].map(({ command }) => command);
+  return { needed: [receipt.body.policy, ...commands, subject.details ?? []].flat(), origin };
+}
+
+export function namedBy(event: Event): Named {
+  switch (event.type) {
+    case 'command.received':
+      return { needed: [event.command] };
+    case 'action.requested':
+    case 'action.adopted':
+      return { needed: [event.origin.command], origin: event.origin };
+    case 'action.judged':
+    case 'action.held':
+      return { needed: [event.policy, event.subject?.details ?? []].flat() };
+    case 'try.released':
+      return namedByTicket(event.ticket);
+    case 'try.answered':
+      return { needed: [], optional: event.outcome.resultAt };
+    case 'try.settled':
+      return { needed: [], optional: event.settlement.observedAt };
+    default:
+      return { needed: [] };
+  }
+}
+
+/** The member of a signed `act` command that an action claims to come from. */
+export function proposalIn({ body }: Signed<Command>, { ref, actor, item }: Origin): Proposal | undefined {
+  const { requirement, task, key } = parseRef(ref);
+  const own = body.type === 'act' && body.by === actor && body.requirement === requirement;
+  const proposal = own ? body.actions[item] : undefined;
+  return proposal?.task === task && proposal.key === key ? proposal : undefined;
+}
+
+/** The content that a reader of an export has been given, and not yet told to forget. */
+export class HeldContent {
+  private readonly held = new Map<string, RecordOf<'content'>>();
+
+  add(record: RecordOf<'content'>): void {
+    const actual = record.hex === undefined ? hashOf(record.value) : hashBytes(hexToBytes(record.hex));
+    ensure(actual === record.hash, `this is not the content ${record.hash}`);
+    this.held.set(record.hash, record);
+  }
+
+  forget(): void {
+    this.held.clear();
+  }
+
+  get<T>(hash: string): T {
+    const record = this.held.get(hash);
+    ensure(record, `the export lacks the content ${hash}`);
+    return (
+      record.hex === undefined ? record.value : JSON.parse(new TextDecoder().decode(hexToBytes(record.hex)))
+    ) as T;
+  }
+
+  /** An action's request, as its actor spelt and signed it. */
+  requestOf(origin: Origin): RawRequest {
+    const proposal = proposalIn(this.get(origin.command), origin);
+    ensure(proposal, `the command that ${origin.ref} names is not ${origin.actor}'s request for it`);
+    const { tool, target, args = {}, argsAt } = proposal;
+    return { tool, target, args: argsAt ? this.get<JsonObject>(argsAt) : args };
+  }
+}

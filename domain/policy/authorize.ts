@@ -1,0 +1,196 @@
+import { mayAnswer, reviewerOf } from './approvers.js';
+import { evaluatorOver, type Evaluator } from './condition.js';
+import { digestOf } from './digest.js';
+import { builtIn, hardFacts, personNamed } from './hard-facts.js';
+import { hashOf } from '../base/hash.js';
+import type { JsonObject } from '../base/json.js';
+import { limits } from '../base/limits.js';
+import { matchesGlob } from '../base/glob.js';
+import { matchesTarget } from './pattern.js';
+import { roleNamed, type BuiltInRule, type Policy, type Rule } from './policy.js';
+import type { Approval, Finding, Grounds, Hold } from '../chain/records.js';
+import { parseRef } from '../base/refs.js';
+import type { Details, Part, Subject } from '../tools/subject.js';
+import { splitTarget } from '../tools/target.js';
+import { clip, plural } from '../base/text.js';
+import { later } from '../base/time.js';
+
+/** All that a decision depends on. */
+export interface Case {
+  policy: Policy;
+  subject: Subject;
+  /** The normalised arguments that the subject names by their hash. */
+  args: JsonObject;
+  /** The stored details that the subject names, if any. */
+  details?: Details;
+  grounds: Grounds;
+  now: string;
+}
+
+export interface Ruling {
+  decision: 'deny' | 'hold' | 'release';
+  /** What is recorded. */
+  findings: Finding[];
+  /** The same, with every rule that allows. */
+  unabridged: Finding[];
+  /** The findings that need people, answered or not. */
+  holds: Hold[];
+  digest: string;
+  /** The approvals and grants that answer them. */
+  approvals: Approval[];
+  grants: string[];
+}
+
+interface RuleResult {
+  finding: Finding;
+  hold?: Hold;
+}
+
+/** Decides whether a try may run. The worker, `policy test` and `evidence verify` all call this one function. */
+export function authorize(input: Case): Ruling {
+  const { policy, subject, grounds, now } = input;
+  const parts = partsOf(input);
+  const tools = [...new Set([subject.tool, ...parts.map(({ tool }) => tool)])];
+  const targets = parts.map(({ target }) => target);
+  const denials = hardFacts({ policy, grounds, actor: subject.actor, tools, targets, now });
+  const words = distinct([...parts.flatMap((part) => judgePart(input, part)), ...circumstances(input)]);
+
+  const findings = [...denials, ...words.map(({ finding }) => finding)].map((finding) => ({
+    ...finding,
+    message: clip(finding.message, limits.messageChars),
+  }));
+  const holds = words.flatMap(({ hold }) => hold ?? []);
+  const digest = digestOf(
+    subject,
+    holds.map(({ key }) => key),
+  );
+  if (findings.some((finding) => finding.class === 'deny')) {
+    const denying = findings.filter((finding) => finding.class === 'deny' || finding.would);
+    return { decision: 'deny', findings: denying, unabridged: denying, holds: [], digest, approvals: [], grants: [] };
+  }
+
+  const answers = holds.map((hold) => answersTo(hold, input, parts));
+  return {
+    decision: answers.every(({ missing }) => missing === 0) ? 'release' : 'hold',
+    findings: abridged(findings),
+    unabridged: findings,
+    holds: holds.map((hold, index) => ({ ...hold, missing: answers[index]?.missing })),
+    digest,
+    approvals: [...new Set(answers.flatMap(({ approvals }) => approvals))],
+    grants: [...new Set(answers.flatMap(({ grants }) => grants))],
+  };
+}
+
+/** Findings travel with an action at every step, and one more rule that allows it changes nothing. */
+function abridged(findings: Finding[]): Finding[] {
+  const [last, ...rest] = findings.filter((finding) => finding.class === 'allow').slice(limits.allowFindings - 1);
+  if (!last || rest.length === 0) return findings;
+  const more = ` (and ${plural(rest.length, 'more rule')})`;
+  const counted = { ...last, message: clip(last.message, limits.messageChars - more.length) + more };
+  const left = new Set(rest);
+  return findings.flatMap((finding) => (left.has(finding) ? [] : finding === last ? counted : finding));
+}
+
+function partsOf({ subject, args, details }: Case): Part[] {
+  return details?.parts ?? subject.targets.map((target) => ({ tool: subject.tool, target, args }));
+}
+
+function distinct(words: RuleResult[]): RuleResult[] {
+  const byKey = new Map<string, RuleResult>();
+  for (const word of words) {
+    const key = `${word.finding.rule} ${word.finding.class} ${word.hold?.key}`;
+    if (!byKey.has(key)) byKey.set(key, word);
+  }
+  return [...byKey.values()];
+}
+
+function judgePart(input: Case, part: Part): RuleResult[] {
+  const { policy, subject } = input;
+  const evaluate = evaluatorOver(variablesOf(input, part), policy.patterns ?? 'javascript');
+  const words = policy.rules.flatMap((rule) => applyRule(rule, input, part, evaluate) ?? []);
+  if (words.some(({ finding }) => finding.class !== 'warn')) return words;
+  if (policy.default === 'allow' || (subject.read && part.tool === 'mcp.call')) return words;
+  const word = held(policy, 'default', `no rule allows ${part.tool} on ${part.target}`, '');
+  return [...words, { ...word, hold: { ...word.hold, grantable: true } }];
+}
+
+function applyRule(rule: Rule, input: Case, part: Part, evaluate: Evaluator): RuleResult | undefined {
+  const { id, tool, target, when, approvers } = rule;
+  const strict = rule.decision !== 'allow';
+  if (tool !== undefined && !matchesGlob(tool, part.tool)) return undefined;
+  if (target !== undefined && !matchesTarget(target, part.target, input.policy.resources, strict)) return undefined;
+  const verdict = when === undefined || evaluate(when);
+  if (verdict === false) return undefined;
+
+  const clear = verdict === true;
+  const kind = clear || rule.decision === 'warn' ? rule.decision : 'approval';
+  const message = clear
+    ? (rule.message ?? `rule ${id} matches ${part.tool} on ${part.target}`)
+    : `its condition (${when}) could not be evaluated: ${verdict.error}`;
+  if (rule.mode === 'observe') return { finding: { rule: id, class: 'warn', message, would: kind } };
+  const finding = { rule: id, class: kind, message };
+  if (kind !== 'review' && kind !== 'approval') return { finding };
+
+  // The message and the ttl are left out: rewording a rule asks nobody again.
+  const key = `${id} ${hashOf({ tool, target, when, kind, clear, approvers }).slice(7, 39)}`;
+  const ttlMs = rule.ttl ?? input.policy.approvalTtl;
+  const count = approvers?.count ?? 1;
+  return { finding, hold: { rule: id, class: kind, key, role: approvers?.role, count, ttlMs, grantable: clear } };
+}
+
+function variablesOf({ subject, details, grounds }: Case, part: Part): Record<string, unknown> {
+  const { actor, read } = subject;
+  const { requirement, task } = parseRef(subject.ref);
+  const role = personNamed(grounds, actor)?.role ?? '';
+  return { git: {}, ...details?.variables, ...part, ...splitTarget(part.target), read, actor, role, requirement, task };
+}
+
+/** A hold of the engine's own. `about` tells one occasion from the next. */
+function held(policy: Policy, rule: BuiltInRule, message: string, about: string): Required<RuleResult> {
+  const key = `${rule} ${about}`.trim();
+  const hold = { rule, class: 'approval', key, count: 1, ttlMs: policy.approvalTtl, grantable: false } as const;
+  return { finding: builtIn(rule, 'approval', message), hold };
+}
+
+/** What the engine itself has to say, apart from the rules. */
+function circumstances({ policy, subject, details, grounds }: Case): RuleResult[] {
+  const { duplicateOf: twin, reset, changed, advised } = grounds;
+  const say = (...finding: Parameters<typeof builtIn>): RuleResult => ({ finding: builtIn(...finding) });
+  const afterReset = 'it was asked for before the chain was reset, and may have been stopped since';
+  return [
+    details?.refusal && say('wrong-way', 'deny', details.refusal),
+    details?.doubt && held(policy, 'not-understood', details.doubt, ''),
+    twin &&
+      !subject.read &&
+      held(policy, 'possible-duplicate', `${twin} had asked for the same, and was not resolved`, twin),
+    reset && held(policy, 'chain-reset', afterReset, String(reset)),
+    changed.length > 0 && held(policy, 'subject-changed', `since the last try, ${changed.join('; ')}`, ''),
+    !grounds.hasCriteria && say('no-criteria', 'warn', 'the task has no acceptance criteria'),
+    advised.length > 0 && say('dependency-advised', 'warn', `the task should come after ${advised.join(', ')}`),
+  ].filter((word) => typeof word === 'object');
+}
+
+/** Who has answered a hold. A grant stands in for its giver, and is used only where approvals fall short. */
+function answersTo(hold: Hold, { policy, subject, grounds, now }: Case, parts: Part[]) {
+  const parties = { actor: subject.actor, reviewer: reviewerOf(grounds.lineage) };
+  const may = (name: string): boolean => {
+    const person = personNamed(grounds, name);
+    return person?.active === true && mayAnswer(hold, { ...person, can: roleNamed(policy, person.role).can }, parties);
+  };
+  const approvals = grounds.approvals.filter(
+    ({ by, at, digest, holds }) =>
+      may(by) && now < later(at, hold.ttlMs) && holds.includes(hold.key) && digest === digestOf(subject, holds),
+  );
+  const people = new Set(approvals.map(({ by }) => by));
+  const grants: string[] = [];
+  for (const { id, by, tool, target, until } of hold.grantable ? grounds.grants : []) {
+    const fits = parts.every(
+      (part) => matchesGlob(tool, part.tool) && matchesTarget(target, part.target, policy.resources),
+    );
+    if (people.size < hold.count && !people.has(by) && may(by) && now < until && fits) {
+      people.add(by);
+      grants.push(id);
+    }
+  }
+  return { missing: Math.max(0, hold.count - people.size), approvals, grants };
+}

@@ -1,0 +1,133 @@
+import { z } from 'zod';
+import { authorize, type Case, type Ruling } from './authorize.js';
+import { policyOf, type Config } from '../config/config.js';
+import { CountersignError } from '../base/fault.js';
+import { hashOf } from '../base/hash.js';
+import { Id, JsonMap, TaskRef } from '../base/names.js';
+import { matchesGlob } from '../base/glob.js';
+import { Pattern } from './policy.js';
+import type { Grounds } from '../chain/records.js';
+import { parseRef } from '../base/refs.js';
+import { normalizeRequest, targetsOf, type Request } from '../tools/request.js';
+import type { ResourceTypes } from '../tools/resources.js';
+import type { Details, Subject } from '../tools/subject.js';
+import { splitTarget, typeOf } from '../tools/target.js';
+import { quote } from '../base/text.js';
+import { suggest } from '../base/validate.js';
+
+const Decision = z.enum(['allow', 'review', 'approval', 'deny']);
+
+const PolicyCase = z.strictObject({
+  name: z.string().optional(),
+  role: Id.default('agent').describe("The actor's role."),
+  actor: Id.default('agent'),
+  task: TaskRef.default('requirement/task'),
+  scope: z.array(Pattern).default(['*:**']).describe("The task's scope."),
+  tool: z.string(),
+  target: z.string(),
+  args: JsonMap.default({}),
+  git: JsonMap.optional().describe('What the engine would have found in the repository.'),
+  expect: Decision,
+  rules: z.array(z.string()).default([]).describe('Rules that must be among those that speak.'),
+});
+export type PolicyCase = z.infer<typeof PolicyCase>;
+
+/** A user's table of requests, with what the policy should say to each. */
+export const PolicyTable = z.strictObject({
+  version: z.literal(1).default(1),
+  config: z.string().optional().describe("The configuration to test, from this file's folder. Default: the home's."),
+  cases: z.array(PolicyCase).min(1),
+});
+
+/** What a policy says to a request before anyone has approved it. */
+export interface Stance {
+  decision: z.infer<typeof Decision>;
+  /** The rules that say so. */
+  rules: string[];
+  /** How many people it takes. */
+  approvers: number;
+  /** The roles that must be among them. */
+  roles: string[];
+}
+
+export function stanceOf({ findings, holds }: Pick<Ruling, 'findings' | 'holds'>): Stance {
+  const decision = Decision.options.findLast((kind) => findings.some((finding) => finding.class === kind)) ?? 'allow';
+  return {
+    decision,
+    rules: [...new Set(findings.filter((finding) => finding.class === decision).map(({ rule }) => rule))],
+    approvers: Math.max(0, ...holds.map(({ count }) => count)),
+    roles: [...new Set(holds.flatMap(({ role }) => role ?? []))].sort(),
+  };
+}
+
+function isRead({ resources }: Config, request: Request): boolean {
+  if (request.tool === 'http.request') return ['GET', 'HEAD'].includes(request.args.method);
+  const { resource, path } = splitTarget(request.target);
+  const settings = resources[resource];
+  return settings?.type === 'mcp' && settings.reads.some((glob) => matchesGlob(glob, path));
+}
+
+/** The subject of a request whose target nobody has looked at, and so is taken at its word. */
+export function unseenSubject(config: Config, request: Request, who: { ref: string; actor: string }): Subject {
+  return {
+    ...{ ref: who.ref, actor: who.actor, revision: 1, tool: request.tool, args: hashOf(request.args), runBy: 'engine' },
+    ...{
+      targets: targetsOf(request),
+      read: isRead(config, request),
+      resolution: {},
+      observed: {},
+      commit: {},
+      locks: [],
+    },
+  };
+}
+
+/** The grounds of an actor whose task is in order, so that only the policy has anything to say. */
+function groundsOf({ actor, role, task, scope }: PolicyCase): Grounds {
+  const { task: id } = parseRef(task);
+  return {
+    ...{ requirementOpen: true, hasCriteria: true, advised: [], changed: [], approvals: [], grants: [] },
+    lineage: [{ id, state: 'active', revision: 1, owner: '', assignee: actor, delegated: false, scope, unmet: [] }],
+    people: [{ name: actor, role, active: true }],
+  };
+}
+
+/** Reading a shell line needs its files, so a case names one of the commands that the line would be judged as. */
+function requestOf(example: PolicyCase, types: ResourceTypes): Request {
+  if (example.tool === 'shell.run') {
+    const help = 'Give one command of it: { tool: command.run, target: "SHELL:PROGRAM", args: { argv: [...] } }';
+    throw new CountersignError('invalid_input', 'a shell line is judged by its parts', help);
+  }
+  const { resource } = splitTarget(example.target);
+  const inShell = example.tool === 'command.run' && typeOf(resource, types) === 'caller';
+  return normalizeRequest(example, inShell ? { [resource]: 'command' } : types);
+}
+
+export interface CaseResult extends Stance, Pick<Ruling, 'findings'> {
+  name: string;
+  passed: boolean;
+  expected: Pick<Stance, 'decision' | 'rules'>;
+}
+
+export function runCase(config: Config, example: PolicyCase, now: string): CaseResult {
+  const { role, task, actor, git } = example;
+  const roles = Object.keys(config.roles);
+  if (!roles.includes(role))
+    throw new CountersignError('invalid_input', `there is no role ${quote(role)}`, suggest(role, roles));
+  const policy = policyOf(config);
+  const request = requestOf(example, policy.resources);
+  const details: Details = { type: 'details', version: 1, variables: git && { git } };
+  const subject = unseenSubject(config, request, { ref: `${task}/key`, actor });
+  const input: Case = { policy, subject, args: request.args, details, grounds: groundsOf(example), now };
+  const { holds, unabridged: findings } = authorize(input);
+  const ruling = { holds, findings };
+  const stance = stanceOf(ruling);
+  const spoke = example.rules.every((id) => ruling.findings.some(({ rule }) => rule === id));
+  return {
+    name: example.name ?? `${example.tool} ${example.target}`,
+    passed: stance.decision === example.expect && spoke,
+    expected: { decision: example.expect, rules: example.rules },
+    ...stance,
+    findings: ruling.findings,
+  };
+}

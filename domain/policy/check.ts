@@ -1,0 +1,291 @@
+import { z } from 'zod';
+import { conditionTypeError, evaluate, patternsIn } from './condition.js';
+import { policyOf, type Config } from '../config/config.js';
+import { matchesGlob } from '../base/glob.js';
+import { limits } from '../base/limits.js';
+import { patternProblem } from './matches.js';
+import { covers, matchesTarget, normalizeGlob } from './pattern.js';
+import type { Policy, Rule } from './policy.js';
+import type { Resource } from '../tools/resources.js';
+import { normalizePath, splitTarget } from '../tools/target.js';
+import { plural, quote } from '../base/text.js';
+import { toolNames, tools, type ToolName } from '../tools/tools.js';
+import { suggest } from '../base/validate.js';
+
+/** Something that a configuration declares and cannot mean. An `error` is certain; a `warning` may be intended. */
+export interface Remark {
+  level: 'error' | 'warning' | 'note';
+  kind:
+    | 'unknown-role'
+    | 'unknown-resource'
+    | 'matches-nothing'
+    | 'bad-condition'
+    | 'slow-pattern'
+    | 'never-decides'
+    | 'uncovered'
+    | 'no-approver';
+  /** Where in the configuration. */
+  path: (string | number)[];
+  message: string;
+  help: string;
+}
+
+interface Declared {
+  config: Config;
+  policy: Policy;
+  /** The principals who are active. */
+  people: { name: string; role: string }[];
+}
+
+type Remarks = Generator<Remark, void, void>;
+
+const remark = (
+  level: Remark['level'],
+  kind: Remark['kind'],
+  path: Remark['path'],
+  message: string,
+  help: string,
+): Remark => ({ level, kind, path, message, help });
+
+/** Reads the declarations of a configuration, and runs nothing. */
+export function checkPolicy(config: Config, people: Declared['people']): Remark[] {
+  const declared = { config, policy: policyOf(config), people };
+  const ofRules = config.rules.flatMap((rule, index) =>
+    [...checkRule(declared, rule)].map((found) => ({
+      ...found,
+      path: ['rules', index, ...found.path],
+      message: `rule ${rule.id}: ${found.message}`,
+    })),
+  );
+  return [...checkRoles(declared), ...ofRules, ...checkDefault(declared)];
+}
+
+const toolsMatching = (glob = '**'): ToolName[] => toolNames.filter((tool) => matchesGlob(glob, tool));
+
+function resourcesMatching({ resources }: Config, pattern = '**'): [string, Resource][] {
+  return Object.entries(resources).filter(([name]) => matchesGlob(splitTarget(pattern).resource, name));
+}
+
+/** The tools that a rule can meet on the resources that it names. Each command of a caller's shell is a `command.run`. */
+function toolsOf(config: Config, { tool, target }: Rule): ToolName[] {
+  const types = resourcesMatching(config, target).map(([, { type }]) => type);
+  return toolsMatching(tool).filter(
+    (name) => types.includes(tools[name].resource) || (types.includes('caller') && name === 'command.run'),
+  );
+}
+
+function isHeld({ roles }: Config, tool: ToolName): boolean {
+  return Object.values(roles).some(
+    ({ can, tools: held }) => can.includes('act') && held.some((glob) => matchesGlob(glob, tool)),
+  );
+}
+
+function* checkRoles(declared: Declared): Remarks {
+  const { roles } = declared.config;
+  for (const [name, role] of Object.entries(roles)) {
+    for (const [index, glob] of role.tools.entries()) yield* checkTool(glob, ['roles', name, 'tools', index]);
+    for (const [index, pattern] of role.scope?.entries() ?? [])
+      yield* checkPattern(declared, pattern, ['roles', name, 'scope', index]);
+  }
+  for (const { name, role } of declared.people.filter((person) => !Object.hasOwn(roles, person.role))) {
+    const message = `the principal ${name} has the role ${quote(role)}, which does not exist`;
+    yield remark('error', 'unknown-role', ['roles'], message, `Add the role, or revoke ${name}.`);
+  }
+}
+
+function* checkTool(glob: string, path: Remark['path']): Remarks {
+  if (toolsMatching(glob).length === 0)
+    yield remark('error', 'matches-nothing', path, `no tool matches ${quote(glob)}`, suggest(glob, toolNames));
+}
+
+function* checkPattern({ config, policy }: Declared, pattern: string, path: Remark['path']): Remarks {
+  const resources = resourcesMatching(config, pattern);
+  const { resource } = splitTarget(pattern);
+  if (resources.length === 0 && !matchesGlob(resource, '\u2217')) {
+    const help = suggest(resource, Object.keys(config.resources));
+    yield remark('error', 'unknown-resource', path, `there is no resource ${quote(resource)}`, help);
+  } else if (resources.length > 0 && !resources.some(([name, settings]) => canMatch(policy, pattern, name, settings))) {
+    const help = "A pattern names a path within its resource: no host, no query, no '..', and only a listed program.";
+    yield remark('error', 'matches-nothing', path, `no target can match ${quote(pattern)}`, help);
+  }
+}
+
+/** Whether the pattern matches a valid target that is made from it. One with sets or choices is given the benefit. */
+function canMatch({ resources }: Policy, pattern: string, name: string, resource: Resource): boolean {
+  const { path } = splitTarget(pattern);
+  if (resource.type === 'command') return resource.programs.some((program) => matchesGlob(path, program));
+  if (resource.type === 'http' && /\?\w+=|^https?:/.test(path)) return false;
+  if (/[[{]|\\[*?()|+]/.test(path)) return true;
+  return ['x', 'x/x', 'refs/heads/x', 'refs/tags/x'].some((deep) => {
+    const sample = normalizeGlob(resource.type, path).replaceAll('**', deep).replace(/[*?]/g, 'x');
+    try {
+      return matchesTarget(pattern, `${name}:${normalizePath(resource.type, sample, pattern)}`, resources);
+    } catch {
+      return false;
+    }
+  });
+}
+
+function* checkRule(declared: Declared, rule: Rule): Remarks {
+  const patterns = [
+    ...(rule.tool === undefined ? [] : checkTool(rule.tool, ['tool'])),
+    ...(rule.target === undefined ? [] : checkPattern(declared, rule.target, ['target'])),
+  ];
+  yield* patterns.length > 0 ? patterns : checkReach(declared, rule);
+  if (rule.when !== undefined) yield* checkCondition(declared.config, rule, rule.when);
+  if (rule.decision === 'approval' || rule.decision === 'review') yield* checkApprovers(declared, rule);
+}
+
+/** Whether any action can come before a rule, and the rule then make a difference. */
+function* checkReach(declared: Declared, rule: Rule): Remarks {
+  const { config } = declared;
+  const met = toolsOf(config, rule);
+  if (met.length === 0) {
+    const message = `${quote(rule.tool ?? '*')} works on none of the resources that ${quote(rule.target ?? '*:**')} names`;
+    const level = rule.target === undefined ? 'warning' : 'error';
+    return yield remark(
+      level,
+      'matches-nothing',
+      [],
+      message,
+      'Change its tool or its target, or add such a resource.',
+    );
+  }
+  const never = (why: string, help: string): Remark =>
+    remark('warning', 'never-decides', [], `it can never decide: ${why}`, help);
+  const stricter = config.rules.find((other) => overrules(declared, other, rule));
+  if (stricter) {
+    const why = `rule ${stricter.id} says ${stricter.decision} wherever it matches`;
+    yield never(why, `The strictest rule wins, whatever their order. Narrow ${stricter.id}, or give it a condition.`);
+  } else if (rule.tool === 'shell.run') {
+    yield never('a shell line is judged by its parts', 'Name command.run, or the file tools.');
+  } else if (rule.when !== undefined && evaluate(rule.when, {}) === false) {
+    yield never('its condition is always false', 'Mend the condition, or remove the rule.');
+  } else if (rule.decision !== 'deny' && !met.some((tool) => isHeld(config, tool))) {
+    yield never(`no role that can act holds ${met.join(' or ')}`, 'Give a role the tool, or remove the rule.');
+  }
+}
+
+function overrules({ config, policy }: Declared, strict: Rule, rule: Rule): boolean {
+  const order = ['allow', 'review', 'approval', 'deny'];
+  const counts = strict.mode === 'enforce' && (strict.when === undefined || strict.when === rule.when);
+  // A rule that names its approvers still has a say beside another that holds.
+  const outranks =
+    order.includes(rule.decision) &&
+    order.indexOf(strict.decision) > order.indexOf(rule.decision) &&
+    (strict.decision === 'deny' || !rule.approvers);
+  return (
+    counts &&
+    outranks &&
+    toolsOf(config, rule).every((tool) => matchesGlob(strict.tool ?? '**', tool)) &&
+    (strict.target === undefined || covers([strict.target], rule.target ?? '*:**', policy.resources))
+  );
+}
+
+const STRING_LITERAL = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
+
+function* checkCondition(config: Config, rule: Rule, when: string): Remarks {
+  const problem = conditionTypeError(when);
+  if (problem) {
+    const help = 'Until it is mended, the rule holds all that its tool and target match.';
+    return yield remark('error', 'bad-condition', ['when'], `its condition does not type-check: ${problem}`, help);
+  }
+  yield* checkMatches(when, ['when']);
+  for (const [, variable, name = ''] of when.matchAll(/(?<![\w.])(role|resource)\s*[=!]=\s*["']([\w.-]+)["']/g)) {
+    const known = Object.keys(variable === 'role' ? config.roles : config.resources);
+    const kind = variable === 'role' ? 'unknown-role' : 'unknown-resource';
+    if (!known.includes(name))
+      yield remark('error', kind, ['when'], `there is no ${variable} ${quote(name)}`, suggest(name, known));
+  }
+  // The arguments of an MCP tool or a function are not ours to know.
+  const met = toolsOf(config, rule);
+  if (met.length === 0 || met.some((tool) => ['mcp', 'caller'].includes(tools[tool].resource))) return;
+  const known = met.flatMap((tool) =>
+    tools[tool].args instanceof z.ZodObject ? Object.keys(tools[tool].args.shape) : [],
+  );
+  for (const [, name = ''] of when.replace(STRING_LITERAL, '""').matchAll(/(?<![\w.])args\.\??(\w+)\b(?!\()/g)) {
+    const help = known.includes('json') ? `A field of a JSON body is args.json.${name}.` : suggest(name, known);
+    if (!known.includes(name))
+      yield remark('error', 'bad-condition', ['when'], `${met.join(' or ')} has no argument ${quote(name)}`, help);
+  }
+}
+
+function* checkMatches(when: string, path: Remark['path']): Remarks {
+  for (const pattern of patternsIn(when)) {
+    const problem = patternProblem(pattern);
+    if (problem?.backtracks) {
+      const message = `the pattern ${quote(pattern)} is not RE2 (${problem.refusal}), so some text can make it slow`;
+      const help = `After ${limits.backtrackingMs} ms the condition cannot be evaluated. RE2 has no look-around or back-references: join several matches with && and !.`;
+      yield remark('warning', 'slow-pattern', path, message, help);
+    } else if (problem) {
+      const message = `${quote(pattern)} is not a regular expression: ${problem.refusal}`;
+      yield remark('error', 'bad-condition', path, message, 'Write it in the syntax of RE2.');
+    }
+  }
+}
+
+function* checkApprovers(
+  { config, people }: Declared,
+  { decision, approvers }: Pick<Rule, 'decision' | 'approvers'>,
+): Remarks {
+  const { role, count = 1 } = approvers ?? {};
+  const names = Object.keys(config.roles);
+  if (role !== undefined && !names.includes(role))
+    return yield remark(
+      'error',
+      'unknown-role',
+      ['approvers', 'role'],
+      `there is no role ${quote(role)}`,
+      suggest(role, names),
+    );
+  const having = (capability: 'approve' | 'plan'): string[] =>
+    names.filter((name) => (role ?? name) === name && config.roles[name]?.can.includes(capability));
+  const inRoles = (roles: string[]): number => people.filter((person) => roles.includes(person.role)).length;
+  const managers = having('approve');
+  // A task's owner can answer a review, but a task has only one.
+  const owners = decision === 'review' ? having('plan').filter((name) => !managers.includes(name)) : [];
+  const able = inRoles(managers) + Math.min(1, inRoles(owners));
+  if (managers.length === 0 && (owners.length === 0 || count > 1)) {
+    const why = role === undefined ? 'no role can approve' : `the role ${role} cannot approve`;
+    yield remark(
+      'error',
+      'no-approver',
+      [],
+      `nobody could give its ${decision}: ${why}`,
+      'Add "approve" to what a role can do.',
+    );
+  } else if (able < count) {
+    const message = `it needs ${plural(count, 'approver')}, and this home has ${able} who could answer`;
+    yield remark(
+      'warning',
+      'no-approver',
+      [],
+      message,
+      `Run: countersign principal add NAME --role ${managers[0] ?? owners[0]}`,
+    );
+  }
+}
+
+function* checkDefault(declared: Declared): Remarks {
+  const { config } = declared;
+  const deciding = config.rules.filter(({ decision, mode }) => decision !== 'warn' && mode === 'enforce');
+  const [level, fate] =
+    config.default === 'allow' ? (['warning', 'runs unasked'] as const) : (['note', 'waits for approval'] as const);
+  for (const [name, { type }] of Object.entries(config.resources)) {
+    const rules = deciding.filter(({ target = '**' }) => matchesGlob(splitTarget(target).resource, name));
+    // Nothing declares whether a caller's resource is a shell or a set of functions, so any rule for it will do.
+    if (type === 'caller' && rules.some((rule) => toolsOf(config, { ...rule, target: `${name}:**` }).length > 0))
+      continue;
+    const bare = toolNames.filter(
+      (tool) =>
+        tools[tool].resource === type &&
+        isHeld(config, tool) &&
+        !rules.some((rule) => matchesGlob(rule.tool ?? '**', tool)),
+    );
+    const message = `no rule covers ${bare.join(', ')} on ${name}, so each call ${fate}`;
+    if (bare.length > 0)
+      yield remark(level, 'uncovered', ['resources', name], message, 'Add a rule, unless that is meant.');
+  }
+  for (const found of config.default === 'approval' ? checkApprovers(declared, { decision: 'approval' }) : [])
+    yield { ...found, path: ['default'], message: `the default: ${found.message}` };
+}

@@ -1,0 +1,128 @@
+import { Environment, EvaluationError, type ASTNode, type ParseResult } from '@marcbachmann/cel-js';
+import { messageOf } from '../base/fault.js';
+import { isObject } from '../base/json.js';
+import { Matcher } from './matches.js';
+
+/** What a rule's `when` can read, with each variable's CEL type. */
+export const conditionVariables = {
+  tool: 'string',
+  target: 'string',
+  resource: 'string',
+  path: 'string',
+  args: 'map',
+  read: 'bool',
+  actor: 'string',
+  role: 'string',
+  requirement: 'string',
+  task: 'string',
+  git: 'map',
+} as const;
+
+const environment = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true });
+for (const [name, type] of Object.entries(conditionVariables)) environment.registerVariable(name, type);
+
+/** The library's `matches` backtracks and cannot be replaced, so each call of it is renamed to this function. */
+const LINEAR_MATCHES = 'matches_re2';
+let matcher = new Matcher();
+environment.registerFunction(`string.${LINEAR_MATCHES}(string): bool`, (text: string, pattern: string) => {
+  try {
+    return matcher.matches(text, pattern);
+  } catch (error) {
+    throw new EvaluationError(messageOf(error));
+  }
+});
+
+/** A resource's condition judges an answer, so it can also read `result`. */
+const dialects = {
+  rule: { environment: environment.clone(), programs: new Map<string, ParseResult>() },
+  resource: {
+    environment: environment.clone().registerVariable('result', 'dyn'),
+    programs: new Map<string, ParseResult>(),
+  },
+};
+type Owner = keyof typeof dialects;
+
+/** The receiver and the pattern of each call of `matches` in a syntax tree. */
+function matchesIn(part: unknown): { text: ASTNode; pattern: ASTNode }[] {
+  if (Array.isArray(part)) return part.flatMap(matchesIn);
+  if (!isObject(part) || !('op' in part)) return [];
+  const node = part as unknown as ASTNode;
+  const within = matchesIn(node.args);
+  if (node.op !== 'rcall') return within;
+  const [name, text, [pattern]] = node.args;
+  return name === 'matches' && pattern ? [{ text, pattern }, ...within] : within;
+}
+
+function withLinearMatches(condition: string): string {
+  const calls = matchesIn(environment.parse(condition).ast).sort((a, b) => b.text.end - a.text.end);
+  // Beside the name, only punctuation and comments can stand between a receiver and an argument.
+  return calls.reduce((source, { text, pattern }) => {
+    const between = source.slice(text.end, pattern.start).replace(/\/\/.*/g, '');
+    return source.slice(0, text.end) + between.replace('matches', LINEAR_MATCHES) + source.slice(pattern.start);
+  }, condition);
+}
+
+/** How `matches` reads a pattern. */
+type Patterns = 're2' | 'javascript';
+
+function compile(condition: string, owner: Owner = 'rule', patterns: Patterns = 'javascript'): ParseResult {
+  const { environment, programs } = dialects[owner];
+  const key = `${patterns} ${condition}`;
+  const program = programs.get(key) ?? environment.parse(patterns === 're2' ? withLinearMatches(condition) : condition);
+  programs.set(key, program);
+  return program;
+}
+
+function summaryOf(error: unknown): string {
+  return (messageOf(error).split('\n', 1)[0] ?? '').replaceAll(LINEAR_MATCHES, 'matches');
+}
+
+/** The patterns that a condition spells out for `matches`. */
+export function patternsIn(condition: string): string[] {
+  return matchesIn(environment.parse(condition).ast).flatMap(({ pattern: { op, args } }) =>
+    op === 'value' && typeof args === 'string' ? args : [],
+  );
+}
+
+export function conditionSyntaxError(condition: string): string | undefined {
+  try {
+    compile(condition);
+    return undefined;
+  } catch (error) {
+    return summaryOf(error);
+  }
+}
+
+/** Why a condition could never give true or false, if the type checker can tell. */
+export function conditionTypeError(condition: string, owner: Owner = 'rule'): string | undefined {
+  const { valid, type, error } = dialects[owner].environment.check(condition);
+  if (!valid) return summaryOf(error);
+  return type === 'bool' || type === 'dyn' ? undefined : `it gives a ${type}, not true or false`;
+}
+
+/** CEL tells a map by its `constructor`, which a user's key of that name would hide. */
+function asCel(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(asCel);
+  return isObject(value) ? new Map(Object.entries(value).map(([key, item]) => [key, asCel(item)])) : value;
+}
+
+export type Evaluator = (condition: string) => boolean | { error: string };
+
+/** Evaluates any number of conditions over the same variables, which are copied once, when they are first needed. */
+export function evaluatorOver(variables: Record<string, unknown>, patterns: Patterns = 're2'): Evaluator {
+  let context: Record<string, unknown> | undefined;
+  return (condition) => {
+    try {
+      context ??= Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, asCel(value)]));
+      matcher = new Matcher();
+      const value: unknown = compile(condition, 'result' in variables ? 'resource' : 'rule', patterns)(context);
+      return typeof value === 'boolean' ? value : { error: 'it did not give true or false' };
+    } catch (error) {
+      return { error: summaryOf(error) };
+    }
+  };
+}
+
+export function evaluate(condition: string, variables: Record<string, unknown>): ReturnType<Evaluator> {
+  return evaluatorOver(variables)(condition);
+}

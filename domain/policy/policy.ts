@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { Duration } from '../base/duration.js';
+import { limits } from '../base/limits.js';
+import { Count, Id } from '../base/names.js';
+import type { ResourceTypes } from '../tools/resources.js';
+import { quote } from '../base/text.js';
+
+export const Glob = z
+  .string()
+  .min(1)
+  .max(limits.targetChars)
+  .refine(
+    (glob) => (glob.match(/\*+|\{/g) ?? []).length <= limits.patternWildcards,
+    `a pattern holds at most ${limits.patternWildcards} wildcards`,
+  );
+
+export const Pattern = Glob.refine((pattern) => /^[^:\s]+:./.test(pattern), {
+  error: ({ input }) => `${quote(input)} is not a pattern of the form RESOURCE:PATH, such as "app:src/**"`,
+});
+
+export const Capability = z.enum(['plan', 'act', 'approve', 'settle', 'retry']);
+export type Capability = z.infer<typeof Capability>;
+
+export const Role = z.strictObject({
+  can: z.array(Capability),
+  tools: z.array(Glob).default([]).describe('Patterns of the tools that members hold.'),
+  scope: z.array(Pattern).optional().describe('The ceiling for what members may touch or hand out.'),
+});
+export type Role = z.infer<typeof Role>;
+
+export const FindingClass = z.enum(['allow', 'warn', 'review', 'approval', 'deny']);
+export type FindingClass = z.infer<typeof FindingClass>;
+
+export const builtInRules = [
+  'requirement-closed',
+  'task-inactive',
+  'not-assignee',
+  'tool-not-held',
+  'out-of-scope',
+  'dependency-unmet',
+  'limit-reached',
+  'wrong-way',
+  'possible-duplicate',
+  'chain-reset',
+  'subject-changed',
+  'not-understood',
+  'default',
+  'no-criteria',
+  'dependency-advised',
+] as const;
+export type BuiltInRule = (typeof builtInRules)[number];
+
+export const Rule = z.strictObject({
+  id: Id.refine((id) => !builtInRules.some((name) => name === id), 'is the name of a built-in finding'),
+  tool: Glob.optional(),
+  target: Pattern.optional(),
+  when: z.string().min(1).optional().describe('A condition in CEL.'),
+  decision: FindingClass,
+  message: z.string().max(limits.messageChars).optional(),
+  ttl: Duration.optional().describe('How long its requests wait and its approvals last.'),
+  approvers: z
+    .strictObject({ role: Id.optional(), count: Count.max(10).default(1) })
+    .optional()
+    .describe('Whose approval it needs, and from how many different people.'),
+  mode: z.enum(['enforce', 'observe']).default('enforce').describe('An observing rule only records what it would do.'),
+});
+export type Rule = z.infer<typeof Rule>;
+
+/** The part of the configuration that decides. It holds no secret, and each receipt names the one that it used. */
+export interface Policy {
+  type: 'policy';
+  version: 1;
+  default: 'approval' | 'allow';
+  approvalTtl: number;
+  roles: Record<string, Role>;
+  rules: Rule[];
+  resources: ResourceTypes;
+  /** How `matches` reads a pattern. Release 0.1.0 left it out, and its decisions read patterns as JavaScript does. */
+  patterns?: 're2';
+}
+
+const NO_ROLE: Role = { can: [], tools: [] };
+
+/** A role that the configuration no longer has gives nothing. */
+export function roleNamed(policy: Policy, name: string | undefined): Role {
+  return (name !== undefined && Object.hasOwn(policy.roles, name) && policy.roles[name]) || NO_ROLE;
+}

@@ -1,0 +1,49 @@
+import type { Fault } from '../base/fault.js';
+import { matchesGlob } from '../base/glob.js';
+import type { ResourceOf } from './resources.js';
+import { quote } from '../base/text.js';
+
+// What workers and the gateway agree on about MCP servers.
+
+/** Whether a tool changes nothing. A server's own word counts only where the configuration says to trust it. */
+export function isReadTool(
+  { reads, trustAnnotations }: ResourceOf<'mcp'>,
+  { name, annotations }: { name: string; annotations?: { readOnlyHint?: boolean } },
+): boolean {
+  return reads.some((glob) => matchesGlob(glob, name)) || (trustAnnotations && annotations?.readOnlyHint === true);
+}
+
+/** Set in the `_meta` of a result that was cut short, to the names of the fields that lost something. */
+export const TRUNCATED = 'countersign/truncated';
+
+/** Set in the `_meta` of a result whose large integers, kept as text, do not fit the tool's output schema. */
+export const OFF_SCHEMA = 'countersign/off-schema';
+
+/** A tool whose definition is malformed. */
+interface LeftOut {
+  name: string;
+  why: string;
+}
+
+export function leftOutText(resource: string, { name, why }: LeftOut): string {
+  return `${name ? `the tool ${quote(name)}` : 'a tool'} of "${resource}" is left out: ${why}`;
+}
+
+/** What a server lists. */
+export interface Listing<Tool> {
+  tools: Tool[];
+  leftOut: LeftOut[];
+}
+
+export const CATALOG_WORKFLOW = 'catalog';
+
+/** The tools of one server, as the store holds them. */
+export interface Catalog<Tool> {
+  type: 'catalog';
+  version: 1;
+  tools: Tool[];
+  leftOut?: LeftOut[];
+}
+
+/** The hash of a stored catalog, or why there is none. */
+export type Catalogued = { at: string } | { fault: Fault };

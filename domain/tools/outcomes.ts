@@ -1,0 +1,102 @@
+import { evaluate } from '../policy/condition.js';
+import { isObject, type Json, type JsonObject } from '../base/json.js';
+import { TRUNCATED } from './mcp.js';
+import { parseRef } from '../base/refs.js';
+import type { OutcomeRule } from './resources.js';
+import type { Subject } from './subject.js';
+import { splitTarget } from './target.js';
+
+// What a receiver's answer proves. `failed` and `not_run` need its word that the effect did not happen, `succeeded` needs
+// its word that it did, and all else is `unknown`.
+
+export interface Reading<State = OutcomeRule['is']> {
+  state: State;
+  reason?: string;
+}
+
+/** Evaluates a resource's condition on an answer. */
+export type Judge = (when: string, result: Json) => ReturnType<typeof evaluate>;
+
+export function judgeFor(
+  { ref, actor, read }: Pick<Subject, 'ref' | 'actor' | 'read'>,
+  request: { tool: string; target: string; args: unknown },
+): Judge {
+  return (when, result) => {
+    const { requirement, task } = parseRef(ref);
+    const action = { ...request, ...splitTarget(request.target), read, actor, requirement, task };
+    return evaluate(when, { ...action, result: withoutCutParts(result) });
+  };
+}
+
+/** What is missing from half a text may be just what a condition looks for, so reading such a part is an error. */
+function withoutCutParts(result: Json): Json {
+  if (!isObject(result)) return result;
+  const listed = isObject(result._meta) ? result._meta[TRUNCATED] : undefined;
+  const cut = result.truncated || result.binary ? ['body', 'stdout', 'stderr'] : [listed].flat();
+  return Object.fromEntries(Object.entries(result).filter(([part]) => !cut.includes(part)));
+}
+
+/**
+ * Reads an answer by a resource's `outcomes`: the first that matches wins, and otherwise the usual reading stands. One
+ * that cannot be evaluated leaves the try unknown, unless the state is the same whether it matches or not.
+ */
+export function applyOutcomes<State>(
+  rules: OutcomeRule[],
+  matches: (when: string) => ReturnType<Judge>,
+  usual: Reading<State>,
+): Reading<State | OutcomeRule['is']> {
+  const [rule, ...rest] = rules;
+  if (!rule) return usual;
+  const verdict = matches(rule.when);
+  if (verdict === true) {
+    return { state: rule.is, reason: rule.is === 'succeeded' ? undefined : `the answer matches (${rule.when})` };
+  }
+  const otherwise = applyOutcomes(rest, matches, usual);
+  if (verdict === false || otherwise.state === rule.is) return otherwise;
+  return { state: 'unknown', reason: `an outcome could not be evaluated: ${verdict.error} (${rule.when})` };
+}
+
+interface Asked {
+  read: boolean;
+  /** An earlier try may have taken effect, or may still be running. */
+  afterDoubt: boolean;
+}
+
+/** The usual reading of an HTTP status. */
+export function readStatus(status: number, { read, afterDoubt }: Asked): Reading {
+  const answered = `the receiver answered ${status}`;
+  const unknown = (why: string): Reading => ({ state: 'unknown', reason: `${answered}, ${why}` });
+  const kind = Math.floor(status / 100);
+  if (!read) {
+    if (status === 202 || status === 207) return unknown('which does not say that the work was done');
+    // Only 307 and 308 ask for the same request again. The others may lead to a receipt, or to a sign-in page.
+    if (kind === 3 && status !== 307 && status !== 308) return unknown('and may have acted before it redirected');
+    if (afterDoubt && (status === 409 || status === 422)) return unknown('perhaps because an earlier try arrived');
+    if (kind < 2 || kind > 4) return unknown('and may have acted first');
+  }
+  if (kind === 2) return { state: 'succeeded' };
+  const redirects = kind === 3 && status !== 304;
+  return { state: 'failed', reason: redirects ? `${answered}, and redirects are not followed` : answered };
+}
+
+/**
+ * Whether a lookup's body may be the way in which a receiver says "none": it holds no value, or its lists are all empty,
+ * as in `{ "object": "list", "data": [] }`. A record that was fetched by its address and has an `id` may hold such lists.
+ */
+export function looksEmpty(body: Json, searched: boolean): boolean {
+  if (holdsNothing(body)) return true;
+  if (!isObject(body) || (!searched && body.id)) return false;
+  const lists = listsIn(body);
+  return lists.length > 0 && lists.every(holdsNothing);
+}
+
+function holdsNothing(value: Json): boolean {
+  if (typeof value === 'string') return value.trim() === '';
+  return typeof value === 'object' && value !== null ? Object.values(value).every(holdsNothing) : !value;
+}
+
+function listsIn(object: JsonObject): Json[][] {
+  return Object.values(object).flatMap((value) =>
+    Array.isArray(value) ? [value] : isObject(value) ? listsIn(value) : [],
+  );
+}

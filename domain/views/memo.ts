@@ -1,0 +1,22 @@
+import { answer } from './answer.js';
+import { jsonBytes } from '../base/json.js';
+import { limits } from '../base/limits.js';
+import type { Memo } from '../chain/protocol.js';
+import type { State } from '../chain/state.js';
+import { isReady } from '../chain/tasks.js';
+import { clip } from '../base/text.js';
+
+/**
+ * A chain's memo, and a text that changes whenever it must be written again. Writing it is a command in the history, so
+ * that text must stay as format version 1 had it for the same events: it leaves out what was derived from them since.
+ */
+export function memoOf(state: State, goal: string): { memo: Memo; version: string } {
+  const { actions, more, ...rest } = answer(state, { tasks: 'inbox', actions: 'inbox' }, 3 * limits.memoBytes);
+  const tasks = rest.tasks.map(({ blocked, endsAt, ...task }) => ({ ...task, ready: isReady(state, task) }));
+  const measured = [tasks, actions.map(({ grantedBy, ...action }) => action)];
+  const fits = !more && jsonBytes(measured) <= limits.memoBytes;
+  return {
+    memo: { goal: clip(goal, limits.previewChars), inbox: fits ? { tasks, actions } : null },
+    version: JSON.stringify(fits && measured),
+  };
+}

@@ -1,0 +1,259 @@
+import { z } from 'zod';
+import { lastTry, resultOf, runningTry, stateOf, unknownTry } from '../chain/action.js';
+import type { Json } from '../base/json.js';
+import { JsonMap, JsonValue, Time } from '../base/names.js';
+import { requirementState } from './search-attributes.js';
+import { resumeCommands } from '../chain/pause.js';
+import type { Answer, GrantStanding, TaskStanding } from '../chain/protocol.js';
+import { foremostQuestion, openQuestions, questionsOf } from '../chain/questions.js';
+import { Action, ActionState, Block, Finding, Grant, Hold, Requirement, Task, Try } from '../chain/records.js';
+import { parseRef } from '../base/refs.js';
+import { Details, Subject } from '../tools/subject.js';
+import { plural } from '../base/text.js';
+import { iso } from '../base/time.js';
+
+// What users are shown. Fields may be added; none is ever taken away.
+
+export const ActionView = z.object({
+  kind: z.literal('action'),
+  ref: z.string(),
+  state: ActionState,
+  try: z.int().describe('The last try released; 0 before the first.'),
+  digest: z.string().nullable().describe('What an approver signs.'),
+  findings: z.array(Finding),
+  holds: z.array(Hold).describe('The findings that need people; the digest covers their keys.'),
+  result: JsonValue.describe('What the receiver answered, or null.'),
+  reason: z.string().nullable().describe('Why it is not simply done.'),
+  next: z.string().nullable().describe('What to do now, if anything.'),
+  actor: z.string(),
+  tool: z.string(),
+  target: z.string(),
+  preview: z.string().describe('The beginning of its arguments.'),
+  requestedAt: Time,
+  updatedAt: Time,
+  expiresAt: Time.nullable(),
+  approvedBy: z.array(z.string()).describe('Who approved it, or gave the grant that released it.'),
+  abandoned: Action.shape.abandoned,
+  changed: z.array(z.string()).describe('What moved since the try before.'),
+  blocked: Block.optional().describe('Set when it waits for something other than an approval.'),
+  contradiction: z.boolean().describe('A late outcome overrode a settlement.'),
+  joined: z.boolean().optional().describe('From `act`: it already existed, and nothing new was started.'),
+  subject: Subject.optional(),
+  tries: z.array(Try),
+});
+/** An action as it stands. */
+export type ActionView = z.infer<typeof ActionView>;
+
+export const SubjectView = ActionView.extend({
+  args: JsonMap.describe('Its whole arguments, checked against the digest.'),
+  details: Details.optional(),
+});
+/** An action with all that an approver should read. */
+export type SubjectView = z.infer<typeof SubjectView>;
+
+export const Delivered = z.object({
+  kind: z.literal('delivered'),
+  ref: z.string(),
+  command: z.string(),
+  applied: z.literal(false),
+  next: z.string(),
+});
+/** A signal that Temporal holds, and that no worker has applied yet. */
+export type Delivered = z.infer<typeof Delivered> & { state?: undefined };
+
+export const TaskView = Task.extend({
+  kind: z.literal('task'),
+  ref: z.string(),
+  used: z.int().describe('How many actions it and its subtasks have released.'),
+  ready: z
+    .boolean()
+    .describe('It can take an action: it is active, its turn has come, and it has time and actions left.'),
+  blocked: z.string().optional().describe('Why an active task can take no action.'),
+  actions: z.array(ActionView).describe('Its unresolved actions.'),
+  next: z.string().nullable(),
+});
+/** A task as it stands. */
+export type TaskView = z.infer<typeof TaskView>;
+
+export const GrantView = Grant.extend({
+  requirement: z.string(),
+  state: z.enum(['standing', 'spent', 'expired', 'revoked']),
+  reason: z.string().optional().describe('Why it ended, where its terms do not show that.'),
+});
+/** A standing grant and how much of it is used. */
+export type GrantView = z.infer<typeof GrantView>;
+
+export const RequirementView = Requirement.extend({
+  state: z.enum(['open', 'done', 'closed']),
+  done: z.boolean().describe('Its tasks are accepted or cancelled, and no action is unresolved.'),
+  tasks: z.array(TaskView),
+  grants: z.array(GrantView),
+});
+/** A requirement with its tasks. */
+export type RequirementView = z.infer<typeof RequirementView>;
+
+/** The try whose result is the action's state. */
+export function decidingTry(action: Action): Try | undefined {
+  const state = stateOf(action);
+  return action.tries.findLast((attempt) => resultOf(action, attempt) === state);
+}
+
+/** What the receiver answered or, where that was lost, what the engine found there. `at` names a large one in the store. */
+export function resultFor(action: Action): { value?: Json; at?: string } {
+  const { outcome, settlement } = decidingTry(action) ?? {};
+  const found = settlement?.verified && (!outcome || outcome.state === 'unknown');
+  if (found && (settlement.observed ?? settlement.observedAt))
+    return { value: settlement.observed, at: settlement.observedAt };
+  return { value: outcome?.result, at: outcome?.resultAt };
+}
+
+function approversOf({ approvals, digest, grantedBy = [] }: Action, state: ActionState): string[] {
+  if (state === 'waiting') return approvals.filter((approval) => approval.digest === digest).map(({ by }) => by);
+  return [...new Set([...approvals.map(({ by }) => by), ...grantedBy])];
+}
+
+export function actionView(action: Action): ActionView {
+  const { origin, subject, tries, findings, changed } = action;
+  const state = stateOf(action);
+  return {
+    kind: 'action',
+    ref: origin.ref,
+    state,
+    try: lastTry(action),
+    digest: action.digest ?? null,
+    findings,
+    holds: action.holds,
+    result: resultFor(action).value ?? null,
+    reason: reasonOf(action, state) ?? null,
+    next: nextFor(action, state) ?? null,
+    actor: origin.actor,
+    tool: origin.tool,
+    target: subject?.targets[0] ?? origin.target,
+    preview: origin.preview,
+    requestedAt: origin.at,
+    updatedAt: action.updatedAt,
+    expiresAt: state === 'waiting' ? (action.expiresAt ?? null) : null,
+    approvedBy: approversOf(action, state),
+    abandoned: action.abandoned,
+    changed,
+    blocked: action.block,
+    contradiction: tries.some(({ contradiction }) => contradiction),
+    subject,
+    tries,
+  };
+}
+
+function reasonOf(action: Action, state: ActionState): string | undefined {
+  if (action.ending?.state === state) return action.ending.reason;
+  if (state === 'waiting')
+    return action.block?.message ?? action.findings.find(({ rule }) => rule === action.holds[0]?.rule)?.message;
+  const { outcome, settlement, contradiction, lostAt } = decidingTry(action) ?? {};
+  if (contradiction) return `a late outcome contradicts the settlement of ${settlement?.by} (${settlement?.outcome})`;
+  if (settlement && (!outcome || outcome.state === 'unknown')) return `settled by ${settlement.by}: ${settlement.note}`;
+  const own = outcome ? outcome.reason : lostAt && 'the try was claimed, and its answer was lost';
+  const late = action.lateWithdrawal;
+  const withdrawn =
+    late && late.state !== 'waiting' && `it was ${late.state} after its release, too late to stop it (${late.reason})`;
+  return [own, withdrawn].filter(Boolean).join('; ') || undefined;
+}
+
+function nextFor(action: Action, state: ActionState): string | undefined {
+  const { ref } = action.origin;
+  switch (state) {
+    case 'waiting':
+      return whileWaiting(action);
+    case 'running':
+      return runningTry(action)?.taker
+        ? 'its caller runs it and reports'
+        : `wait for it with: countersign show ${ref} --wait 30s`;
+    case 'unknown':
+      if (action.route?.quiet) return 'no rule held it, so nobody is asked; check what it did before you run it again';
+      return `do not send it again; someone checks the receiver and runs: countersign settle ${ref} --try ${unknownTry(action)?.try} --outcome ok|failed|not_run --note TEXT`;
+    case 'not_run':
+      return `nothing was sent; while its requirement is open, a manager can run: countersign retry ${ref} --try ${lastTry(action) + 1}`;
+    case 'stale':
+      return 'nothing was changed; look at the target again, and ask with a new key if it is still wanted';
+    case 'expired':
+      return 'nothing was sent; ask with a new key if it is still wanted';
+    case 'denied':
+    case 'rejected':
+      return "nothing was sent; do not ask again unchanged: take it up with the task's owner";
+    default:
+      return undefined;
+  }
+}
+
+function whileWaiting({ origin: { ref }, block, holds }: Action): string {
+  if (block?.kind === 'paused') return `it runs after: ${resumeCommands(block.pauses).join(' and ')}`;
+  if (block?.kind === 'trouble') return 'it goes on by itself once that is mended';
+  if (block) return 'it is approved; its caller asks again, with the same key, to run it';
+  const open = holds.filter(({ missing }) => missing !== 0);
+  const count = Math.max(1, ...open.map((hold) => hold.missing ?? hold.count));
+  const role = open.find((hold) => hold.role)?.role;
+  const one = open.every((hold) => hold.class === 'review') ? "the task's owner or a manager" : 'a manager';
+  const several = role !== undefined || open.some((hold) => hold.count > 1);
+  const who = several ? `${plural(count, 'more approver')}${role ? ` with the role ${role}` : ''}` : one;
+  return `${who} can run: countersign approve ${ref}`;
+}
+
+export function taskView(
+  requirement: string,
+  { endsAt, ...standing }: TaskStanding,
+  actions: Action[],
+  now: string = iso(Date.now()),
+): TaskView {
+  const ref = `${requirement}/${standing.id}`;
+  const late = standing.ready &&
+    endsAt &&
+    endsAt <= now && { ready: false, blocked: `its deadline passed at ${endsAt}` };
+  const task = { ...standing, ...late, question: foremostQuestion(standing), questions: questionsOf(standing) };
+  const own = actions.filter(({ origin }) => parseRef(origin.ref).task === task.id);
+  return { kind: 'task', ref, ...task, actions: own.map(actionView), next: nextForTask(ref, task) ?? null };
+}
+
+function nextForTask(ref: string, task: TaskStanding): string | undefined {
+  const other = `a manager other than ${task.owner}`;
+  const [question] = openQuestions(task);
+  const answering =
+    question &&
+    `${question.by === task.owner ? other : task.owner} can run: countersign task answer ${ref} --question ${question.number} --answer TEXT`;
+  if (task.state === 'reported') {
+    const who = task.owner === task.assignee ? other : `${task.owner} or a manager`;
+    const accepting = `${who} can run: countersign task accept ${ref} --report ${task.report?.number}`;
+    return answering ? `${answering}; ${accepting}` : accepting;
+  }
+  if (answering || task.state !== 'active') return answering;
+  if (task.seat?.state === 'queued') return `it is in the queue of pool ${task.seat.pool}`;
+  return task.ready
+    ? `${task.assignee} can run: countersign act ${ref} TOOL TARGET`
+    : `it is not ready: ${task.blocked ?? 'its turn has not come'}`;
+}
+
+/** `voided` says why its giver's signature no longer counts, if it does not. */
+export function grantView(
+  requirement: Pick<Requirement, 'id' | 'closedAt'>,
+  { taskState, ...grant }: GrantStanding,
+  now: string,
+  voided?: string,
+): GrantView {
+  const ended =
+    (grant.revokedBy && 'revoked') || (grant.used >= grant.count && 'spent') || (grant.until <= now && 'expired');
+  const view = { ...grant, requirement: requirement.id };
+  if (ended) return { ...view, state: ended };
+  const over = (taskState && `its task was ${taskState}`) ?? (requirement.closedAt && 'its requirement was closed');
+  if (over) return { ...view, state: 'expired', reason: over };
+  return voided ? { ...view, state: 'revoked', reason: voided } : { ...view, state: 'standing' };
+}
+
+export function requirementView(
+  requirement: NonNullable<Answer['requirement']>,
+  { tasks, actions }: Answer,
+  grants: GrantView[],
+): RequirementView {
+  return {
+    ...requirement,
+    state: requirementState(!requirement.closedAt, requirement.done),
+    tasks: tasks.map((task) => taskView(requirement.id, task, actions)),
+    grants,
+  };
+}

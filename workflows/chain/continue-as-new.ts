@@ -1,0 +1,147 @@
+import {
+  allHandlersFinished,
+  ApplicationFailure,
+  condition,
+  makeContinueAsNewFunc,
+  patched,
+  sleep,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { isKept, isUnresolved } from '../../domain/chain/action.js';
+import type { Admission } from '../../domain/chain/admission.js';
+import type { Signed } from '../../domain/chain/commands.js';
+import { isObject, jsonBytes } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
+import type { ChainInput, Checkpoint, Seal } from '../../domain/chain/protocol.js';
+import { flattenState, isOpen, restoreState } from '../../domain/chain/state.js';
+import { Backoff } from './backoff.js';
+import { BOUNDED, TemporaryFailure, type Core } from './core.js';
+import type { Queued, Mailbox, Unheard } from './mailbox.js';
+
+// How a chain outlives its history: the journal is sealed into the store, and each run hands its state to the next.
+
+interface Inheritance {
+  state: Record<string, unknown>;
+  sealed: Seal;
+  queue: Queued[];
+  unheard?: Unheard[];
+  reapplied: number;
+  cancelled: boolean;
+}
+
+/** The commands that a full chain refuses. All that ends or decides what it holds stays open. */
+const GROWING = ['task.add', 'task.revise', 'task.report', 'task.ask', 'grant.give', 'act'];
+
+export async function seal(core: Core): Promise<void> {
+  const { state, now } = core;
+  const finished = [...state.actions.values()].filter((action) => !isUnresolved(state, action));
+  const events = core.unsealed;
+  // One that is still watched for a late outcome stays, and is archived again whenever it changes.
+  const since = events[0]?.at ?? now;
+  const leaving = finished.filter((action) => !isKept(action, now));
+  const archived = [
+    ...new Set([...leaving, ...finished.filter(({ updatedAt }) => updatedAt >= since || !isOpen(state))]),
+  ];
+  core.sealed = await core.local('seal', { sealed: core.sealed, events, finished: archived });
+  core.unsealed = [];
+  core.unsealedBytes = 0;
+  for (const { origin } of leaving) state.actions.delete(origin.ref);
+}
+
+export class ContinueAsNew {
+  private start = { bytes: 0, events: 0 };
+  /** The size of the state when it was last measured, and of the history at that time. */
+  private measured = { state: 0, history: 0 };
+
+  constructor(
+    private readonly core: Core,
+    private readonly mailbox: Mailbox,
+  ) {}
+
+  /** A large state can fill a new history by itself, so the run must also have grown since it was loaded. */
+  get due(): boolean {
+    const { continueAsNewSuggested, historySize, historyLength } = workflowInfo();
+    const grown =
+      historySize - this.start.bytes > limits.historyGrowthBytes ||
+      historyLength - this.start.events > limits.historyGrowthEvents;
+    return continueAsNewSuggested && grown;
+  }
+
+  /** The next run reads the whole state into its history, which Temporal ends at 50 MiB, so the state has a limit. */
+  withinLimit(admission: Admission): Admission {
+    if ('rejected' in admission || !GROWING.includes(admission.command.type)) return admission;
+    const { historySize } = workflowInfo();
+    if (this.measured.state + historySize - this.measured.history <= limits.stateBytes) return admission;
+    const { state } = this.core;
+    this.measured = { state: jsonBytes(flattenState(state)), history: historySize };
+    if (this.measured.state <= limits.stateBytes || !patched(BOUNDED)) return admission;
+    const message = `${state.id} holds ${limits.stateBytes} bytes of tasks, grants and unfinished actions, which is the limit`;
+    const help = 'End some of its actions, or go on in a new requirement.';
+    return { ...admission, fault: { code: 'too_large', message, help } };
+  }
+
+  /** Running tries need not end first: the next run finds their claims and outcomes in the store. */
+  async handOver(): Promise<never> {
+    const { core, mailbox } = this;
+    mailbox.close();
+    try {
+      await seal(core);
+      await core.commit();
+      let resume: Signed<Checkpoint>;
+      let received: number;
+      do {
+        await condition(allHandlersFinished);
+        received = mailbox.received;
+        const inheritance: Inheritance = {
+          state: flattenState(core.state),
+          sealed: core.sealed,
+          cancelled: mailbox.cancelled,
+          reapplied: mailbox.reapplied,
+          queue: mailbox.queue,
+          unheard: mailbox.unheard,
+        };
+        resume = await core.local('checkpoint', { text: JSON.stringify(inheritance) });
+      } while (received !== mailbox.received);
+      await condition(allHandlersFinished);
+      return await makeContinueAsNewFunc<(input: ChainInput) => Promise<void>>({})({ resume });
+    } catch (error) {
+      mailbox.closed = false;
+      throw error;
+    }
+  }
+
+  async inherit(pointer: Signed<Checkpoint>): Promise<void> {
+    const { core, mailbox } = this;
+    const frame = { store: isObject(pointer.body) ? String(pointer.body.store) : undefined };
+    if (!(await this.insist(() => core.local('verifyCheckpoint', pointer, frame)))) {
+      throw ApplicationFailure.nonRetryable('the engine did not sign this checkpoint', 'forbidden');
+    }
+    let text = '';
+    for (const page of pointer.body.pages)
+      text += (await this.insist(() => core.local('readPage', { page }, frame))).join('');
+    const { state, sealed, queue, unheard = [], reapplied, cancelled } = JSON.parse(text) as Inheritance;
+    mailbox.cancelled ||= cancelled;
+    Object.assign(mailbox, { reapplied, unheard });
+    Object.assign(core, { state: restoreState(state), sealed, unsealedBytes: 0 });
+    mailbox.queue.unshift(...queue);
+    // Starting from any other run's checkpoint rewinds the chain, which the next local activity then treats as a reset.
+    if (pointer.body.run !== workflowInfo().continuedFromExecutionRunId) core.run = pointer.body.run;
+    const { historySize, historyLength } = workflowInfo();
+    // The history lacks only the pages that this workflow task has read.
+    const unwritten = text.length > limits.historyGrowthBytes && patched(BOUNDED) ? core.load.locals : text.length;
+    this.start = { bytes: historySize + unwritten, events: historyLength };
+    this.measured = { state: jsonBytes(state), history: historySize };
+  }
+
+  private async insist<T>(call: () => Promise<T>): Promise<T> {
+    for (const backoff = new Backoff(); ; await sleep(backoff.at - Date.now())) {
+      try {
+        return await call();
+      } catch (error) {
+        if (!(error instanceof TemporaryFailure)) throw error;
+        this.mailbox.turnAway(error.fault);
+        backoff.putOff(limits.blockedBackoffMaxMs);
+      }
+    }
+  }
+}
