@@ -23,7 +23,7 @@ export async function typed(error: NotRunError): Promise<[number, ActionView['st
 
 const refusal = await pay({ amount: 1 }).catch((error: unknown) => error);
 if (!(refusal instanceof CountersignError)) throw new Error('a call with no home was not refused');
-const inner = 'countersign/dist/client/session.js';
+const inner = 'countersign/dist/client/temporal/session.js';
 if (await import(inner).catch(() => undefined)) throw new Error('the package exports its inner modules');
 await client.close();
 `;

@@ -1,4 +1,4 @@
-// Records this version's histories and stored home, which test/upgrade.test.ts holds every later version to.
+// Records this version's histories and stored home, which test/compat/upgrade.test.ts holds every later version to.
 // It replaces only the folders of the version in package.json. With --release it also records the public surface,
 // which marks the version as released: it is never recorded again.
 import { realHostname } from './record/nameless.js';

@@ -171,7 +171,7 @@ export const alone = {
   },
 };
 
-/** What test/upgrade.test.ts expects to find in the stored home. */
+/** What test/compat/upgrade.test.ts expects to find in the stored home. */
 export async function storedHome(stage) {
   const closed = await stage.task('closed');
   await stage.approve(await stage.post(closed, 'sent', 'api:/guarded'));

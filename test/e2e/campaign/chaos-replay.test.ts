@@ -1,0 +1,112 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { READ_AHEAD } from '../../../domain/chain/protocol.js';
+import { eventually, startStack, untilSealed } from '../../support/stack.js';
+
+let stack;
+beforeAll(async () => {
+  stack = await startStack({ config: { rules: [{ id: 'guard', target: 'api:/guarded', decision: 'approval' }] } });
+});
+afterAll(() => stack.stop());
+
+test('a reset applies the commands that it reapplies in the order in which a replay delivers them', async () => {
+  const task = await stack.task();
+  const { ref } = await stack.post(task, '/drop');
+  await stack.as('manager').settle({ ref, try: 1, outcome: 'ok', note: 'it is there' });
+  await stack.reaches(ref, 'succeeded');
+  const workflowId = `countersign/${task.split('/')[0]}`;
+  const reset = ['workflow', 'reset', '--workflow-id', workflowId, '--type', 'FirstWorkflowTask', '--reason', 'a test'];
+  expect(await stack.temporalCli(reset)).toMatchObject({ code: 0 });
+
+  const names = await eventually(async () => {
+    const received = (await stack.journal(task)).flatMap(({ type, name }) => (type === 'command.received' ? name : []));
+    return received.length === 3 && received;
+  });
+  expect(names).toEqual(['requirement.open', 'settle', 'act']);
+  await stack.reaches(ref, 'succeeded');
+});
+
+test('chains still replay after a query has loaded them with events that no workflow task had seen', async () => {
+  const client = await stack.temporal();
+  // The worker may get a chain's query or its workflow task first, so there are several.
+  const chains = await Promise.all(
+    Array.from({ length: 6 }, async () => {
+      const task = await stack.task();
+      const handle = client.workflow.getHandle(`countersign/${task.split('/')[0]}`);
+      // The SDK replays a run's first signal in a way of its own, which hides the fault.
+      await handle.signal('look', {});
+      const { ref } = await stack.post(task, '/guarded');
+      await untilSealed(handle);
+      return { task, ref, handle };
+    }),
+  );
+  const each = (work) => Promise.all(chains.map(work));
+  await stack.killWorkers();
+
+  // A query to an idle chain gets its history only when a worker takes it. Nothing shows that it is queued.
+  const querying = each(({ handle }) =>
+    client.withDeadline(Date.now() + 60_000, () => handle.query('read', {})).catch(() => undefined),
+  );
+  await sleep(500);
+  await each(({ ref, handle }) => handle.signal('look', { refs: [ref] }));
+  const acting = each(({ task }) => stack.post(task, '/next'));
+  await stack.startWorker();
+  await querying;
+  for (const acted of await acting) expect(acted.state).toBe('succeeded');
+
+  await stack.killWorkers();
+  await stack.startWorker();
+  for (const acted of await each(({ task }) => stack.post(task, '/last'))) expect(acted.state).toBe('succeeded');
+});
+
+/**
+ * Stands in for a chain's dead worker: takes a query and then an update's workflow task from its queue, and answers
+ * neither. After a second Temporal gives the query to another worker. Gives nothing if that second ran out too soon.
+ */
+async function queryBehindUpdate() {
+  const client = await stack.temporal();
+  const task = await stack.task();
+  const handle = client.workflow.getHandle(`countersign/${task.split('/')[0]}`);
+  await untilSealed(handle);
+  const { events } = await handle.fetchHistory();
+  const { taskQueue } = events.findLast(
+    (event) => event.workflowTaskScheduledEventAttributes,
+  ).workflowTaskScheduledEventAttributes;
+  const dead = stack.workers.splice(0);
+  await stack.startWorker();
+  await Promise.all(dead.map((worker) => worker.kill()));
+
+  const { namespace } = client.options;
+  const poll = () => client.workflowService.pollWorkflowTaskQueue({ namespace, taskQueue });
+  const take = () => client.withDeadline(Date.now() + 3000, poll).catch(() => ({}));
+  const asked = handle.query('read', {}).catch((error) => error.message);
+  await take();
+  const acting = stack.post(task, '/next');
+  const { messages, taskToken } = await take();
+  const answer = await asked;
+  if (!messages?.length) return void (await acting);
+  await client.workflowService.respondWorkflowTaskFailed({ namespace, taskToken });
+  return { answer, acted: await acting };
+}
+
+test('a query does not leave a worker with a started task whose update it never saw', async () => {
+  const { answer, acted } = await eventually(queryBehindUpdate, 'a query behind an update');
+  expect(answer).toContain(READ_AHEAD);
+  expect(acted.state).toBe('succeeded');
+});
+
+test("a new worker answers the Web UI's first query of an idle chain, and of a closed one", async () => {
+  const client = await stack.temporal();
+  const ids = [await stack.task(), await stack.task()].map((task) => task.split('/')[0]);
+  const [idle, closed] = ids.map((id) => client.workflow.getHandle(`countersign/${id}`));
+  await stack.post(`${ids[0]}/t`, '/guarded');
+  await untilSealed(idle);
+  await stack.as('lead').closeRequirement({ id: ids[1] });
+  await closed.result();
+  await stack.killWorkers();
+  await stack.startWorker();
+
+  const detailsOf = async (handle) => (await handle.query('__temporal_workflow_metadata')).currentDetails;
+  expect(await detailsOf(idle)).toContain('countersign approve');
+  expect(await detailsOf(closed)).toMatch(/closed/i);
+});

@@ -1,0 +1,43 @@
+import { fileURLToPath } from 'node:url';
+import { expect, test } from '@jest/globals';
+import { run } from '../../support/stack.js';
+
+const CHAOS = fileURLToPath(new URL('../../../bench/chaos/run.js', import.meta.url));
+const PATIENCE_MS = 400_000;
+
+async function campaign(settings) {
+  const args = [CHAOS, ...`--lone-kills 0 --longest-freeze-ms 1000 ${settings}`.split(' ')];
+  const { code, stdout, stderr } = await run(process.execPath, args, { timeout: PATIENCE_MS });
+  return stdout ? { code, ...JSON.parse(stdout) } : stderr;
+}
+
+// They spend most of their time waiting for Temporal to notice a death, so they run side by side.
+test.concurrent(
+  'a short campaign with every kind of fault breaks no promise',
+  async () => {
+    const report = await campaign('--actions 80 --faults 4 --chains 2');
+    expect(report).toEqual(expect.objectContaining({ code: 0, broken: {} }));
+    expect(report.faults).toMatchObject({ 'kill before-outcome': 1, server: 1 });
+    expect(report.unknown.byFault).toBeGreaterThan(0);
+    expect(report.inBatches).toBeGreaterThan(0);
+  },
+  PATIENCE_MS,
+);
+
+test.concurrent(
+  'a kill that catches only a request which the receiver drops still counts as the cause of its unknown',
+  async () => {
+    const report = await campaign('--actions 1 --faults 1 --chains 1');
+    expect(report).toMatchObject({ code: 0, deliveries: 1, unknown: { byFault: 1, byReceiver: 0 } });
+  },
+  PATIENCE_MS,
+);
+
+test.concurrent(
+  'without the claim, the checker finds a try that was delivered twice',
+  async () => {
+    const report = await campaign('--actions 6 --faults 1 --chains 1 --claimless');
+    expect(report).toMatchObject({ code: 1, broken: { 'a try was delivered twice': { count: expect.any(Number) } } });
+  },
+  PATIENCE_MS,
+);

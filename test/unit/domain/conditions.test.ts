@@ -1,0 +1,74 @@
+import { describe, expect, test } from '@jest/globals';
+import { authorize } from '../../../domain/policy/authorize.js';
+import { evaluate } from '../../../domain/policy/condition.js';
+import { peopleOf, policyWith, subjectOf } from './model.js';
+
+const matches = (text, pattern) => evaluate('args.text.matches(args.pattern)', { args: { text, pattern } });
+
+function judge(policy, args) {
+  const link = { id: 't', state: 'active', revision: 1, owner: 'lead', assignee: 'dev', scope: ['*:**'], unmet: [] };
+  const facts = { requirementOpen: true, lineage: [link], hasCriteria: true, advised: [], changed: [] };
+  const grounds = { ...facts, approvals: [], grants: [], people: peopleOf() };
+  return authorize({ policy, subject: subjectOf('api:/x'), args, grounds, now: '2030-01-01T12:00:00.000Z' });
+}
+
+describe('matches', () => {
+  test('gives its answer where backtracking would never end', () => {
+    expect(matches(`${'a'.repeat(100_000)}!`, '^(a+)+$')).toBe(false);
+    expect(matches('a1'.repeat(400_000), '[a-z0-9._]+@[a-z0-9.]+')).toBe(false);
+    expect(matches(`${'a1'.repeat(400_000)}@example.com`, '[a-z0-9._]+@[a-z0-9.]+')).toBe(true);
+  });
+
+  test.each([
+    'args.text.matches("(?i)^drop")',
+    '(args.text) . matches ( ("^[[:upper:]]+") )',
+    'args.text // matches\n  .matches( // matches\n r"^\\pL+\\z")',
+    '[args.text].exists(matches, matches.matches("(?i)drop")) && ".matches(".size() == 9',
+    '(args.text.matches("(?i)drop") ? "é😀" : "").matches(args.text.matches("(?i)d") ? "^..$" : "x")',
+    '{"a": [args.text].map(one, one.matches("(?i)drop"))}.a[0]',
+    'cel.bind(text, args.text, text.matches("(?i)drop"))',
+    '!args.text.matches("(?i)x") && (args.text + "x").matches("(?i)dropx")',
+  ])('reads RE2 wherever the call stands: %j', (condition) => {
+    expect(evaluate(condition, { args: { text: 'DROP' } })).toBe(true);
+  });
+
+  test('still takes look-around and back-references', () => {
+    expect(['a@ours.com', 'a@theirs.com'].map((text) => matches(text, '@(?!ours\\.com$)'))).toEqual([false, true]);
+    expect(['abab', 'abba'].map((text) => matches(text, '^(ab)\\1$'))).toEqual([true, false]);
+  });
+
+  test('gives up on such a pattern when it backtracks too long, once for a whole list', () => {
+    const texts = Array(5000).fill(`${'a'.repeat(60)}!`);
+    const verdict = evaluate('args.texts.exists(text, text.matches("^(?=a)(a+)+$"))', { args: { texts } });
+    expect(verdict).toEqual({ error: '"^(?=a)(a+)+$" is not RE2, and took more than 200 ms' });
+    expect(matches('aa', '^(?=a)(a+)+$')).toBe(true);
+  });
+
+  test('names what is wrong with its pattern or its text', () => {
+    expect(matches('a', '(').error).toMatch(/^"\(" is not a regular expression: missing closing \)/);
+    expect(matches(1, 'a').error).toMatch(/\.matches\(/);
+  });
+
+  test('reads a pattern as JavaScript does under a policy that 0.1.0 recorded', () => {
+    const today = policyWith({ rules: [{ id: 'letters', when: 'args.text.matches("^\\\\pL$")', decision: 'deny' }] });
+    const { patterns, ...released } = today;
+    expect([today, released].map((policy) => judge(policy, { text: 'é' }).decision)).toEqual(['deny', 'release']);
+  });
+});
+
+test('the arguments are read once, however many rules have a condition', () => {
+  const rules = Array.from({ length: 500 }, (_, n) => ({ id: `r${n}`, when: `args.amount > ${n}`, decision: 'deny' }));
+  let reads = 0;
+  const args = Object.defineProperty({}, 'amount', { enumerable: true, get: () => (reads++, 2) });
+  expect(judge(policyWith({ rules }), args).findings.map(({ rule }) => rule)).toEqual(['r0', 'r1']);
+  expect(reads).toBe(1);
+});
+
+test('an action names ten of the rules that allow it, counts the others, and keeps every other finding', () => {
+  const allowing = Array.from({ length: 500 }, (_, n) => ({ id: `r${n}`, decision: 'allow', message: 'fine' }));
+  const rules = [...allowing, { id: 'careful', decision: 'warn' }, { id: 'ask', decision: 'approval' }];
+  const { findings, unabridged } = judge(policyWith({ rules }), {});
+  expect(findings.slice(8).map(({ rule }) => rule)).toEqual(['r8', 'r9', 'careful', 'ask']);
+  expect(findings[9].message).toBe('fine (and 490 more rules)');
+  expect(unabridged).toHaveLength(502);
+});

@@ -1,0 +1,40 @@
+import { expect, test } from '@jest/globals';
+import { missingScopes, Scope, scopesFor } from '../../../domain/access/scopes.js';
+
+test('a copy needs both of its resources, and a batch those of every request', () => {
+  const copy = { tool: 'file.copy', target: 'app:a', args: { from: 'vault:b' } };
+  expect(scopesFor('act', copy)).toEqual(['act:file.copy:app', 'act:file.copy:vault']);
+  const call = { tool: 'mcp.call', target: 'mail:send', args: { from: 'me:x' } };
+  expect(scopesFor('actAll', { actions: [call, call, copy] })).toEqual([
+    'act:mcp.call:mail',
+    'act:file.copy:app',
+    'act:file.copy:vault',
+  ]);
+});
+
+test('a verb that nobody placed is not open to a reading token unless it is a GET', () => {
+  expect([scopesFor('later', {}, 'GET'), scopesFor('later', {}, 'POST')]).toEqual([['read'], ['oversee']]);
+});
+
+test("a caller's text cannot break out of the challenge", () => {
+  expect(scopesFor('act', { tool: 'a" b', target: 'c\r\n*:d' })).toEqual(['act:a__b:c___']);
+});
+
+test.each([
+  ['act', 'act:git.push:repo', true],
+  ['act:file.*:app', 'act:file.write:app', true],
+  ['act:*:app', 'act:file.write:app2', false],
+  ['act:file.*:*', 'act:git.push:repo', false],
+  ['act:file.write:app', 'work', true],
+  ['act', 'read', false],
+  ['act', 'plan', false],
+  ['read', 'work', false],
+  ['work', 'act:file.write:app', false],
+])('%s gives %s: %s', (held, needed, given) => {
+  expect(missingScopes([held], [needed])).toEqual(given ? [] : [needed]);
+});
+
+test.each(['approve', 'act:file.write', 'act::app', 'act:file.write:', 'act:a:b:c', 'read plan', ''])(
+  '"%s" is not a scope',
+  (text) => expect(Scope.safeParse(text).success).toBe(false),
+);
