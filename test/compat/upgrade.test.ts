@@ -10,7 +10,7 @@ import { connect } from '../../client/index.js';
 import { BIN, cleanEnv, run } from '../support/stack.js';
 
 const path = (name) => fileURLToPath(new URL(name, import.meta.url));
-const versionsIn = (folder) => readdirSync(path(folder)).filter((name) => /^\d/.test(name));
+const versionsIn = (folder) => readdirSync(path(`../${folder}`)).filter((name) => /^\d/.test(name));
 
 describe.each(versionsIn('histories'))('the histories of version %s', (version) => {
   const folder = path(`../histories/${version}`);
