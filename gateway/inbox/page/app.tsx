@@ -2,16 +2,16 @@ import { render, type JSX } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import { plural } from '../../../domain/base/text.js';
 import type { Item, Viewer } from '../shapes.js';
-import { ActionScreen } from './action.js';
-import { Api, ApiContext, SignedOut } from './api.js';
-import { BatchScreen } from './batch.js';
-import { AccountScreen, Enrol, SignIn } from './door.js';
-import { useRead, useRoute } from './hooks.js';
-import { loadIdentity, type Identity } from './identity.js';
-import { isChoosable, List } from './list.js';
-import { Await } from './parts.js';
-import { RequirementScreen, RequirementsScreen } from './requirement.js';
-import { TaskScreen } from './task.js';
+import { ActionScreen } from './action/action.js';
+import { Api, ApiContext, SignedOut } from './api/api.js';
+import { BatchScreen } from './batch/batch.js';
+import { AccountScreen, Enrol, SignIn } from './account/sign-in.js';
+import { useRead, useRoute } from './api/hooks.js';
+import { loadIdentity, type Identity } from './api/identity.js';
+import { isChoosable, List } from './list/list.js';
+import { Await } from './parts/status.js';
+import { RequirementScreen, RequirementsScreen } from './requirement/requirement.js';
+import { TaskScreen } from './task/task.js';
 
 type Change = (identity: Identity | undefined) => void;
 

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { textDiff } from '../../../activities/executors/files/text-diff.js';
-import { rowsOf } from '../../../gateway/inbox/page/diff-rows.js';
+import { rowsOf } from '../../../gateway/inbox/page/action/diff-rows.js';
 
 const SIGNS = { added: '+', removed: '-', same: ' ' };
 const lookalikes = fc.constantFrom('-- a/x', '++ b/x', '@@ -1 +1 @@', '\\ note', '', 'a b', 'a c\r');

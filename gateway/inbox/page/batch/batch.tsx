@@ -1,16 +1,18 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { faultOf } from '../../../domain/base/fault.js';
-import { parseRef } from '../../../domain/base/refs.js';
-import { plural } from '../../../domain/base/text.js';
-import type { ActionView } from '../../../domain/views/views.js';
-import type { ActionPage } from '../shapes.js';
-import { changesSince, Context, Headline, Standing } from './action.js';
-import { useApi, type Api, type Verdicts } from './api.js';
-import { useRead, useWork } from './hooks.js';
-import { Await, Badge, Bar, Bullets, Button, Callout, Title, Trail } from './parts.js';
-import { Findings, useSubject, WholeSubject } from './subject.js';
-import { Text } from './text.js';
+import { faultOf } from '../../../../domain/base/fault.js';
+import { parseRef } from '../../../../domain/base/refs.js';
+import { plural } from '../../../../domain/base/text.js';
+import type { ActionView } from '../../../../domain/views/views.js';
+import type { ActionPage } from '../../shapes.js';
+import { changesSince, Context, Headline, Standing } from '../action/action.js';
+import { useApi, type Api, type Verdicts } from '../api/api.js';
+import { useRead, useWork } from '../api/hooks.js';
+import { Bar, Button } from '../parts/controls.js';
+import { Bullets, Title, Trail } from '../parts/layout.js';
+import { Await, Badge, Callout } from '../parts/status.js';
+import { Findings, useSubject, WholeSubject } from '../action/subject.js';
+import { Text } from '../parts/text.js';
 
 // Several requests on one screen, each in full. They are read once, so what is signed cannot shift under the reader.
 

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
-import { faultOf, type Fault } from '../../../domain/base/fault.js';
-import { sameJson } from '../../../domain/base/json.js';
+import { faultOf, type Fault } from '../../../../domain/base/fault.js';
+import { sameJson } from '../../../../domain/base/json.js';
 import { useApi } from './api.js';
 
 const POLL_MS = 2000;

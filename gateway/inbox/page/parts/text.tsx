@@ -1,6 +1,6 @@
 import type { ComponentChild, JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { reveal } from '../../../domain/base/text.js';
+import { reveal } from '../../../../domain/base/text.js';
 
 /** Past this many, invisible characters are still spelt out, but no longer each in an element of its own. */
 const MOST_MARKS = 2000;

@@ -1,14 +1,16 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { newId } from '../../../domain/base/ids.js';
-import { iso } from '../../../domain/base/time.js';
-import type { GrantView } from '../../../domain/views/views.js';
-import type { RequirementPage } from '../shapes.js';
-import { Headline } from './action.js';
-import { useApi } from './api.js';
-import { useWork, type Work } from './hooks.js';
-import { Badge, Button, Form, Outcome, Section, Submit } from './parts.js';
-import { When } from './text.js';
+import { newId } from '../../../../domain/base/ids.js';
+import { iso } from '../../../../domain/base/time.js';
+import type { GrantView } from '../../../../domain/views/views.js';
+import type { RequirementPage } from '../../shapes.js';
+import { Headline } from '../action/action.js';
+import { useApi } from '../api/api.js';
+import { useWork, type Work } from '../api/hooks.js';
+import { Button, Form, Outcome, Submit } from '../parts/controls.js';
+import { Section } from '../parts/layout.js';
+import { Badge } from '../parts/status.js';
+import { When } from '../parts/text.js';
 
 const HOUR_MS = 3_600_000;
 

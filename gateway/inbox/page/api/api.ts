@@ -1,12 +1,12 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { Output } from '../../../client/verbs/verbs.js';
-import type { Intent } from '../../../domain/chain/commands.js';
-import { CountersignError, errorOf, type FaultCode } from '../../../domain/base/fault.js';
-import { newId } from '../../../domain/base/ids.js';
-import { parseRef } from '../../../domain/base/refs.js';
-import { iso } from '../../../domain/base/time.js';
-import { PASS_HEADER, type Pass } from '../shapes.js';
+import type { Output } from '../../../../client/verbs/verbs.js';
+import type { Intent } from '../../../../domain/chain/commands.js';
+import { CountersignError, errorOf, type FaultCode } from '../../../../domain/base/fault.js';
+import { newId } from '../../../../domain/base/ids.js';
+import { parseRef } from '../../../../domain/base/refs.js';
+import { iso } from '../../../../domain/base/time.js';
+import { PASS_HEADER, type Pass } from '../../shapes.js';
 import { sign, type Identity } from './identity.js';
 
 /** Longer than the gateway itself waits for a worker. */

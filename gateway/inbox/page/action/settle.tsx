@@ -1,10 +1,12 @@
 import type { JSX } from 'preact';
-import type { SettledAs } from '../../../domain/chain/commands.js';
-import type { ActionPage } from '../shapes.js';
-import { useApi } from './api.js';
-import type { Work } from './hooks.js';
-import { Badge, Button, Form, Section, Submit, Words } from './parts.js';
-import { Text, When } from './text.js';
+import type { SettledAs } from '../../../../domain/chain/commands.js';
+import type { ActionPage } from '../../shapes.js';
+import { useApi } from '../api/api.js';
+import type { Work } from '../api/hooks.js';
+import { Button, Form, Submit, Words } from '../parts/controls.js';
+import { Section } from '../parts/layout.js';
+import { Badge } from '../parts/status.js';
+import { Text, When } from '../parts/text.js';
 
 const CHOICES: [SettledAs, string, string][] = [
   ['ok', 'It took effect', 'The action counts as succeeded.'],

@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Explanation, Row } from '../../../domain/views/explain.js';
-import type { ActionView } from '../../../domain/views/views.js';
-import { useRead } from './hooks.js';
-import { Await } from './parts.js';
-import { Text } from './text.js';
+import type { Explanation, Row } from '../../../../domain/views/explain.js';
+import type { ActionView } from '../../../../domain/views/views.js';
+import { useRead } from '../api/hooks.js';
+import { Await } from '../parts/status.js';
+import { Text } from '../parts/text.js';
 
 const clock = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 

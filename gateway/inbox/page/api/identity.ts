@@ -1,6 +1,6 @@
-import type { Signed } from '../../../domain/chain/commands.js';
-import { CountersignError } from '../../../domain/base/fault.js';
-import { canonical } from '../../../domain/base/hash.js';
+import type { Signed } from '../../../../domain/chain/commands.js';
+import { CountersignError } from '../../../../domain/base/fault.js';
+import { canonical } from '../../../../domain/base/hash.js';
 
 // This browser's key. The private half cannot be exported, not even by this page: it can only be asked to sign.
 

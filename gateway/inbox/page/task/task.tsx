@@ -1,14 +1,15 @@
 import type { JSX } from 'preact';
-import { openQuestions } from '../../../domain/chain/questions.js';
-import type { Citation, Report, TaskQuestion } from '../../../domain/chain/records.js';
-import { plural } from '../../../domain/base/text.js';
-import type { TaskView } from '../../../domain/views/views.js';
-import type { TaskPage } from '../shapes.js';
-import { useApi } from './api.js';
-import { useRead, useReplaced, useWork, type Work } from './hooks.js';
-import { Await, Badge, Bar, Bullets, Button, Callout, Facts, Form, Section, Submit } from './parts.js';
-import { Title, Trail, Words } from './parts.js';
-import { Text, When } from './text.js';
+import { openQuestions } from '../../../../domain/chain/questions.js';
+import type { Citation, Report, TaskQuestion } from '../../../../domain/chain/records.js';
+import { plural } from '../../../../domain/base/text.js';
+import type { TaskView } from '../../../../domain/views/views.js';
+import type { TaskPage } from '../../shapes.js';
+import { useApi } from '../api/api.js';
+import { useRead, useReplaced, useWork, type Work } from '../api/hooks.js';
+import { Bar, Button, Form, Submit, Words } from '../parts/controls.js';
+import { Bullets, Fields, Section, Title, Trail } from '../parts/layout.js';
+import { Await, Badge, Callout } from '../parts/status.js';
+import { Text, When } from '../parts/text.js';
 
 function Refs({ refs }: { refs: (Pick<Citation, 'ref'> & Partial<Citation>)[] }): JSX.Element {
   return (
@@ -152,7 +153,7 @@ function Terms({ task }: { task: TaskView }): JSX.Element {
   const { scope, parent, after, preferAfter, used, maxActions, seat } = task;
   return (
     <Section title="Terms">
-      <Facts
+      <Fields
         look="table"
         rows={[
           ['scope', scope.join('\n')],
@@ -181,7 +182,7 @@ function Loaded({ page }: { page: TaskPage }): JSX.Element {
         <Title key={task.state}>
           <Text>{task.goal}</Text>
         </Title>
-        <Facts
+        <Fields
           look="strip"
           rows={[
             ['Assignee', task.assignee],

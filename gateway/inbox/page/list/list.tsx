@@ -1,11 +1,11 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect } from 'preact/hooks';
-import { limits } from '../../../domain/base/limits.js';
-import { openQuestions } from '../../../domain/chain/questions.js';
-import { plural } from '../../../domain/base/text.js';
-import type { Item } from '../shapes.js';
-import { Headline } from './action.js';
-import { Text, When } from './text.js';
+import { limits } from '../../../../domain/base/limits.js';
+import { openQuestions } from '../../../../domain/chain/questions.js';
+import { plural } from '../../../../domain/base/text.js';
+import type { Item } from '../../shapes.js';
+import { Headline } from '../action/action.js';
+import { Text, When } from '../parts/text.js';
 
 const GROUPS = {
   unknown: 'Outcome unknown',

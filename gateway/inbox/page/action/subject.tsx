@@ -1,16 +1,17 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { digestOf } from '../../../domain/policy/digest.js';
-import { hashOf } from '../../../domain/base/hash.js';
-import type { CommitRule, Subject } from '../../../domain/tools/subject.js';
-import { plural } from '../../../domain/base/text.js';
-import type { ActionView } from '../../../domain/views/views.js';
-import type { Content } from '../shapes.js';
+import { digestOf } from '../../../../domain/policy/digest.js';
+import { hashOf } from '../../../../domain/base/hash.js';
+import type { CommitRule, Subject } from '../../../../domain/tools/subject.js';
+import { plural } from '../../../../domain/base/text.js';
+import type { ActionView } from '../../../../domain/views/views.js';
+import type { Content } from '../../shapes.js';
 import { Diff } from './diff.js';
-import { useRead, type Loaded } from './hooks.js';
-import { Await, Badge, Bullets, Callout, Facts, Section } from './parts.js';
-import { Text } from './text.js';
-import { Values } from './values.js';
+import { useRead, type Loaded } from '../api/hooks.js';
+import { Bullets, Fields, Section } from '../parts/layout.js';
+import { Await, Badge, Callout } from '../parts/status.js';
+import { Text } from '../parts/text.js';
+import { Values } from '../parts/values.js';
 
 // What an approver reads, and the proof that it is what they sign.
 
@@ -122,7 +123,7 @@ function Target({ subject }: { subject: Subject }): JSX.Element {
   return (
     <Section title="Where it points">
       {Object.keys(found).length > 0 && <Values value={found} />}
-      <Facts
+      <Fields
         look="table"
         rows={[
           ['also touches', targets.slice(1).join('\n')],

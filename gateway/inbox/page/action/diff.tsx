@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { rowsOf, type Row } from './diff-rows.js';
-import { Text } from './text.js';
+import { Text } from '../parts/text.js';
 
 /** A longer diff is shown whole too, but as plain text: so many elements would stall a phone. */
 const MOST_COLOURED_LINES = 5000;

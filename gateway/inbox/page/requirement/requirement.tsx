@@ -1,13 +1,14 @@
 import type { JSX } from 'preact';
-import type { Output } from '../../../client/verbs/verbs.js';
-import { parseRef } from '../../../domain/base/refs.js';
-import type { TaskView } from '../../../domain/views/views.js';
-import type { RequirementPage } from '../shapes.js';
-import { Headline } from './action.js';
+import type { Output } from '../../../../client/verbs/verbs.js';
+import { parseRef } from '../../../../domain/base/refs.js';
+import type { TaskView } from '../../../../domain/views/views.js';
+import type { RequirementPage } from '../../shapes.js';
+import { Headline } from '../action/action.js';
 import { Grants } from './grants.js';
-import { useRead } from './hooks.js';
-import { Await, Badge, Facts, Section, Title } from './parts.js';
-import { Text, When } from './text.js';
+import { useRead } from '../api/hooks.js';
+import { Fields, Section, Title } from '../parts/layout.js';
+import { Await, Badge } from '../parts/status.js';
+import { Text, When } from '../parts/text.js';
 
 function Branch({ task, page }: { task: TaskView; page: RequirementPage }): JSX.Element {
   const actions = page.actions.filter(({ ref }) => parseRef(ref).task === task.id);
@@ -57,7 +58,7 @@ function Loaded({ page }: { page: RequirementPage }): JSX.Element {
         <Title>
           <Text>{goal}</Text>
         </Title>
-        <Facts
+        <Fields
           look="strip"
           rows={[
             ['Owner', owner],

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { Json } from '../../../domain/base/json.js';
-import { Facts } from './parts.js';
+import type { Json } from '../../../../domain/base/json.js';
+import { Fields } from './layout.js';
 import { Text } from './text.js';
 
 /** More values than this read better as JSON. */
@@ -36,7 +36,7 @@ export function Values({ value }: { value: Json }): JSX.Element {
       </pre>
     ) : (
       <div class="card values">
-        <Facts look="table" rows={rows.map(([path, item]) => [path, <Leaf value={item} />])} />
+        <Fields look="table" rows={rows.map(([path, item]) => [path, <Leaf value={item} />])} />
       </div>
     );
   }, [value]);

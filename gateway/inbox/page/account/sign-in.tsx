@@ -1,10 +1,12 @@
 import type { ComponentChildren, JSX } from 'preact';
-import type { Fault } from '../../../domain/base/fault.js';
-import type { Viewer } from '../shapes.js';
-import { call, useApi } from './api.js';
-import { useWork } from './hooks.js';
-import { keyOfLink, newKey, saveIdentity, sign, type Identity } from './identity.js';
-import { Button, Facts, Form, Outcome, Submit, Title, ErrorNote } from './parts.js';
+import type { Fault } from '../../../../domain/base/fault.js';
+import type { Viewer } from '../../shapes.js';
+import { call, useApi } from '../api/api.js';
+import { useWork } from '../api/hooks.js';
+import { keyOfLink, newKey, saveIdentity, sign, type Identity } from '../api/identity.js';
+import { Button, Form, Outcome, Submit } from '../parts/controls.js';
+import { Fields, Title } from '../parts/layout.js';
+import { ErrorNote } from '../parts/status.js';
 
 // Signing in and out.
 
@@ -86,7 +88,7 @@ export function AccountScreen({ viewer, change }: { viewer: Viewer; change: Chan
     <article>
       <header>
         <Title>Signed in as {viewer.name}</Title>
-        <Facts
+        <Fields
           look="strip"
           rows={[
             ['Role', viewer.role],

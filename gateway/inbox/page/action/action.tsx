@@ -1,16 +1,18 @@
 import type { JSX } from 'preact';
-import { changesBetween } from '../../../domain/tools/changes.js';
-import { parseRef } from '../../../domain/base/refs.js';
-import type { ActionView } from '../../../domain/views/views.js';
-import type { ActionPage } from '../shapes.js';
-import { useApi } from './api.js';
-import { useRead, useReplaced, useWork, type Work } from './hooks.js';
-import { Await, Badge, Bar, Bullets, Button, Callout, Facts, Section, Title, toneOf, Trail } from './parts.js';
+import { changesBetween } from '../../../../domain/tools/changes.js';
+import { parseRef } from '../../../../domain/base/refs.js';
+import type { ActionView } from '../../../../domain/views/views.js';
+import type { ActionPage } from '../../shapes.js';
+import { useApi } from '../api/api.js';
+import { useRead, useReplaced, useWork, type Work } from '../api/hooks.js';
+import { Bar, Button } from '../parts/controls.js';
+import { Bullets, Fields, Section, Title, Trail } from '../parts/layout.js';
+import { Await, Badge, Callout, toneOf } from '../parts/status.js';
 import { Settle } from './settle.js';
 import { Findings, useSubject, WholeSubject } from './subject.js';
-import { Text, When } from './text.js';
+import { Text, When } from '../parts/text.js';
 import { Timeline } from './timeline.js';
-import { Values } from './values.js';
+import { Values } from '../parts/values.js';
 
 const STANDINGS: Record<ActionView['state'], string> = {
   waiting: 'It waits, but not for an approval',
@@ -49,7 +51,7 @@ export function Headline({ action: { tool, target } }: { action: Pick<ActionView
 
 export function Context({ page: { action, goal } }: { page: ActionPage }): JSX.Element {
   return (
-    <Facts
+    <Fields
       look="strip"
       rows={[
         ['Asked by', action.actor],
