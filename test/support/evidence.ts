@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { trustOfHome, verifyEvidence, writeEvidence } from '../../client/evidence/file.js';
-import { Backend } from '../../client/temporal/session.js';
 import { Verifier } from '../../domain/evidence/verify.js';
 import { Numbering } from '../../domain/evidence/format.js';
 import { link } from '../../domain/evidence/journal.js';
@@ -17,8 +16,7 @@ export const parseLines = (file) =>
 /** Exports the requirement of a task or a ref, and verifies that with the home's key. */
 export async function audit(stack, ref) {
   const file = join(stack.dir, `${randomUUID()}.jsonl`);
-  const backend = new Backend(stack.home, stack.env);
-  const { source } = await writeEvidence(backend, ref.split('/')[0], file).finally(() => backend.close());
+  const { source } = await writeEvidence(stack.backend, ref.split('/')[0], file);
   const records = parseLines(file);
   const events = records.flatMap(({ event }) => event ?? []);
   return { file, source, records, events, report: await verifyEvidence(file, trustOfHome(stack.home)) };

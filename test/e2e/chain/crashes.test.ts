@@ -32,7 +32,7 @@ const signal = async (name, ref, intent) => {
 };
 const signalApproval = (name, { ref, digest }) => signal(name, ref, { type: 'approve', approvals: [{ ref, digest }] });
 
-test('C1: a worker killed between delivery and answer leaves unknown and one delivery', async () => {
+test('a worker killed between delivery and answer leaves unknown and one delivery', async () => {
   const worker = await stack.startWorker();
   const task = await stack.task();
   const action = await stack.post(task, '/hang', { key: 'k', wait: '0' });
@@ -45,7 +45,7 @@ test('C1: a worker killed between delivery and answer leaves unknown and one del
   expect(await sent(action)).toHaveLength(1);
 });
 
-test('C4: a worker killed just before its claim costs nothing: it runs once, as try 1, with nobody asked again', async () => {
+test('a worker killed just before its claim costs nothing: it runs once, as try 1, with nobody asked again', async () => {
   const worker = await stack.startWorker({ trap: ['SIGKILL', 'before-claim'] });
   const action = await stack.post(await stack.task(), '/guarded');
   await signalApproval('manager', action);
@@ -55,7 +55,7 @@ test('C4: a worker killed just before its claim costs nothing: it runs once, as 
   expect((await sent(action)).map((delivery) => delivery.try)).toEqual([1]);
 });
 
-test('C5: a worker frozen before its claim sends nothing once the task is cancelled', async () => {
+test('a worker frozen before its claim sends nothing once the task is cancelled', async () => {
   const frozen = await stack.startWorker({ trap: ['SIGSTOP', 'before-claim'] });
   const task = await stack.task();
   const action = await stack.post(task, '/guarded');
@@ -71,7 +71,7 @@ test('C5: a worker frozen before its claim sends nothing once the task is cancel
   expect(await sent(action)).toEqual([]);
 });
 
-test('C10: an outcome that arrives after not_run was settled overrides it, and no retry runs', async () => {
+test('an outcome that arrives after not_run was settled overrides it, and no retry runs', async () => {
   const frozen = await stack.startWorker({ trap: ['SIGSTOP', 'before-outcome'] });
   const action = await stack.post(await stack.task(), '/guarded');
   await signalApproval('manager', action);
@@ -101,7 +101,7 @@ test('a worker frozen inside workflow code, for longer than the SDK would allow,
   expect(await sent(action)).toHaveLength(1);
 });
 
-test('C14: a server killed in mid-dispatch loses nothing that was acknowledged', async () => {
+test('a server killed in mid-dispatch loses nothing that was acknowledged', async () => {
   await stack.startWorker();
   const task = await stack.task();
   const waiting = await stack.post(task, '/guarded');
@@ -117,7 +117,7 @@ test('C14: a server killed in mid-dispatch loses nothing that was acknowledged',
   expect([(await sent(action)).length, (await sent(waiting)).length]).toEqual([1, 1]);
 });
 
-test('A11: signals sent while no worker runs take effect in order, against the people as they are then', async () => {
+test('signals sent while no worker runs take effect in order, against the people as they are then', async () => {
   await stack.startWorker();
   stack.as('leaver', 'manager');
   const task = await stack.task();
@@ -147,7 +147,7 @@ test('A11: signals sent while no worker runs take effect in order, against the p
   expect([...(await sent(withdrawn)), ...(await sent(orphaned))]).toEqual([]);
 });
 
-test('A12, A14: after a restart of everything under a tighter policy, timers have run and past decisions stand', async () => {
+test('after a restart of everything under a tighter policy, timers have run and past decisions stand', async () => {
   await stack.startWorker();
   const task = await stack.task();
   const [done, lasting, brief] = [

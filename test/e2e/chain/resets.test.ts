@@ -38,7 +38,7 @@ async function hanging(task) {
   return action;
 }
 
-describe('C12: a reset repeats no try and forgets none', () => {
+describe('a reset repeats no try and forgets none', () => {
   test.each([
     ['reapplying', []],
     ['not reapplying', ['--reapply-exclude', 'All']],
@@ -165,7 +165,7 @@ test('a terminated chain still tells of its tries, and opening its id again repe
   expect(await counts([done, slow])).toEqual([1, 1]);
 });
 
-describe('C13: Temporal cannot be made to send again, or to record a false result', () => {
+describe('Temporal cannot be made to send again, or to record a false result', () => {
   const pendingId = async (task) => (await handleOf(task).describe()).raw.pendingActivities[0].activityId;
 
   test('dispatch refuses to run as a standalone activity', async () => {

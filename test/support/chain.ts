@@ -1,0 +1,153 @@
+import { randomUUID } from 'node:crypto';
+import { asyncLocalStorage } from '@temporalio/activity';
+import pLimit from 'p-limit';
+import { errorOf } from '../../domain/base/fault.js';
+import { workflowIdOf } from '../../domain/base/refs.js';
+import { iso } from '../../domain/base/time.js';
+import { isUnresolved, runningTry, unknownTry } from '../../domain/chain/action.js';
+import { factsFor } from '../../domain/chain/chain-facts.js';
+import { isHandedOut, reconcileRequest } from '../../domain/chain/claims.js';
+import { expire, hasExpired } from '../../domain/chain/decide/ending.js';
+import { decide } from '../../domain/chain/decide/index.js';
+import { applyJudgement } from '../../domain/chain/decide/judgement.js';
+import { reconcile, recordObservation } from '../../domain/chain/decide/outcomes.js';
+import { evolve } from '../../domain/chain/evolve.js';
+import { inTurn } from '../../domain/chain/order.js';
+import { CHAIN_WORKFLOW } from '../../domain/chain/protocol.js';
+import { initialState, isOpen } from '../../domain/chain/state.js';
+import { EMPTY_SEAL } from '../../domain/evidence/journal.js';
+import { answer } from '../../domain/views/answer.js';
+
+/** A value as it would come out of Temporal. */
+const carried = (value) => (value === undefined ? value : JSON.parse(JSON.stringify(value)));
+
+/**
+ * Takes a requirement through the real activities in the workflow's order, whenever it gets a command or is read. It
+ * has no timers, notices, pools or resets, and runs none of workflows/: what depends on those is tested end to end.
+ */
+export class Chain {
+  status = 'RUNNING';
+  sealed = EMPTY_SEAL;
+  unsealed = [];
+  /** What the activities logged. */
+  log = [];
+  #inOrder = pLimit(1);
+  /** The dispatches that are out, by ref. */
+  #out = new Map();
+
+  constructor(id, activities) {
+    this.state = initialState(id);
+    this.activities = activities;
+  }
+
+  /** Runs any activity of activities/index.ts for this chain, and gives its value. */
+  async run(name, input, { attempt = 1 } = {}) {
+    const { id, epoch, store } = this.state;
+    const { local, remote } = this.activities;
+    const isLocal = name in local;
+    const workflowExecution = { workflowId: workflowIdOf(id), runId: 'run' };
+    const write = (message) => void this.log.push(message);
+    const context = {
+      info: { isLocal, attempt, workflowExecution, workflowType: CHAIN_WORKFLOW },
+      log: { debug: write, info: write, warn: write, error: write },
+      heartbeat: () => undefined,
+      cancellationSignal: new AbortController().signal,
+    };
+    const frame = { requirement: id, run: 'run', epoch, store };
+    const result = carried(await asyncLocalStorage.run(context, local[name] ?? remote[name], frame, carried(input)));
+    if (!isLocal) return result;
+    if (result.trouble) throw errorOf(result.trouble);
+    if (!result.pages) return result.value;
+    return JSON.parse((await Promise.all(result.pages.map((page) => this.run('readOn', { page })))).join(''));
+  }
+
+  apply(decision) {
+    for (const happening of decision) {
+      this.unsealed.push({ ...happening, at: iso(Date.now()) });
+      evolve(this.state, this.unsealed.at(-1));
+    }
+  }
+
+  /** Applies a command. Gives the rejection of one that did not verify. */
+  receive(name, payload) {
+    return this.#inOrder(async () => {
+      await this.#advance();
+      const [admission] = (await this.run('admit', { mail: [{ name, payload }] })).admissions;
+      this.apply(decide(this.state, admission, iso(Date.now())));
+      if (!this.state.requirement) this.status = 'FAILED';
+      else if (this.state.epoch === 0)
+        this.apply([{ type: 'chain.begun', ...(await this.run('begin', { sealed: this.sealed })) }]);
+      await this.#advance();
+      return admission.rejected;
+    });
+  }
+
+  read(question) {
+    return this.#inOrder(async () => {
+      await this.#advance();
+      const journal = question.journal && { sealed: this.sealed, events: this.unsealed };
+      return carried({ ...answer(this.state, question, Infinity), journal, ended: this.status !== 'RUNNING' });
+    });
+  }
+
+  /** Seals the journal and archives what has finished, as a chain does within two seconds. */
+  seal() {
+    return this.#inOrder(() => this.#seal());
+  }
+
+  stop() {
+    return this.#inOrder(() => Promise.allSettled(this.#out.values()));
+  }
+
+  async #seal() {
+    const finished = [...this.state.actions.values()].filter((action) => !isUnresolved(this.state, action));
+    this.sealed = await this.run('seal', { sealed: this.sealed, events: this.unsealed.splice(0), finished });
+  }
+
+  async #advance() {
+    const { state } = this;
+    for (let before = -1; this.status === 'RUNNING' && before < this.unsealed.length;) {
+      before = this.unsealed.length;
+      for (const action of [...state.actions.values()]) await this.#follow(action);
+      for (const action of inTurn(state)) if (!runningTry(action)) await this.#recheck(action);
+    }
+    const over = !isOpen(state) && ![...state.actions.values()].some((action) => isUnresolved(state, action));
+    if (this.status !== 'RUNNING' || !state.requirement || !over) return;
+    await this.#seal();
+    this.status = 'COMPLETED';
+  }
+
+  async #follow(action) {
+    if (action.tries.some(({ outcome }) => !outcome)) await this.#look(action);
+    if (hasExpired(action, iso(Date.now()))) this.apply(expire(action));
+    const attempt = unknownTry(action);
+    if (!attempt || !(action.observe ?? (action.route?.observes && attempt.observations.length === 0))) return;
+    const slot = randomUUID();
+    await this.run('observe', { origin: action.origin, try: attempt.try, slot });
+    this.apply(recordObservation(action, await this.run('sighted', { slot })));
+  }
+
+  async #look(action, hand) {
+    const patient = this.#out.has(action.origin.ref);
+    const [traces] = await this.run('look', { looks: [{ ...reconcileRequest(action), hand }] });
+    for (const trace of traces) this.apply(reconcile(this.state, trace, patient, iso(Date.now())));
+  }
+
+  async #recheck(action, slot) {
+    const { origin, subject: earlier } = action;
+    const facts = factsFor(this.state, action);
+    const [checked] = await this.run('recheck', { checks: [{ action, facts, slot }] });
+    if (checked.kind === 'found') return this.#look(action);
+    if (checked.kind === 'prepare') {
+      slot = randomUUID();
+      await this.run('prepare', { origin, earlier, slot });
+      return this.#recheck(action, slot);
+    }
+    delete checked.unread;
+    this.apply(applyJudgement(action, checked, iso(Date.now())));
+    if (checked.kind !== 'release' || !action.ticket) return;
+    if (isHandedOut(action.ticket)) return this.#look(action, action.ticket);
+    const dispatch = this.run('dispatch', { tickets: [action.ticket] }).finally(() => this.#out.delete(origin.ref));
+    this.#out.set(origin.ref, dispatch);
+  }
+}

@@ -1,0 +1,61 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { executors } from '../../activities/executors/index.js';
+import { createActivities } from '../../activities/index.js';
+import { Backend } from '../../client/temporal/session.js';
+import { errorOf } from '../../domain/base/fault.js';
+import { questionAbout } from '../../domain/views/answer.js';
+import { Chain } from './chain.js';
+import { makeInstallation } from './installation.js';
+
+export { eventually } from './installation.js';
+
+/**
+ * A scratch installation (see installation.ts) for the steps tier: the real client, rules, activities, executors and
+ * store, all in this process, with no Temporal and no build. Its chains are those of chain.ts. `env` goes into this
+ * process's environment, where activities read it.
+ */
+export async function startEngine(options = {}) {
+  Object.assign(process.env, options.env);
+  const chains = new Map();
+  const running = (id) => (chains.get(id)?.status === 'RUNNING' ? chains.get(id) : undefined);
+
+  /** What the client asks of Temporal. Lists across requirements need the real one. */
+  const transport = {
+    async update(command) {
+      const { requirement: id, type } = command.body;
+      if (type === 'requirement.open' && !chains.get(id)?.state.requirement) chains.set(id, new Chain(id, activities));
+      const chain = running(id);
+      const rejected = await chain?.receive(type, command);
+      return rejected ? { verdict: rejected } : chain?.read(questionAbout(command.body));
+    },
+    async signal(id, name, payload) {
+      const chain = running(id);
+      const rejected = await chain?.receive(name, payload);
+      if (rejected) throw errorOf(rejected.fault);
+      return chain !== undefined;
+    },
+    read: async (id, question) => chains.get(id)?.read(question),
+    statusOf: async (id) => chains.get(id)?.status,
+    followers: { mark: () => 0, changed: () => sleep(20) },
+  };
+
+  const own = await makeInstallation(options, (home, env) =>
+    Object.assign(new Backend(home, env), { chains: async () => transport }),
+  );
+  const temporal = { workflow: { getHandle: () => ({ signal: async () => undefined }) } };
+  const engine = { home: own.home, ledger: await own.ledger(), executors, temporal, worker: 'test' };
+  const activities = createActivities(engine);
+  const { stop } = own;
+
+  return Object.assign(own, {
+    /** What activities take as their first argument. */
+    engine,
+    /** The chain of a requirement, a task or a ref. */
+    chain: (ref) => chains.get(ref.split('/')[0]),
+    stop: () =>
+      stop(async () => {
+        await Promise.all([...chains.values()].map((chain) => chain.stop()));
+        await Promise.all(Object.values(executors).map((executor) => executor.close?.()));
+      }),
+  });
+}

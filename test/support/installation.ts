@@ -1,0 +1,110 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stringify } from 'yaml';
+import { directTransport, verbsOver } from '../../client/client.js';
+import { localSigner } from '../../client/signer.js';
+import { writeWhole } from '../../home/files.js';
+import { addPrincipal } from '../../home/principals.js';
+import { initHome } from '../../home/starter.js';
+import { startReceiver } from './receiver.js';
+
+export const ROLES = {
+  agent: { can: ['act'], tools: ['*'] },
+  lead: { can: ['plan', 'act'], tools: ['*'] },
+  manager: { can: ['plan', 'approve', 'settle', 'retry'] },
+  operator: { can: ['settle'] },
+};
+
+/** The environment without any setting that would point a test at a real installation. */
+export function cleanEnv(more = {}) {
+  const foreign = /^(TEMPORAL_|COUNTERSIGN_(?!TEMPORAL_BIN|LOG))/;
+  return { ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !foreign.test(name))), ...more };
+}
+
+/** Polls until `read` gives something truthy, and returns that. */
+export async function eventually(read, what = String(read), withinMs = 60_000) {
+  for (const deadline = Date.now() + withinMs; Date.now() < deadline; await sleep(50)) {
+    const value = await read();
+    if (value) return value;
+  }
+  throw new Error(`gave up waiting for: ${what}`);
+}
+
+/**
+ * A home in a scratch folder, and a receiver in its own process: what `startStack` and `startEngine` share. It has the
+ * principals agent, lead, manager and operator, the resources `app` (files) and `api` (the receiver), and allows by
+ * default. `config` is laid over that, and may be a function of the installation.
+ */
+export async function makeInstallation({ config = {}, env = {} }, openBackend) {
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), 'countersign-test-')));
+  const home = join(dir, 'home');
+  const app = join(dir, 'app');
+  mkdirSync(app);
+  initHome(home);
+  for (const role of Object.keys(ROLES)) addPrincipal(home, role, role);
+  const wholeEnv = cleanEnv({ COUNTERSIGN_HOME: home, ...env });
+  const backend = openBackend(home, wholeEnv);
+  let requirements = 0;
+
+  const own = {
+    ...{ dir, home, app, backend },
+    env: wholeEnv,
+    receiver: await startReceiver(),
+
+    /** Rewrites the configuration: the installation's own, with `change` laid over it. */
+    configure(change = {}) {
+      const base = typeof config === 'function' ? config(own) : config;
+      const resources = { app: { type: 'files', root: app }, api: { type: 'http', url: own.receiver.url } };
+      const whole = { version: 1, default: 'allow', ...base, ...change };
+      whole.roles = { ...ROLES, ...base.roles, ...change.roles };
+      whole.resources = { ...resources, ...base.resources, ...change.resources };
+      writeWhole(join(home, 'countersign.yaml'), stringify(whole, { aliasDuplicateObjects: false }));
+    },
+
+    /** The client of a principal, who is added first if a role is given. */
+    as(name, role) {
+      if (role) addPrincipal(home, name, role);
+      return verbsOver(directTransport({ backend, signer: localSigner(home, name) }));
+    },
+
+    /** Opens a new requirement with one task, which lead owns and agent carries out. Returns REQ/TASK. */
+    async task(terms = {}) {
+      const id = `r${++requirements}`;
+      const task = { id: 't', goal: 'a task', assignee: 'agent', scope: ['*:**'], criteria: ['it works'], ...terms };
+      await own.as('lead').openRequirement({ id, goal: 'a requirement', tasks: [task] });
+      return `${id}/${task.id}`;
+    },
+
+    /** The agent asks for a POST to the receiver. */
+    post: (task, path, more = {}) =>
+      own.as('agent').act({ task, tool: 'http.request', target: `api:${path}`, args: { method: 'POST' }, ...more }),
+
+    /** Waits until an action is in this state. */
+    reaches: (ref, state) =>
+      eventually(async () => {
+        const action = await own.as('agent').show({ ref });
+        return action.state === state && action;
+      }, `${ref} to be ${state}`),
+
+    ledger: () => backend.ledger(),
+
+    /** The events of a requirement's journal, sealed or not. */
+    async journal(id) {
+      const { sealed, events } = (await (await backend.chains()).read(id.split('/')[0], { journal: true })).journal;
+      const before = [];
+      for await (const { entries } of (await backend.ledger()).segmentsBack(sealed.segment)) before.unshift(...entries);
+      return [...before.map(({ event }) => event), ...events];
+    },
+
+    /** Removes the folder, once `ending` has stopped what runs in it. */
+    async stop(ending) {
+      await Promise.all([backend.close(), own.receiver.stop()]);
+      await ending();
+      rmSync(dir, { recursive: true, force: true });
+    },
+  };
+  own.configure();
+  return own;
+}
