@@ -6,7 +6,7 @@ import { evolve } from '../../domain/chain/evolve.js';
 import { factsFor } from '../../domain/chain/chain-facts.js';
 import { limits } from '../../domain/base/limits.js';
 import { inTurn } from '../../domain/chain/order.js';
-import type { Facts } from '../../domain/chain/records.js';
+import type { ChainFacts } from '../../domain/chain/records.js';
 import { restoreState } from '../../domain/chain/state.js';
 import { iso } from '../../domain/base/time.js';
 import { authenticate, type Mail } from './authenticate.js';
@@ -18,7 +18,7 @@ export interface Prechecked {
   ref: string;
   /** The command that proposed the action. */
   command: string;
-  facts: Facts;
+  facts: ChainFacts;
   result: Checked;
 }
 

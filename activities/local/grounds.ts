@@ -2,7 +2,7 @@ import type { Command, Signed } from '../../domain/chain/commands.js';
 import type { Fault } from '../../domain/base/fault.js';
 import { canonical } from '../../domain/base/hash.js';
 import type { Policy } from '../../domain/policy/policy.js';
-import type { Facts, Grounds, Origin } from '../../domain/chain/records.js';
+import type { ChainFacts, Grounds, Origin } from '../../domain/chain/records.js';
 import { standingOf, type Standing } from '../../home/principals.js';
 import { signerAs } from './authenticate.js';
 import type { Engine, Frame } from '../engine.js';
@@ -25,7 +25,10 @@ export class GroundsVerifier {
   /**
    * The say of someone who cannot be read counts for nothing meanwhile. Nothing is judged without its actor and owners.
    */
-  async groundsFor(origin: Origin, facts: Facts): Promise<{ grounds: Grounds; unread: string[] } | { fault: Fault }> {
+  async groundsFor(
+    origin: Origin,
+    facts: ChainFacts,
+  ): Promise<{ grounds: Grounds; unread: string[] } | { fault: Fault }> {
     const owners = facts.lineage.map(({ owner }) => owner);
     const absent = [origin.actor, ...owners].map((name) => this.principal(name)).find((found) => 'fault' in found);
     if (absent) return { fault: absent.fault };

@@ -9,7 +9,7 @@ import { hashOf } from '../../domain/base/hash.js';
 import type { JsonObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
 import { pauseOn } from '../../domain/chain/pause.js';
-import type { Action, Facts, Grounds, Receipt, Route } from '../../domain/chain/records.js';
+import type { Action, ChainFacts, Grounds, Receipt, Route } from '../../domain/chain/records.js';
 import { targetsOf, type Request } from '../../domain/tools/request.js';
 import { asRunBy, type Details, type Subject } from '../../domain/tools/subject.js';
 import { splitTarget } from '../../domain/tools/target.js';
@@ -27,7 +27,7 @@ import { cleanFault, isFinal, runPrepare, type Prepared } from '../remote/prepar
 
 export interface Check {
   action: Action;
-  facts: Facts;
+  facts: ChainFacts;
   /** Where a `prepare` activity left its result. */
   slot?: string;
 }

@@ -1,5 +1,5 @@
 import { isUnresolved } from './action.js';
-import type { Action, Facts, Link, Task } from './records.js';
+import type { Action, ChainFacts, Link, Task } from './records.js';
 import { parseRef } from '../base/refs.js';
 import { isOpen, type State } from './state.js';
 import { lineageOf, notAccepted, usedBy } from './tasks.js';
@@ -8,7 +8,7 @@ import { lineageOf, notAccepted, usedBy } from './tasks.js';
  * What the chain knows that bears on an action. It holds no running counts, only whether one is used up, so the facts
  * of two actions rechecked together stay the same until one of them takes the last of something.
  */
-export function factsFor(state: State, action: Action): Facts {
+export function factsFor(state: State, action: Action): ChainFacts {
   const lineage = lineageOf(state, parseRef(action.origin.ref).task);
   const [task] = lineage;
   return {

@@ -91,7 +91,7 @@ const Link = z.object({
 export type Link = z.infer<typeof Link>;
 
 /** What the chain knows that bears on one action. */
-export const Facts = z.object({
+export const ChainFacts = z.object({
   requirementOpen: z.boolean(),
   lineage: z.array(Link).describe('Its task, then each ancestor.'),
   hasCriteria: z.boolean(),
@@ -102,10 +102,10 @@ export const Facts = z.object({
   approvals: z.array(Approval),
   grants: z.array(Grant.omit({ used: true, revokedBy: true })),
 });
-export type Facts = z.infer<typeof Facts>;
+export type ChainFacts = z.infer<typeof ChainFacts>;
 
 /** The chain's facts, less any approval or grant that did not verify, and the people as they are at the recheck. */
-export const Grounds = Facts.extend({
+export const Grounds = ChainFacts.extend({
   people: z.array(z.object({ name: z.string(), role: z.string(), active: z.boolean() })),
 });
 export type Grounds = z.infer<typeof Grounds>;

@@ -4,7 +4,7 @@ import { Contradiction, ensure, type HeldContent, type SignedBy } from './format
 import { canonical, hashOf } from '../base/hash.js';
 import { asSpelt } from '../policy/pattern.js';
 import type { Policy } from '../policy/policy.js';
-import type { Approval, Facts, Ticket } from '../chain/records.js';
+import type { Approval, ChainFacts, Ticket } from '../chain/records.js';
 import { parseRef } from '../base/refs.js';
 import { normalizeRequest } from '../tools/request.js';
 import type { Details } from '../tools/subject.js';
@@ -26,7 +26,7 @@ export function checkApproval(command: Command | undefined, ref: string, { by, a
   ensure(named && command.by === by && command.at === at && !command.via, `${by} did not sign this approval of ${ref}`);
 }
 
-export function checkGrant(command: Command | undefined, grant: Facts['grants'][number]): void {
+export function checkGrant(command: Command | undefined, grant: ChainFacts['grants'][number]): void {
   const { id, task, tool, target, until, count, by } = grant;
   const given = command?.type === 'grant.give' && same(command.grant, { id, task, tool, target, until, count });
   ensure(given && command.by === by && !command.via, `${by} did not sign the grant ${id}`);

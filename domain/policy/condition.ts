@@ -1,6 +1,7 @@
 import { Environment, EvaluationError, type ASTNode, type ParseResult } from '@marcbachmann/cel-js';
-import { messageOf } from '../base/fault.js';
-import { isObject } from '../base/json.js';
+import { CountersignError, messageOf } from '../base/fault.js';
+import { isObject, type Json } from '../base/json.js';
+import type { Holes } from '../base/template.js';
 import { Matcher } from './matches.js';
 
 /** What a rule's `when` can read, with each variable's CEL type. */
@@ -16,6 +17,7 @@ export const conditionVariables = {
   requirement: 'string',
   task: 'string',
   git: 'map',
+  facts: 'map',
 } as const;
 
 const environment = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true });
@@ -108,19 +110,57 @@ function asCel(value: unknown): unknown {
 
 export type Evaluator = (condition: string) => boolean | { error: string };
 
-/** Evaluates any number of conditions over the same variables, which are copied once, when they are first needed. */
-export function evaluatorOver(variables: Record<string, unknown>, patterns: Patterns = 're2'): Evaluator {
+/** Runs any number of expressions over the same variables, which are copied once, when they are first needed. */
+function runnerOver(variables: Record<string, unknown>, patterns: Patterns): (expression: string) => unknown {
   let context: Record<string, unknown> | undefined;
+  return (expression) => {
+    context ??= Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, asCel(value)]));
+    matcher = new Matcher();
+    return compile(expression, 'result' in variables ? 'resource' : 'rule', patterns)(context) as unknown;
+  };
+}
+
+export function evaluatorOver(variables: Record<string, unknown>, patterns: Patterns = 're2'): Evaluator {
+  const run = runnerOver(variables, patterns);
   return (condition) => {
     try {
-      context ??= Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, asCel(value)]));
-      matcher = new Matcher();
-      const value: unknown = compile(condition, 'result' in variables ? 'resource' : 'rule', patterns)(context);
+      const value = run(condition);
       return typeof value === 'boolean' ? value : { error: 'it did not give true or false' };
     } catch (error) {
       return { error: summaryOf(error) };
     }
   };
+}
+
+/** An integer that JSON would round becomes its digits, as it does in a receiver's answer. */
+function asJson(value: unknown): Json {
+  if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
+  if (typeof value === 'number' && Number.isFinite(value)) return value;
+  if (Array.isArray(value)) return value.map(asJson);
+  const isLiteral = isObject(value) && Object.getPrototypeOf(value) === Object.prototype;
+  const entries = value instanceof Map ? [...(value as Map<unknown, unknown>)] : isLiteral && Object.entries(value);
+  if (!entries) throw new Error('its value is not JSON; convert it with string()');
+  return Object.fromEntries(entries.map(([key, item]) => [String(key), asJson(item)]));
+}
+
+/** Gives the values of expressions as JSON. Throws `invalid_input` for one that cannot be evaluated. */
+export function valuesOver(variables: Record<string, unknown>): Holes {
+  const run = runnerOver(variables, 're2');
+  return (expression) => {
+    try {
+      return asJson(run(expression));
+    } catch (error) {
+      const message = `${expression} could not be evaluated: ${summaryOf(error)}`;
+      throw new CountersignError('invalid_input', message, 'Supply what it reads.');
+    }
+  };
+}
+
+/** Why an expression could never give a value, if the type checker can tell. */
+export function expressionError(expression: string, owner: Owner = 'rule'): string | undefined {
+  const { valid, error } = dialects[owner].environment.check(expression);
+  return valid ? undefined : summaryOf(error);
 }
 
 export function evaluate(condition: string, variables: Record<string, unknown>): ReturnType<Evaluator> {
