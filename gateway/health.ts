@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import pTimeout from 'p-timeout';
 import type { Backend } from '../client/temporal/session.js';
 import { limits } from '../domain/base/limits.js';
 import type { Mount } from './gateway.js';
@@ -10,11 +11,10 @@ const CHECK_EVERY_MS = 200;
 
 /** Says no more than yes or no: anyone may ask, and an error could name a host. */
 function probe(ask: () => Promise<unknown>): Promise<Verdict> {
-  const answered = ask().then(
+  return pTimeout(ask(), { milliseconds: limits.firstContactMs }).then(
     (): Verdict => 'ok',
     (): Verdict => 'unavailable',
   );
-  return Promise.race([answered, sleep<Verdict>(limits.firstContactMs, 'unavailable', { ref: false })]);
 }
 
 async function check(backend: Backend): Promise<Record<'status' | 'temporal' | 'store', Verdict>> {

@@ -1,7 +1,6 @@
-/** Node fires a longer timer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+import { limits } from '../../domain/base/limits.js';
 
 /** `setTimeout` for a duration that a user chose. */
 export function startTimer(ms: number, fire: () => void): NodeJS.Timeout {
-  return setTimeout(fire, Math.min(ms, LONGEST_TIMER_MS));
+  return setTimeout(fire, Math.min(ms, limits.timerMs));
 }

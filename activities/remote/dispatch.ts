@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import pLimit from 'p-limit';
+import pTimeout from 'p-timeout';
 import type { Trace } from '../../domain/chain/claims.js';
 import { messageOf } from '../../domain/base/fault.js';
 import { jsonBytes } from '../../domain/base/json.js';
@@ -66,7 +66,7 @@ async function attemptAll(engine: Engine, frame: Frame, tickets: Ticket[]): Prom
       void limit(() => {
         const attempted = run(ticket);
         resolve(attempted);
-        return Promise.race([attempted, sleep(limits.momentMs, undefined, { ref: false })]);
+        return pTimeout(attempted, { milliseconds: limits.momentMs, message: false });
       });
     });
 

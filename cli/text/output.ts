@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import stringWidth from 'string-width';
 import { faultOf, type FaultCode } from '../../domain/base/fault.js';
 import type { ActionState } from '../../domain/chain/records.js';
 import { reveal } from '../../domain/base/text.js';
@@ -57,14 +58,17 @@ export function fields(rows: [label: string, value: string | false | null | unde
   return shown.map(([label, value]) => `  ${paint('dim', label.padEnd(width))}  ${value}`).join('\n');
 }
 
+/** Finding graphemes is slow, and most cells of a long table are ASCII. */
+const widthOf = (cell: string): number => (/^[ -~]*$/.test(cell) ? cell.length : stringWidth(cell));
+
 export function table(heading: string[], rows: string[][]): string {
   const cells = [heading, ...rows.map((row) => row.map(line))];
   const widths = heading.map((_, column) =>
-    cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+    cells.reduce((widest, row) => Math.max(widest, widthOf(row[column] ?? '')), 0),
   );
   const [first = '', ...rest] = cells.map((row) =>
     row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .map((cell, column) => cell + ' '.repeat((widths[column] ?? 0) - widthOf(cell)))
       .join('  ')
       .trimEnd(),
   );

@@ -15,7 +15,6 @@ import { verbs, type Checked, type Output, type VerbName } from '../verbs/verbs.
 const IDLE_MS = 4000;
 /** Beyond a call's own wait: the gateway may have to sit out an outage at more than one step. */
 const MARGIN_MS = 4 * limits.answerMs;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const NEVER_CONNECTED: unknown[] = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN'];
 
 function baseOf(url: string): string {
@@ -90,7 +89,7 @@ export class GatewayLine {
       method: verbs[verb].method,
       headers: { authorization: `Bearer ${this.token}`, ...(body && { 'content-type': 'application/json' }) },
       agent: this.agent,
-      timeout: Math.min(waitMs + MARGIN_MS, LONGEST_TIMER_MS),
+      timeout: Math.min(waitMs + MARGIN_MS, limits.timerMs),
     };
     return new Promise((resolve, reject) => {
       const request = (this.agent instanceof https.Agent ? https : http).request(

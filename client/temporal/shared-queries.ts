@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import pTimeout from 'p-timeout';
 import { limits } from '../../domain/base/limits.js';
 
 /**
@@ -14,7 +14,7 @@ export class SharedQueries<T> {
     if (!next) {
       const running = this.running.get(key);
       if (!running) return this.begin(key, query);
-      next = Promise.race([running.catch(() => undefined), sleep(limits.momentMs)]).then(() => {
+      next = pTimeout(Promise.allSettled([running]), { milliseconds: limits.momentMs, message: false }).then(() => {
         this.next.delete(key);
         return this.begin(key, query);
       });

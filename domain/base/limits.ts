@@ -62,6 +62,8 @@ export const limits = {
   thinReportChars: 20,
 
   // Time.
+  /** Node fires a longer timer at once. */
+  timerMs: 2 ** 31 - 1,
   receiptMs: 30 * SECOND,
   clockSkewMs: 5 * MINUTE,
   heartbeatMs: SECOND,

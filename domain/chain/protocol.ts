@@ -71,7 +71,7 @@ export interface TaskStanding extends Task {
   used: number;
   ready: boolean;
   /** Why an active task can take no action. */
-  blocked?: string;
+  obstacle?: string;
   /** The first deadline among it and the tasks above it. */
   endsAt?: string;
 }

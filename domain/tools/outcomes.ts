@@ -68,7 +68,8 @@ export function readStatus(status: number, { read, afterDoubt }: Asked): Reading
   const unknown = (why: string): Reading => ({ state: 'unknown', reason: `${answered}, ${why}` });
   const kind = Math.floor(status / 100);
   if (!read) {
-    if (status === 202 || status === 207) return unknown('which does not say that the work was done');
+    if (status === 202 || status === 207)
+      return unknown("which does not say that the work was done; if it does here, say so in the resource's outcomes");
     // Only 307 and 308 ask for the same request again. The others may lead to a receipt, or to a sign-in page.
     if (kind === 3 && status !== 307 && status !== 308) return unknown('and may have acted before it redirected');
     if (afterDoubt && (status === 409 || status === 422)) return unknown('perhaps because an earlier try arrived');

@@ -70,8 +70,8 @@ function taskStanding(state: State, task: Task): TaskStanding {
   const [endsAt] = lineageOf(state, task.id)
     .flatMap(({ deadline }) => deadline ?? [])
     .sort();
-  const blocked = task.state === 'active' ? obstacle : undefined;
-  return { ...task, used: usedBy(state, task.id), ready: !obstacle, blocked, endsAt };
+  const told = task.state === 'active' ? obstacle : undefined;
+  return { ...task, used: usedBy(state, task.id), ready: !obstacle, obstacle: told, endsAt };
 }
 
 function grantStanding(state: State, grant: Grant): GrantStanding {

@@ -192,7 +192,7 @@ export class Story {
       case 'action.approved':
         return row('approval', `approved ${short(event.approval.digest)}; ${this.signer}`);
       case 'action.noticed':
-        return row('notice', `the notice "${event.notice}" was ${event.delivered ? '' : 'not '}delivered`);
+        return row('notice', `${event.delivered ? 'a' : 'no'} channel acknowledged the notice "${event.notice}"`);
       case 'action.withdrawn':
         return row('withdrawal', `to be ${event.ending.state} unless its try is claimed: ${event.ending.reason}`);
       case 'action.withdrawn_late':

@@ -12,7 +12,7 @@ import { clip } from '../base/text.js';
  */
 export function memoOf(state: State, goal: string): { memo: Memo; version: string } {
   const { actions, more, ...rest } = answer(state, { tasks: 'inbox', actions: 'inbox' }, 3 * limits.memoBytes);
-  const tasks = rest.tasks.map(({ blocked, endsAt, ...task }) => ({ ...task, ready: isReady(state, task) }));
+  const tasks = rest.tasks.map(({ obstacle, endsAt, ...task }) => ({ ...task, ready: isReady(state, task) }));
   const measured = [tasks, actions.map(({ grantedBy, ...action }) => action)];
   const fits = !more && jsonBytes(measured) <= limits.memoBytes;
   return {

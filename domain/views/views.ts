@@ -68,7 +68,7 @@ export const TaskView = Task.extend({
   ready: z
     .boolean()
     .describe('It can take an action: it is active, its turn has come, and it has time and actions left.'),
-  blocked: z.string().optional().describe('Why an active task can take no action.'),
+  obstacle: z.string().optional().describe('Why an active task can take no action.'),
   actions: z.array(ActionView).describe('Its unresolved actions.'),
   next: z.string().nullable(),
 });
@@ -205,7 +205,7 @@ export function taskView(
   const ref = `${requirement}/${standing.id}`;
   const late = standing.ready &&
     endsAt &&
-    endsAt <= now && { ready: false, blocked: `its deadline passed at ${endsAt}` };
+    endsAt <= now && { ready: false, obstacle: `its deadline passed at ${endsAt}` };
   const task = { ...standing, ...late, question: foremostQuestion(standing), questions: questionsOf(standing) };
   const own = actions.filter(({ origin }) => parseRef(origin.ref).task === task.id);
   return { kind: 'task', ref, ...task, actions: own.map(actionView), next: nextForTask(ref, task) ?? null };
@@ -226,7 +226,7 @@ function nextForTask(ref: string, task: TaskStanding): string | undefined {
   if (task.seat?.state === 'queued') return `it is in the queue of pool ${task.seat.pool}`;
   return task.ready
     ? `${task.assignee} can run: countersign act ${ref} TOOL TARGET`
-    : `it is not ready: ${task.blocked ?? 'its turn has not come'}`;
+    : `it is not ready: ${task.obstacle ?? 'its turn has not come'}`;
 }
 
 /** `voided` says why its giver's signature no longer counts, if it does not. */

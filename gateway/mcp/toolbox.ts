@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ProtocolError,
   ProtocolErrorCode,
@@ -6,6 +5,7 @@ import {
   type CallToolResult,
   type Tool,
 } from '@modelcontextprotocol/server';
+import pTimeout from 'p-timeout';
 import { directTransport, verbsOver, type Verbs } from '../../client/client.js';
 import type { Session } from '../../client/temporal/session.js';
 import { verbs, type Input } from '../../client/verbs/verbs.js';
@@ -47,16 +47,6 @@ export interface Access {
   client?: Verbs;
   upstreams: Upstreams;
   holdMs: number;
-}
-
-/** Gives nothing once `ms` have passed. The work goes on. */
-async function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
-  const done = new AbortController();
-  try {
-    return await Promise.race([work, sleep(ms, undefined, { signal: done.signal })]);
-  } finally {
-    done.abort();
-  }
 }
 
 const until = (deadline: number): string => `${Math.max(0, deadline - Date.now())}ms`;
@@ -103,7 +93,10 @@ export class Toolbox implements ToolSource {
 
   async call(call: ToolCall, signal: AbortSignal): Promise<CallToolResult> {
     try {
-      const answer = await within(ANSWER_MS, this.inTurn(this.orderOf(call), signal));
+      const answer = await pTimeout(this.inTurn(this.orderOf(call), signal), {
+        milliseconds: ANSWER_MS,
+        message: false,
+      });
       if (answer) return answer;
       const help =
         'The call may still take place. Make the same call again, unchanged and before any other: it joins this one.';
@@ -187,7 +180,7 @@ export class Toolbox implements ToolSource {
     if (resource?.type !== 'mcp') return false;
     const { upstreams } = this.access;
     if (resource.trustAnnotations && !upstreams.known(name, resource, path)) {
-      await within(GLANCE_MS, upstreams.tools(name, resource)).catch(() => undefined);
+      await pTimeout(upstreams.tools(name, resource), { milliseconds: GLANCE_MS }).catch(() => undefined);
     }
     return isReadTool(resource, upstreams.known(name, resource, path) ?? { name: path });
   }
@@ -197,9 +190,8 @@ export class Toolbox implements ToolSource {
     const { requirement: id, task: own } = parseRef(task);
     const roles = new Map(listPrincipals(this.home).map((person) => [person.name, person.role]));
     // Many clients list once, when they start. An outage or a task that is yet to be added must not cost them their tools.
-    const requirement = await within(GLANCE_MS, verbsOver(directTransport(session)).showRequirement({ id })).catch(
-      () => undefined,
-    );
+    const shown = verbsOver(directTransport(session)).showRequirement({ id });
+    const requirement = await pTimeout(shown, { milliseconds: GLANCE_MS }).catch(() => undefined);
     const known = requirement?.tasks.some((other) => other.id === own);
     return new Standing(readConfig(this.home), roles, name, own, known ? requirement : undefined);
   }

@@ -12,7 +12,7 @@ afterAll(() => rmSync(copy, { recursive: true, force: true }));
 test('a released version is not recorded again', async () => {
   for (const name of ['scripts', 'test/compat/released'])
     cpSync(join(root, name), join(copy, name), { recursive: true });
-  for (const name of ['dist', 'node_modules']) symlinkSync(join(root, name), join(copy, name));
+  for (const name of ['bench', 'dist', 'node_modules']) symlinkSync(join(root, name), join(copy, name));
   writeFileSync(join(copy, 'package.json'), JSON.stringify({ type: 'module', version: '0.1.0' }));
   expect(await run(process.execPath, [join(copy, 'scripts/record-histories.js')], { env: cleanEnv() })).toMatchObject({
     code: 2,

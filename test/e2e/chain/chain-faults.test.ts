@@ -51,7 +51,7 @@ describe('a principal file that cannot be read', () => {
 
     await stack.reaches(granted.ref, 'succeeded');
     expect((await stack.reaches(twice.ref, 'succeeded')).approvedBy).toEqual([name, 'manager']);
-    expect((await audit(stack, task)).report).toMatchObject({ ok: true });
+    expect((await audit(stack, task)).report).toMatchObject({ verified: true, problems: [] });
   });
 
   test('keeps an approval that arrives meanwhile, and takes the commands behind it', async () => {

@@ -77,7 +77,8 @@ describe('a chain at the stated limits', () => {
   async function nested(id, depth, scope) {
     const terms = { goal: 'a task', assignee: 'agent', scope, criteria: ['it works'] };
     const tasks = range(depth).map((n) => ({ ...terms, id: `t${n}`, parent: n ? `t${n - 1}` : undefined }));
-    await stack.as('lead').openRequirement({ id, goal: 'a requirement', tasks });
+    await stack.as('lead').openRequirement({ id, goal: 'a requirement' });
+    for (const { id: own, ...task } of tasks) await stack.as('lead').addTask({ task: `${id}/${own}`, ...task });
     return `${id}/t${depth - 1}`;
   }
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
 import { isAlive } from '../../../temporal-config/processes.js';
 import { descendantsOf, startService } from '../../support/service.js';
-import { cleanEnv } from '../../support/stack.js';
+import { cleanEnv, eventually } from '../../support/stack.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'countersign-demo-test-'));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
@@ -36,8 +36,11 @@ test("the demo tells the whole story, exits 0, and touches nothing of the user's
 test('Ctrl-C in mid-story leaves no process and no file', async () => {
   const demo = startService(['demo'], cleanEnv({ TMPDIR: scratch }));
   await demo.says('received 1 paid 1');
-  const processes = descendantsOf(demo.pid);
-  expect(processes.map(({ args }) => args).join('\n')).toMatch(/start-dev.* worker --json/s);
+  // The story kills a worker on its way, and starts another.
+  const processes = await eventually(() => {
+    const all = descendantsOf(demo.pid);
+    return /start-dev.* worker --json/s.test(all.map(({ args }) => args).join('\n')) && all;
+  });
   expect([await demo.pressCtrlC(), demo.stderr]).toEqual([130, '']);
   expect(processes.filter(isAlive)).toEqual([]);
   expect(readdirSync(scratch)).toEqual([]);

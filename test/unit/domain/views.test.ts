@@ -45,8 +45,8 @@ test('a task is not ready once it, or one above it, is out of actions or of time
   expect([task('few').ready, task('below').ready]).toEqual([true, true]);
   model.run('dev', 'few', 'k', '/free');
   model.clock += 1000;
-  expect(task('few')).toMatchObject({ ready: false, blocked: 'task few has used all 1 of its actions' });
-  expect(task('below')).toMatchObject({ ready: false, blocked: expect.stringContaining('deadline passed') });
+  expect(task('few')).toMatchObject({ ready: false, obstacle: 'task few has used all 1 of its actions' });
+  expect(task('below')).toMatchObject({ ready: false, obstacle: expect.stringContaining('deadline passed') });
 });
 
 test.each([
