@@ -53,6 +53,7 @@ export async function main(argv: string[]): Promise<void> {
     const word = argv.find((arg, index) => !arg.startsWith('-') && argv[index - 1] !== '--as') ?? '';
     const wanted = groups.filter(([words]) => words.includes(word));
     for (const [, load] of wanted.length > 0 ? wanted : groups) (await load()).register(program);
+    (await import('./verb-commands.js')).register(program);
     await program.parseAsync(argv, { from: 'user' });
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return;

@@ -2,9 +2,8 @@ import { CountersignError, errorOf, faultOf } from '../domain/base/fault.js';
 import { checkJson } from '../domain/base/json.js';
 import { limits } from '../domain/base/limits.js';
 import { validate } from '../domain/base/validate.js';
-import { direct } from './verbs/direct.js';
 import type { Session } from './temporal/session.js';
-import { verbs, type Checked, type Input, type Output, type VerbName } from './verbs/verbs.js';
+import { rowOf, verbs, type Checked, type Input, type Output, type VerbName } from './verbs/verbs.js';
 
 type Method<V extends VerbName> =
   object extends Input<V> ? (input?: Input<V>) => Promise<Output<V>> : (input: Input<V>) => Promise<Output<V>>;
@@ -36,5 +35,5 @@ export function verbsOver(transport: Transport): Verbs {
 }
 
 export function directTransport(session: Session): Transport {
-  return (verb, input) => direct[verb](session, input);
+  return (verb, input) => rowOf(verb).run(session, input);
 }

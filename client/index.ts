@@ -12,4 +12,5 @@ export type {
 export { connect, type Client, type ConnectOptions } from './connect.js';
 export { verifyReceipt, type ReceiptCheck } from './evidence/receipt.js';
 export { guard, NotRunError, type GuardOptions } from './guard.js';
-export type { Input, Output, Refusal } from './verbs/verbs.js';
+export type { Refusal } from './verbs/outputs.js';
+export type { Input, Output } from './verbs/verbs.js';

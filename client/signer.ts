@@ -1,4 +1,5 @@
 import { Command, type Intent, type Signed } from '../domain/chain/commands.js';
+import { commands } from '../domain/chain/decide/index.js';
 import { CountersignError } from '../domain/base/fault.js';
 import { newId } from '../domain/base/ids.js';
 import { Ref } from '../domain/base/names.js';
@@ -19,35 +20,6 @@ export interface Signatory {
 
 /** Finds the signatory for a command that takes one of these capabilities. */
 export type Signer = (needs: Capability[]) => Promise<Signatory>;
-
-const WORK: Capability[] = ['act'];
-const OVERSIGHT: Capability[] = ['plan', 'approve'];
-
-/** Who could send each command. It serves only to pick a key; the chain decides. */
-export const needsOf: Record<Command['type'], Capability[]> = {
-  'requirement.open': ['plan'],
-  'requirement.close': OVERSIGHT,
-  'task.add': ['plan'],
-  'task.revise': OVERSIGHT,
-  'task.cancel': OVERSIGHT,
-  'task.start': WORK,
-  'task.report': WORK,
-  'task.accept': OVERSIGHT,
-  'task.rework': OVERSIGHT,
-  'task.ask': WORK,
-  'task.answer': OVERSIGHT,
-  'grant.give': ['approve'],
-  'grant.revoke': ['approve'],
-  act: WORK,
-  finish: WORK,
-  cancel: ['act', ...OVERSIGHT],
-  abandon: WORK,
-  observe: [],
-  approve: ['approve'],
-  reject: ['approve'],
-  settle: ['settle'],
-  retry: ['retry'],
-};
 
 /** Signs with the home's key for `as`, or else with the only key there that could. With no needs, any key will do. */
 export function localSigner(home: string, as: string | undefined): Signer {
@@ -97,7 +69,7 @@ export async function signCommand(
   requirement: string,
   intent: Intent,
 ): Promise<Signed<Command>> {
-  const { name: by, key, via } = await signer(needsOf[intent.type]);
+  const { name: by, key, via } = await signer(commands[intent.type].by);
   const heading = {
     version: 1,
     id: newId(),

@@ -1,8 +1,8 @@
 import { directTransport, verbsOver, type Transport, type Verbs } from '../client/client.js';
 import type { Session } from '../client/temporal/session.js';
-import { verbs, type Checked, type VerbName } from '../client/verbs/verbs.js';
+import { scopesFor, verbs, type Checked } from '../client/verbs/verbs.js';
 import { forbid } from '../domain/chain/admission.js';
-import { missingScopes, scopesFor } from '../domain/access/scopes.js';
+import { missingScopes } from '../domain/access/scopes.js';
 import { ownKey } from '../home/installation.js';
 import { recognizeToken, stateOfToken, type Token } from '../home/tokens.js';
 import { addressFor } from './address.js';
@@ -12,14 +12,6 @@ import { withReadAccess } from './read-access.js';
 import { submitBlind } from './submit.js';
 
 export const METADATA_PATH = '/.well-known/oauth-protected-resource';
-
-/** The chain refuses these too, but with no worker running it could only answer that they were delivered. */
-export const NEVER_BY_TOKEN: Partial<Record<VerbName, string>> = {
-  approve: 'approve',
-  approveAll: 'approve',
-  retry: 'retry',
-  giveGrant: 'give a grant',
-};
 
 /** Whoever holds a token, for the length of one request. */
 export interface Caller {
@@ -86,9 +78,10 @@ export function authenticate({ home, backend }: Gateway, request: Request): Call
   const direct = directTransport(session);
   const filtered = withReadAccess(direct, backend, name);
   const scoped: Transport = (verb, input) => {
-    const never = NEVER_BY_TOKEN[verb];
+    // The chain refuses these too, but with no worker running it could only answer that they were delivered.
+    const never = verbs[verb].neverByToken;
     if (never) forbid(`a bearer token can never ${never}`, 'Sign with your own key (--as NAME), or in the inbox.');
-    if (scopes) requireScopes({ scopes, metadataUrl }, scopesFor(verb, input, verbs[verb].method));
+    if (scopes) requireScopes({ scopes, metadataUrl }, scopesFor(verb, input));
     const blind = verb === 'submit' && missingScopes(scopes, ['read']).length > 0;
     return blind ? (submitBlind(direct, input as Checked<'submit'>) as Promise<never>) : filtered(verb, input);
   };

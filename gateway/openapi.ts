@@ -1,12 +1,10 @@
 import { z } from 'zod';
 import { pathInputs, pathOf, verbNames } from '../client/http/routes.js';
-import { verbs, type VerbName } from '../client/verbs/verbs.js';
+import { scopesFor, verbs, type VerbName } from '../client/verbs/verbs.js';
 import { Id } from '../domain/base/names.js';
 import { Finding, Receipt, Try } from '../domain/chain/records.js';
-import { scopesFor } from '../domain/access/scopes.js';
 import { Subject } from '../domain/tools/subject.js';
 import { ActionView, Delivered, GrantView, RequirementView, SubjectView, TaskView } from '../domain/views/views.js';
-import { NEVER_BY_TOKEN } from './bearer.js';
 import { ProblemBody } from './problem.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;
@@ -43,9 +41,10 @@ function answerSchemas(): Record<string, Schema> {
 }
 
 function authorityFor(verb: VerbName): string {
-  if (verb in NEVER_BY_TOKEN) return 'A bearer token can never do this. Sign the command, and send it to /v1/commands.';
+  if (verbs[verb].neverByToken)
+    return 'A bearer token can never do this. Sign the command, and send it to /v1/commands.';
   if (verb === 'submit') return 'The signature is the authority. The answer leaves out what the caller may not read.';
-  const [scope = 'act:TOOL:RESOURCE'] = scopesFor(verb, { actions: [] }, verbs[verb].method);
+  const [scope = 'act:TOOL:RESOURCE'] = scopesFor(verb, { actions: [] });
   return `A token with scopes needs \`${scope}\`.`;
 }
 

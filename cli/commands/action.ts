@@ -64,20 +64,4 @@ export function register(program: Command): void {
           subjectText,
         );
     });
-
-  program
-    .command('cancel <ref>')
-    .description('cancel an action that was not sent')
-    .option('--reason <text>')
-    .action(async (ref: string, { reason }: { reason?: string }, command: Command) => {
-      await ask(command, (client) => client.cancel({ ref, reason }), actionText);
-    });
-
-  program
-    .command('observe <ref>')
-    .description('have the engine look at the receiver of an unknown try')
-    .option('--wait <duration>', 'how long to wait for the observation (default: 30s)')
-    .action(async (ref: string, { wait }: { wait?: string }, command: Command) => {
-      await ask(command, (client) => client.observe({ ref, wait }), actionText);
-    });
 }

@@ -34,19 +34,6 @@ export function register(program: Command): void {
       await ask(command, (client) => client.openRequirement({ id, goal, tasks: plan.tasks }), requirementText);
     });
   requirement
-    .command('close <id>')
-    .description('close it, cancelling all that is not yet sent')
-    .option('--reason <text>')
-    .action(async (id: string, { reason }: { reason?: string }, command: Command) => {
-      await ask(command, (client) => client.closeRequirement({ id, reason }), requirementText);
-    });
-  requirement
-    .command('show <id>')
-    .description('draw its tasks and their unresolved actions')
-    .action(async (id: string, _, command: Command) => {
-      await ask(command, (client) => client.showRequirement({ id }), requirementText);
-    });
-  requirement
     .command('list')
     .description('list requirements, newest first')
     .option('--limit <n>', 'at most this many', wholeNumber)

@@ -63,7 +63,6 @@ export function register(program: Command): void {
   const group = program.command('task').description('add, revise, report on and review tasks');
   const verb = (name: string, description: string): Command =>
     group.command(`${name} <req/task>`).description(description);
-  const report = ['--report <n>', 'the number of the report that you read (default: the latest)', wholeNumber] as const;
 
   onTask<TermOptions>(
     withTerms(verb('add', 'add a task'), true).option('--parent <task>', 'make it a subtask, which can only narrow'),
@@ -81,7 +80,6 @@ export function register(program: Command): void {
         preferAfter: preferAfter === false ? [] : preferAfter,
       }),
   );
-  onTask(verb('show', 'show it, with its report and unresolved actions'), (client, input) => client.showTask(input));
   onTask<Input<'startTask'>>(
     verb('start', 'take a slot in a pool, or renew its lease')
       .requiredOption('--pool <name>', 'the pool that was really selected')
@@ -98,29 +96,12 @@ export function register(program: Command): void {
     (client, { met, unmet, ...input }) =>
       client.reportTask({ ...input, criteria: [...answers(met, true), ...answers(unmet, false)] }),
   );
-  onTask(verb('accept', 'accept its report').option(...report), (client, input) => client.acceptTask(input));
-  onTask<Input<'reworkTask'>>(
-    verb('rework', 'send it back')
-      .requiredOption('--reason <text>', 'what is missing')
-      .option(...report),
-    (client, input) => client.reworkTask(input),
-  );
-  onTask(
-    verb('cancel', 'cancel it, its subtasks and their unsent actions').option('--reason <text>'),
-    (client, input) => client.cancelTask(input),
-  );
   onTask<Input<'askOwner'>>(
     verb('ask', 'ask its owner a question')
       .requiredOption('--question <text>')
       .option('--wait <duration>', 'how long to wait for the answer; exits 4 if none comes'),
     (client, input) => client.askOwner(input),
     exitOfAsking,
-  );
-  onTask<Input<'answerQuestion'>>(
-    verb('answer', "answer its assignee's question")
-      .requiredOption('--answer <text>')
-      .option('--question <n>', 'the number of the question; needed when several are open', wholeNumber),
-    (client, input) => client.answerQuestion(input),
   );
   group
     .command('ready')

@@ -1,4 +1,4 @@
-import { askCatalog } from '../../client/verbs/catalog.js';
+import { askCatalog } from '../../client/temporal/catalog.js';
 import type { Backend } from '../../client/temporal/session.js';
 import { faultOf } from '../../domain/base/fault.js';
 import { leftOutText } from '../../domain/tools/mcp.js';

@@ -4,13 +4,14 @@ import { newId } from '../../domain/base/ids.js';
 import { parseRef } from '../../domain/base/refs.js';
 import type { ActionView, Delivered, GrantView } from '../../domain/views/views.js';
 import { localKey } from '../../home/principals.js';
-import { perChain } from '../verbs/actions.js';
+import { perChain } from '../verbs/proposals.js';
 import type { Transport } from '../client.js';
 import { timeOf } from '../verbs/inputs.js';
 import { GatewayLine } from './connection.js';
 import { checkSubject } from './subject-check.js';
 import { localSigner, signCommand } from '../signer.js';
-import { verbs, type Checked, type Output, type Refusal, type VerbName } from '../verbs/verbs.js';
+import type { Refusal } from '../verbs/outputs.js';
+import { verbs, type Checked, type Output, type VerbName } from '../verbs/verbs.js';
 
 export interface RemoteOptions {
   url: string;

@@ -1,17 +1,35 @@
-import pLimit from 'p-limit';
+import { z } from 'zod';
 import { durationMs } from '../../domain/base/duration.js';
-import { limits } from '../../domain/base/limits.js';
 import { matchesGlob } from '../../domain/base/glob.js';
-import type { Action } from '../../domain/chain/records.js';
+import { limits } from '../../domain/base/limits.js';
+import { Id } from '../../domain/base/names.js';
 import { iso } from '../../domain/base/time.js';
-import { actionView } from '../../domain/views/views.js';
-import { listRequirements } from './lists.js';
+import { ActionState, type Action } from '../../domain/chain/records.js';
+import { Glob } from '../../domain/policy/policy.js';
+import { ActionView, actionView } from '../../domain/views/views.js';
 import { readActions } from '../temporal/reading.js';
 import { noRequirement, type Session } from '../temporal/session.js';
 import { ListReader } from '../temporal/silent.js';
-import type { Checked, Output } from './verbs.js';
+import { limit, When } from './inputs.js';
+import { listRequirements } from './lists.js';
+import { verb, type Given } from './verb.js';
+import pLimit from 'p-limit';
 
-type Listed = Output<'listActions'>[number];
+const filters = {
+  requirement: Id.optional(),
+  actor: Id.optional(),
+  state: ActionState.optional(),
+  tool: Glob.optional(),
+  since: When.optional().describe('Requested since this long ago (2h), or since a time with its zone.'),
+  until: When.optional().describe('Requested before this long ago, or before a time with its zone.'),
+  limit,
+};
+
+const Listed = ActionView.pick({
+  ...({ ref: true, state: true, try: true, actor: true, tool: true, target: true, preview: true } as const),
+  ...({ approvedBy: true, reason: true, requestedAt: true, updatedAt: true } as const),
+});
+type Listed = z.output<typeof Listed>;
 
 /** A duration counts back from now. */
 function instantOf(when: string): string {
@@ -62,7 +80,7 @@ async function actionsOf(session: Session, id: string, reader?: ListReader): Pro
   return [...found.values()];
 }
 
-export async function listActions(session: Session, filter: Checked<'listActions'>): Promise<Listed[]> {
+async function listActions(session: Session, filter: Given<typeof filters>): Promise<Listed[]> {
   const { requirement, actor, state, tool, limit } = filter;
   const [since, until] = [filter.since, filter.until].map((when) => when && instantOf(when));
   const matches = (action: Listed): boolean =>
@@ -83,3 +101,17 @@ export async function listActions(session: Session, filter: Checked<'listActions
     .slice(0, limit);
   return reader?.finish(rows) ?? rows;
 }
+
+export const actionListVerbs = {
+  /** Newest first, across the requirements that Temporal lists, or of one that it may have deleted. */
+  listActions: verb({
+    route: 'GET /actions',
+    summary: 'List actions across requirements.',
+    input: filters,
+    output: z.array(Listed),
+    scope: 'read',
+    read: async (access, run, { limit, ...filter }) =>
+      access.keep(await run(filter), (action) => access.reads(action), limit),
+    run: listActions,
+  }),
+};

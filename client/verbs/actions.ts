@@ -1,283 +1,171 @@
+import { z } from 'zod';
+import { requestScopes } from '../../domain/access/scopes.js';
+import { CountersignError, errorOf } from '../../domain/base/fault.js';
+import { hashOf } from '../../domain/base/hash.js';
+import { limits } from '../../domain/base/limits.js';
+import { parseRef } from '../../domain/base/refs.js';
 import { unknownTry } from '../../domain/chain/action.js';
 import { digestOf } from '../../domain/policy/digest.js';
-import type { Proposal } from '../../domain/chain/commands.js';
-import { CountersignError, errorOf, faultOf, MAY_STILL_APPLY, type Fault } from '../../domain/base/fault.js';
-import { builtIn } from '../../domain/policy/hard-facts.js';
-import { hashOf } from '../../domain/base/hash.js';
-import { newId } from '../../domain/base/ids.js';
-import { inBatches, jsonBytes } from '../../domain/base/json.js';
-import { limits } from '../../domain/base/limits.js';
-import type { Action } from '../../domain/chain/records.js';
-import { parseRef } from '../../domain/base/refs.js';
-import { checkRequestSize, normalizeAs, toolNamed } from '../../domain/tools/request.js';
+import { normalizeAs } from '../../domain/tools/request.js';
 import type { Details } from '../../domain/tools/subject.js';
-import { iso } from '../../domain/base/time.js';
-import type { ActionView, SubjectView } from '../../domain/views/views.js';
+import { ActionView, SubjectView } from '../../domain/views/views.js';
 import { storedRequest } from '../../store/requests.js';
-import {
-  checkWithdrawn,
-  follow,
-  gather,
-  orThrow,
-  present,
-  readAction,
-  readActions,
-  waitFor,
-  type Found,
-  type Wait,
-} from '../temporal/reading.js';
-import { endedFault, send, sendSigned, signIn, type Session } from '../temporal/session.js';
-import type { Checked, Refusal } from './verbs.js';
+import { checkWithdrawn, follow, gather, orThrow, present, readAction, waitFor } from '../temporal/reading.js';
+import { send, type Session } from '../temporal/session.js';
 import { deadlineOf } from '../temporal/watch.js';
+import { many, reason, ref, Request, wait, waiting } from './inputs.js';
+import { Refusal } from './outputs.js';
+import { presentOrRefusal, propose } from './proposals.js';
+import { byAnswer, byInput } from './read-rules.js';
+import { verb, type Given } from './verb.js';
 
-export type Asking = Checked<'actAll'>['actions'][number] & { runBy?: 'caller' };
+const batch = { actions: many(Request), ...waiting('30s') };
+const Batch = z.array(z.union([ActionView, Refusal])) as z.ZodType<(ActionView | Refusal)[]>;
 
-/** What became of one request. `command` is the id of the command that carried it. */
-export interface Proposed {
-  ref: string;
-  found: Found;
-  joined?: boolean;
-  command?: string;
-}
-
-/** Runs `each` on the items of one requirement at a time, in batches that fit a command, and keeps the items' order. */
-export async function perChain<T extends { ref: string }, R>(
-  items: T[],
-  each: (batch: T[], requirement: string) => Promise<R[]>,
-): Promise<R[]> {
-  const results = new Map<T, R>();
-  const requirements = new Set(items.map(({ ref }) => parseRef(ref).requirement));
-  const batches = [...requirements].flatMap((requirement) => {
-    const own = items.filter(({ ref }) => parseRef(ref).requirement === requirement);
-    return inBatches(own, limits.batchActions, limits.commandBytes / 2).map((batch) => ({ batch, requirement }));
-  });
-  await Promise.all(
-    batches.map(async ({ batch, requirement }) => {
-      for (const [index, result] of (await each(batch, requirement)).entries()) results.set(batch[index] as T, result);
-    }),
-  );
-  return items.map((item) => results.get(item) as R);
-}
-
-async function proposalOf(
-  { backend }: Session,
-  { task, tool, target, args, key, join, runBy }: Asking,
-): Promise<Proposal> {
-  toolNamed(tool);
-  checkRequestSize({ tool, target, args });
-  const large = jsonBytes(args) > limits.inlineArgsBytes;
-  const held = large ? { argsAt: await (await backend.ledger()).content.put(args) } : { args };
-  return {
-    task: parseRef(task).task,
-    key: key ?? newId(),
-    tool,
-    target,
-    ...held,
-    join: (join && !key) || undefined,
-    runBy,
-  };
-}
-
-/** Sends one command's worth of requests to a chain, and returns at its decision. */
-async function sendBatch(session: Session, requirement: string, batch: Member[], waitMs: number): Promise<Proposed[]> {
-  const command = await signIn(session, requirement, { type: 'act', actions: batch.map(({ proposal }) => proposal) });
-  const answer = await sendSigned(session, command, { waitMs });
-  if (!answer) return afterClosing(session, requirement, batch, command.body.by);
-  const items = new Map(answer.verdict?.items?.map((item) => [item.item, item]));
-  const refs = batch.map(({ ref }, index) => items.get(index)?.joined ?? ref);
-  const found = await (answer.more ? readActions(session, refs) : gather(session, refs, answer));
-  return refs.map((ref, index) => {
-    const { fault, joined } = items.get(index) ?? {};
-    return {
-      ref,
-      found: fault ? { fault } : (found[index] as Found),
-      joined: joined !== undefined,
-      command: command.body.id,
-    };
-  });
-}
-
-interface Member {
-  ref: string;
-  proposal: Proposal;
-  asking: Asking;
-}
-
-/** A closed requirement has no workflow left to ask. Its keys still stand for their actions, and all else is denied. */
-async function afterClosing(
+async function actAll(
   session: Session,
-  requirement: string,
-  batch: Member[],
-  actor: string,
-): Promise<Proposed[]> {
-  const known = await readActions(
-    session,
-    batch.map(({ ref }) => ref),
-  );
-  const closed = (await (await session.backend.chains()).statusOf(requirement)) === 'COMPLETED';
-  const fault = closed ? undefined : (await endedFault(session, requirement)).toJSON();
-  return batch.map(({ ref, asking }, index) => {
-    const existing = known[index] as Found;
-    const request = hashOf(normalizeAs(asking));
-    if (!('fault' in existing)) {
-      return { ref, joined: true, found: existing.origin.request === request ? existing : conflict(ref) };
-    }
-    return { ref, found: fault ? { fault } : deniedAsClosed(ref, actor, request, asking) };
-  });
-}
-
-function deniedAsClosed(ref: string, actor: string, request: string, { tool, target }: Asking): Action {
-  const at = iso(Date.now());
-  const finding = builtIn('requirement-closed', 'deny', 'the requirement is closed, so this request is not recorded');
-  return {
-    origin: { ref, actor, at, command: request, item: 0, tool, target, request, preview: '', runBy: 'engine' },
-    ...{ seq: 0, askedAt: at, updatedAt: at, due: false, findings: [finding] },
-    ...{ holds: [], approvals: [], grants: [], changed: [], tries: [] },
-    ending: { state: 'denied', by: 'engine', reason: finding.message },
-  };
-}
-
-/** A request that may still arrive must be repeated under its own key, which the caller may never have seen. */
-function inDoubt(fault: Fault, ref: string): Fault {
-  if (!fault.help.includes(MAY_STILL_APPLY)) return fault;
-  return {
-    ...fault,
-    help: `${fault.help} See: countersign show ${ref}, or repeat it with the key ${parseRef(ref).key}`,
-  };
-}
-
-function conflict(ref: string): Found {
-  return {
-    fault: { code: 'key_conflict', message: `${ref} already stands for another request`, help: 'Use a new key.' },
-  };
-}
-
-/** The store can turn out to hold another request under the ref, whose outcome must not pass for this one's. */
-function ownOrConflict({ ref, joined }: Proposed, found: Found, { asking }: Member): Found {
-  return 'fault' in found || joined || found.origin.request === hashOf(normalizeAs(asking)) ? found : conflict(ref);
-}
-
-/** Proposes actions and waits for them. A request that is refused is reported in its place. */
-export async function propose(session: Session, askings: Asking[], wait: Wait | undefined): Promise<Proposed[]> {
-  const prepared = await Promise.all(
-    askings.map(async (asking): Promise<Member | Proposed> => {
-      try {
-        const proposal = await proposalOf(session, asking);
-        return { ref: `${asking.task}/${proposal.key}`, proposal, asking };
-      } catch (error) {
-        if (!(error instanceof CountersignError)) throw error;
-        return { ref: `${asking.task}/${asking.key ?? ''}`, found: { fault: error.toJSON() } };
-      }
-    }),
-  );
-  const waitMs = (): number =>
-    askings.length > limits.batchActions ? 0 : wait ? wait.deadline - Date.now() : limits.answerMs;
-  // One chain's batches are sent in order, since actions on one file run in the order in which they arrive.
-  const turns = new Map<string, Promise<unknown>>();
-  const sent = await perChain(
-    prepared.filter((member) => 'proposal' in member),
-    async (batch, requirement) => {
-      const before = turns.get(requirement) ?? Promise.resolve();
-      const sending = before.then(() => sendBatch(session, requirement, batch, waitMs()));
-      turns.set(
-        requirement,
-        sending.catch(() => undefined),
-      );
-      const proposed = await sending.catch((error: unknown) => {
-        const fault = faultOf(error);
-        if (fault.code !== 'unavailable' && askings.length === batch.length && batch.length > 1) throw error;
-        return batch.map(({ ref }): Proposed => ({ ref, found: { fault: inDoubt(fault, ref) } }));
-      });
-      const found = proposed.map((one) => one.found);
-      const waited = wait ? await waitFor(session, found, wait) : found;
-      return proposed.map((one, index) => ({
-        ...one,
-        found: ownOrConflict(one, waited[index] as Found, batch[index] as Member),
-      }));
-    },
-  );
-  return prepared.map((member) => ('proposal' in member ? (sent.shift() as Proposed) : member));
-}
-
-export async function presentOrRefusal(
-  session: Session,
-  { ref, found, joined }: Proposed,
-): Promise<ActionView | Refusal> {
-  return 'fault' in found
-    ? { kind: 'refusal', ref, error: found.fault }
-    : { ...(await present(session, found)), joined };
-}
-
-export async function actAll(
-  session: Session,
-  { actions, wait, until }: Checked<'actAll'>,
+  { actions, wait, until }: Given<typeof batch>,
 ): Promise<(ActionView | Refusal)[]> {
   const proposed = await propose(session, actions, { deadline: deadlineOf(wait), until });
   return Promise.all(proposed.map((one) => presentOrRefusal(session, one)));
 }
 
-export async function act(session: Session, { wait, until, ...request }: Checked<'act'>): Promise<ActionView> {
-  const [answer] = (await actAll(session, { actions: [request], wait, until })) as [ActionView | Refusal];
-  if (answer.kind === 'refusal') throw errorOf(answer.error);
-  return answer;
-}
+export const actionVerbs = {
+  /**
+   * Asks for one side effect, and waits up to `wait` (30 s) or until a person is needed. A denial is an answer, not an
+   * error. Give a `key` that you can give again: after a crash, the same key joins the action and sends nothing twice.
+   */
+  act: verb({
+    route: 'POST /actions',
+    summary: 'Ask for a side effect.',
+    input: { ...Request.shape, ...waiting('30s') },
+    output: ActionView,
+    scope: requestScopes,
+    read: byAnswer,
+    async run(session, { wait, until, ...request }) {
+      const [answer] = (await actAll(session, { actions: [request], wait, until })) as [ActionView | Refusal];
+      if (answer.kind === 'refusal') throw errorOf(answer.error);
+      return answer;
+    },
+  }),
 
-export async function show(session: Session, { ref, wait, until }: Checked<'show'>): Promise<ActionView> {
-  const deadline = deadlineOf(wait);
-  const [found] = await waitFor(session, [await readAction(session, ref)], { deadline, until });
-  return present(session, orThrow(found));
-}
+  /** Like `act` for many at once. The answers are in the order of the requests, and one refusal stops no other. */
+  actAll: verb({
+    route: 'POST /batches/actions',
+    summary: 'Ask for many side effects.',
+    input: batch,
+    output: Batch,
+    scope: (input) => ('actions' in input ? [input.actions].flat().flatMap(requestScopes) : []),
+    read: byAnswer,
+    run: actAll,
+  }),
 
-export async function inspect(session: Session, { ref }: Checked<'inspect'>): Promise<SubjectView> {
-  const action = await readAction(session, ref);
-  const { origin, subject, holds } = action;
-  const { content } = await session.backend.ledger();
-  const request = normalizeAs((await storedRequest(content, origin)).request);
-  // Whoever could write to the namespace could show one thing and have another signed, were it not for this check.
-  const bound =
-    !subject || (subject.ref === ref && subject.tool === request.tool && subject.args === hashOf(request.args));
-  const signable =
-    !subject ||
-    holds.length === 0 ||
-    action.digest ===
-      digestOf(
-        subject,
-        holds.map(({ key }) => key),
+  /** An action as it stands. It does not wait unless `wait` is given. */
+  show: verb({
+    route: 'GET /actions/{ref}',
+    summary: 'Show an action.',
+    input: { ref, ...waiting('0') },
+    output: ActionView,
+    scope: 'read',
+    read: byAnswer,
+    mcp: { show_action: { more: 'While it waits or runs, this waits a little for its result.' } },
+    async run(session, { ref, wait, until }) {
+      const deadline = deadlineOf(wait);
+      const [found] = await waitFor(session, [await readAction(session, ref)], { deadline, until });
+      return present(session, orThrow(found));
+    },
+  }),
+
+  /** An action with its whole arguments and diff, read from the store and checked against its digest. */
+  inspect: verb({
+    route: 'GET /actions/{ref}/subject',
+    summary: 'Show all that an approver should read.',
+    input: { ref },
+    output: SubjectView,
+    scope: 'read',
+    read: byAnswer,
+    async run(session, { ref }) {
+      const action = await readAction(session, ref);
+      const { origin, subject, holds } = action;
+      const { content } = await session.backend.ledger();
+      const request = normalizeAs((await storedRequest(content, origin)).request);
+      // Whoever could write to the namespace could show one thing and have another signed, were it not for this check.
+      const bound =
+        !subject || (subject.ref === ref && subject.tool === request.tool && subject.args === hashOf(request.args));
+      const signable =
+        !subject ||
+        holds.length === 0 ||
+        action.digest ===
+          digestOf(
+            subject,
+            holds.map(({ key }) => key),
+          );
+      if (!bound || !signable) {
+        throw new CountersignError(
+          'digest_mismatch',
+          `the stored request of ${ref} does not match its digest`,
+          'Do not approve it.',
+        );
+      }
+      const details = subject?.details ? await content.get<Details>(subject.details) : undefined;
+      return { ...(await present(session, action)), args: request.args, details };
+    },
+  }),
+
+  /** Ends an action that was not sent. Throws `wrong_state` if it comes too late. */
+  cancel: verb({
+    route: 'POST /actions/{ref}/cancel',
+    summary: 'Cancel an action that was not sent.',
+    input: { ref, reason },
+    output: ActionView,
+    scope: 'work',
+    read: byAnswer,
+    mcp: { cancel_action: { for: 'party' } },
+    cli: 'cancel <ref>',
+    async run(session, { ref, reason }) {
+      const answer = await send(session, parseRef(ref).requirement, { type: 'cancel', ref, reason });
+      const [found] = await follow(
+        session,
+        await gather(session, [ref], answer),
+        ({ withdrawal }) => !withdrawal,
+        Date.now() + limits.answerMs,
       );
-  if (!bound || !signable) {
-    throw new CountersignError(
-      'digest_mismatch',
-      `the stored request of ${ref} does not match its digest`,
-      'Do not approve it.',
-    );
-  }
-  const details = subject?.details ? await content.get<Details>(subject.details) : undefined;
-  return { ...(await present(session, action)), args: request.args, details };
-}
+      return present(session, checkWithdrawn(orThrow(found), 'cancel'));
+    },
+  }),
 
-export async function cancel(session: Session, { ref, reason }: Checked<'cancel'>): Promise<ActionView> {
-  const answer = await send(session, parseRef(ref).requirement, { type: 'cancel', ref, reason });
-  const [found] = await follow(
-    session,
-    await gather(session, [ref], answer),
-    ({ withdrawal }) => !withdrawal,
-    Date.now() + limits.answerMs,
-  );
-  return present(session, checkWithdrawn(orThrow(found), 'cancel'));
-}
+  /** Tells approvers that you no longer wait for an action. It stays, and may still run; asking again takes this back. */
+  abandon: verb({
+    route: 'POST /actions/{ref}/abandon',
+    summary: 'Say that you stopped waiting for an action.',
+    input: { ref, reason },
+    output: ActionView,
+    scope: 'work',
+    read: byAnswer,
+    async run(session, input) {
+      const answer = await send(session, parseRef(input.ref).requirement, { type: 'abandon', ...input });
+      return present(session, orThrow((await gather(session, [input.ref], answer))[0]));
+    },
+  }),
 
-export async function abandon(session: Session, input: Checked<'abandon'>): Promise<ActionView> {
-  const answer = await send(session, parseRef(input.ref).requirement, { type: 'abandon', ...input });
-  return present(session, orThrow((await gather(session, [input.ref], answer))[0]));
-}
-
-export async function observe(session: Session, { ref, wait }: Checked<'observe'>): Promise<ActionView> {
-  const answer = await send(session, parseRef(ref).requirement, { type: 'observe', ref });
-  const [found] = await follow(
-    session,
-    await gather(session, [ref], answer),
-    (action) => !action.observe || !unknownTry(action),
-    deadlineOf(wait),
-  );
-  return present(session, orThrow(found));
-}
+  /** Has the engine look at the receiver of an unknown try again. It sends nothing. */
+  observe: verb({
+    route: 'POST /actions/{ref}/observe',
+    summary: 'Look at the receiver of an unknown try.',
+    input: { ref, wait: wait('30s') },
+    output: ActionView,
+    scope: 'work',
+    read: byInput,
+    cli: 'observe <ref>',
+    async run(session, { ref, wait }) {
+      const answer = await send(session, parseRef(ref).requirement, { type: 'observe', ref });
+      const [found] = await follow(
+        session,
+        await gather(session, [ref], answer),
+        (action) => !action.observe || !unknownTry(action),
+        deadlineOf(wait),
+      );
+      return present(session, orThrow(found));
+    },
+  }),
+};

@@ -1,19 +1,20 @@
+import type { Fault } from '../../domain/base/fault.js';
+import { parseRef } from '../../domain/base/refs.js';
+import { iso } from '../../domain/base/time.js';
 import { refsIn } from '../../domain/chain/admission.js';
 import type { Command, Signed } from '../../domain/chain/commands.js';
 import { reconcile } from '../../domain/chain/decide/outcomes.js';
 import type { Event } from '../../domain/chain/events.js';
 import { evolve } from '../../domain/chain/evolve.js';
-import { Story, type Explanation } from '../../domain/views/explain.js';
-import type { Fault } from '../../domain/base/fault.js';
-import { parseRef } from '../../domain/base/refs.js';
 import { initialState } from '../../domain/chain/state.js';
-import { iso } from '../../domain/base/time.js';
+import { Explanation, Story } from '../../domain/views/explain.js';
 import { actionView } from '../../domain/views/views.js';
 import type { Content } from '../../store/content.js';
 import { openJournal, walkJournal, type Journal } from '../evidence/journal.js';
 import { readAction } from '../temporal/reading.js';
 import type { Session } from '../temporal/session.js';
-import type { Checked } from './verbs.js';
+import { ref } from './inputs.js';
+import { verb } from './verb.js';
 
 /** The entry at which an action's story begins. After a reset it may begin on any branch, so all are read. */
 async function firstEntry({ ledger, notes, reading }: Journal, ref: string): Promise<number> {
@@ -31,7 +32,7 @@ async function refusalOf(content: Content, verdict: Event, command: string, ref:
   return items.find(({ item }) => refs[item] === ref)?.fault;
 }
 
-export async function explain(session: Session, { ref }: Checked<'explain'>): Promise<Explanation> {
+async function explain(session: Session, { ref }: { ref: string }): Promise<Explanation> {
   const { requirement } = parseRef(ref);
   const journal = await openJournal(session.backend, requirement, { actions: [ref] });
   const story = new Story();
@@ -71,3 +72,23 @@ export async function explain(session: Session, { ref }: Checked<'explain'>): Pr
     current: journal.source !== 'unreachable',
   };
 }
+
+export const explainVerbs = {
+  /** An action's story: each fact in a row of its own, with who supplied it and whether it was verified. */
+  explain: verb({
+    route: 'GET /actions/{ref}/explanation',
+    summary: "Tell an action's story.",
+    input: { ref },
+    output: Explanation,
+    scope: 'read',
+    read: async (access, run, input) => {
+      if (access.all) return run(input);
+      const action = await access.show(input.ref);
+      if (!(await access.reads(action))) access.refuse(input.ref);
+      const story = await run(input);
+      const hidden = access.hides({ ...action, state: story.state });
+      return { ...story, rows: story.rows.filter(({ kind }) => !hidden || kind !== 'subject') };
+    },
+    run: explain,
+  }),
+};

@@ -1,18 +1,21 @@
-import type { Command, Signed } from '../../domain/chain/commands.js';
+import { z } from 'zod';
 import { CountersignError } from '../../domain/base/fault.js';
 import { newId } from '../../domain/base/ids.js';
-import type { Answer } from '../../domain/chain/protocol.js';
-import type { Grant } from '../../domain/chain/records.js';
+import { Id } from '../../domain/base/names.js';
 import { parseRef } from '../../domain/base/refs.js';
 import { iso } from '../../domain/base/time.js';
-import { grantView, type GrantView } from '../../domain/views/views.js';
+import { GrantTerms, type Command, type Signed } from '../../domain/chain/commands.js';
+import type { Answer } from '../../domain/chain/protocol.js';
+import type { Grant } from '../../domain/chain/records.js';
+import { GrantView, grantView } from '../../domain/views/views.js';
 import { findPrincipal } from '../../home/principals.js';
 import { signedBy } from '../../home/signatures.js';
-import { timeOf } from './inputs.js';
 import { noRequirement, send, type Backend, type Session } from '../temporal/session.js';
-import type { Checked } from './verbs.js';
+import { task, timeOf, When } from './inputs.js';
+import { asItIs, byInput } from './read-rules.js';
+import { verb } from './verb.js';
 
-export async function listGrants({ backend }: Session, { id }: Checked<'listGrants'>): Promise<GrantView[]> {
+async function listGrants({ backend }: Session, { id }: { id: string }): Promise<GrantView[]> {
   const requirement = (await (await backend.chains()).read(id, { tasks: [] }))?.requirement;
   if (!requirement) throw noRequirement(id);
   return grantViews(backend, requirement);
@@ -47,16 +50,45 @@ export async function grantAfter(session: Session, requirement: string, id: stri
   throw new CountersignError('not_found', `${requirement} has no grant "${id}"`, 'Its chain may have been reset.');
 }
 
-export async function giveGrant(
-  session: Session,
-  { id = newId(), until, ...terms }: Checked<'giveGrant'>,
-): Promise<GrantView> {
-  const { requirement, task } = parseRef(terms.task);
-  await send(session, requirement, { type: 'grant.give', grant: { ...terms, id, task, until: timeOf(until) } });
-  return grantAfter(session, requirement, id);
-}
+export const grantVerbs = {
+  /** Answers holds ahead of time, within bounds. It never overrides a denial or a possible duplicate. */
+  giveGrant: verb({
+    route: 'POST /grants',
+    summary: 'Give a standing grant.',
+    input: { ...GrantTerms.shape, id: Id.optional(), task, until: When },
+    output: GrantView,
+    scope: 'oversee',
+    read: byInput,
+    neverByToken: 'give a grant',
+    async run(session, { id = newId(), until, ...terms }) {
+      const { requirement, task } = parseRef(terms.task);
+      await send(session, requirement, { type: 'grant.give', grant: { ...terms, id, task, until: timeOf(until) } });
+      return grantAfter(session, requirement, id);
+    },
+  }),
 
-export async function revokeGrant(session: Session, { id, grant }: Checked<'revokeGrant'>): Promise<GrantView> {
-  await send(session, id, { type: 'grant.revoke', grant });
-  return grantAfter(session, id, grant);
-}
+  /** Ends a grant. Tries that it has released, and that are not yet claimed, wait again. */
+  revokeGrant: verb({
+    route: 'POST /requirements/{id}/grants/revoke',
+    summary: 'Revoke a standing grant.',
+    input: { id: Id, grant: Id },
+    output: GrantView,
+    scope: 'oversee',
+    read: asItIs,
+    async run(session, { id, grant }) {
+      await send(session, id, { type: 'grant.revoke', grant });
+      return grantAfter(session, id, grant);
+    },
+  }),
+
+  /** A requirement's grants, the ended ones too. */
+  listGrants: verb({
+    route: 'GET /requirements/{id}/grants',
+    summary: "List a requirement's grants.",
+    input: { id: Id },
+    output: z.array(GrantView),
+    scope: 'read',
+    read: async (access, run, input) => access.grants(await run(input)),
+    run: listGrants,
+  }),
+};

@@ -1,11 +1,18 @@
 import { z } from 'zod';
 import { CriterionReport, TaskTerms } from '../../domain/chain/commands.js';
 import { durationMs, DurationText } from '../../domain/base/duration.js';
-import { Id, JsonMap, listOf, TaskRef } from '../../domain/base/names.js';
+import { limits } from '../../domain/base/limits.js';
+import { Count, Id, JsonMap, listOf, Ref, TaskRef, Text } from '../../domain/base/names.js';
 import { quote } from '../../domain/base/text.js';
 import { iso } from '../../domain/base/time.js';
 
 // The pieces that the verbs' inputs are made of.
+
+export const task = TaskRef;
+export const ref = Ref;
+export const reason = Text.optional();
+export const limit = Count.optional().describe('At most this many.');
+export const many = <S extends z.ZodType>(item: S) => z.array(item).min(1).max(limits.unfinishedActions);
 
 const Instant = z.iso.datetime({ offset: true, precision: null });
 

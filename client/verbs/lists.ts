@@ -1,15 +1,19 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowExecutionInfo } from '@temporalio/client';
-import pLimit from 'p-limit';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
 import { limits } from '../../domain/base/limits.js';
-import { MANY_ASSIGNEES } from '../../domain/views/search-attributes.js';
-import type { Memo } from '../../domain/chain/protocol.js';
+import { Time } from '../../domain/base/names.js';
 import { requirementOf } from '../../domain/base/refs.js';
-import { actionView, taskView, type TaskView } from '../../domain/views/views.js';
+import type { Memo } from '../../domain/chain/protocol.js';
+import { MANY_ASSIGNEES } from '../../domain/views/search-attributes.js';
+import { ActionView, actionView, TaskView, taskView } from '../../domain/views/views.js';
 import type { Session } from '../temporal/session.js';
 import { ListReader } from '../temporal/silent.js';
-import type { Checked, Output } from './verbs.js';
 import { deadlineOf } from '../temporal/watch.js';
+import { limit, wait } from './inputs.js';
+import { byAnswer } from './read-rules.js';
+import { verb } from './verb.js';
+import pLimit from 'p-limit';
 
 // Questions across requirements. They start from Temporal's lists, which can lag a moment behind the chains.
 
@@ -33,10 +37,18 @@ export function across<T>(
   return Promise.all(chains.map((info) => limit(() => each(idOf(info), info))));
 }
 
+const Listed = z.object({
+  id: z.string(),
+  goal: z.string(),
+  state: z.string(),
+  needs: z.array(z.string()),
+  startedAt: Time,
+});
+
 export async function listRequirements(
   { backend }: Session,
-  { limit }: Checked<'listRequirements'>,
-): Promise<Output<'listRequirements'>> {
+  { limit }: { limit?: number },
+): Promise<z.output<typeof Listed>[]> {
   const chains = await (
     await backend.chains()
   ).list("ExecutionStatus IN ('Running', 'Completed', 'Terminated')", limit);
@@ -58,39 +70,70 @@ export async function listRequirements(
   });
 }
 
-/** A chain's memo usually holds its part of the inbox, so that this costs no query and works while workers are down. */
-export async function inbox({ backend }: Session, { limit }: Checked<'inbox'>): Promise<Output<'inbox'>> {
-  const chains = await backend.chains();
-  const reader = new ListReader(chains);
-  const parts = await across(await chains.list(needing(...NEEDS), limit), async (id, info) => {
-    const { actions = [], tasks = [] } =
-      memoOf(info)?.inbox ?? (await reader.read(id, { actions: 'inbox', tasks: 'inbox' })) ?? {};
-    return [...actions.map(actionView), ...tasks.map((task) => taskView(id, task, actions))];
-  });
-  return reader.finish(parts.flat().slice(0, limit));
-}
+export const listVerbs = {
+  /** Newest first. The list can lag a moment behind the chains. */
+  listRequirements: verb({
+    route: 'GET /requirements',
+    summary: 'List requirements.',
+    input: { limit },
+    output: z.array(Listed),
+    scope: 'read',
+    read: async (access, run, input) =>
+      access.all ? run(input) : access.keep(await run({}), ({ id }) => access.takesPart(id), input.limit),
+    run: listRequirements,
+  }),
 
-export async function readyTasks(
-  { backend, signer, signal }: Session,
-  { wait }: Checked<'readyTasks'>,
-): Promise<TaskView[]> {
-  const deadline = deadlineOf(wait);
-  const { name } = await signer(['act']);
-  const chains = await backend.chains();
-  for (;;) {
-    const reader = new ListReader(chains);
-    const parts = await across(
-      await chains.list(`${RUNNING} AND CountersignReady IN ('${name}', '${MANY_ASSIGNEES}')`),
-      async (id) => {
-        const { tasks = [], actions = [] } = (await reader.read(id, { tasks: 'all', actions: 'unresolved' })) ?? {};
-        return tasks
-          .filter(({ assignee }) => assignee === name)
-          .map((task) => taskView(id, task, actions))
-          .filter(({ ready }) => ready);
-      },
-    );
-    const ready = parts.flat().sort((a, b) => a.addedAt.localeCompare(b.addedAt));
-    if (ready.length > 0 || Date.now() >= deadline || signal?.aborted) return reader.finish(ready);
-    await sleep(Math.min(READY_POLL_MS, deadline - Date.now()));
-  }
-}
+  /** Your tasks that can be worked on now, across requirements. With `wait`, waits for the first. */
+  readyTasks: verb({
+    route: 'GET /tasks',
+    summary: 'List your ready tasks, or wait for one.',
+    input: { wait: wait('0') },
+    output: z.array(TaskView),
+    scope: 'read',
+    read: byAnswer,
+    mcp: { ready_tasks: { for: 'actor' } },
+    async run({ backend, signer, signal }, { wait }) {
+      const deadline = deadlineOf(wait);
+      const { name } = await signer(['act']);
+      const chains = await backend.chains();
+      for (;;) {
+        const reader = new ListReader(chains);
+        const parts = await across(
+          await chains.list(`${RUNNING} AND CountersignReady IN ('${name}', '${MANY_ASSIGNEES}')`),
+          async (id) => {
+            const { tasks = [], actions = [] } = (await reader.read(id, { tasks: 'all', actions: 'unresolved' })) ?? {};
+            return tasks
+              .filter(({ assignee }) => assignee === name)
+              .map((task) => taskView(id, task, actions))
+              .filter(({ ready }) => ready);
+          },
+        );
+        const ready = parts.flat().sort((a, b) => a.addedAt.localeCompare(b.addedAt));
+        if (ready.length > 0 || Date.now() >= deadline || signal?.aborted) return reader.finish(ready);
+        await sleep(Math.min(READY_POLL_MS, deadline - Date.now()));
+      }
+    },
+  }),
+
+  /** All that needs a person, across requirements. It can lag a moment behind the chains. */
+  inbox: verb({
+    route: 'GET /inbox',
+    summary: 'List all that needs a person.',
+    input: { limit },
+    output: z.array(z.union([ActionView, TaskView])),
+    scope: 'read',
+    read: async (access, run, input) =>
+      access.all ? run(input) : (await access.each(await run({}))).slice(0, input.limit),
+    // A chain's memo usually holds its part of the inbox, so that this costs no query and works while workers are down.
+    async run({ backend }, { limit }) {
+      const chains = await backend.chains();
+      const reader = new ListReader(chains);
+      const parts = await across(await chains.list(needing(...NEEDS), limit), async (id, info) => {
+        const { actions = [], tasks = [] } =
+          memoOf(info)?.inbox ?? (await reader.read(id, { actions: 'inbox', tasks: 'inbox' })) ?? {};
+        return [...actions.map(actionView), ...tasks.map((task) => taskView(id, task, actions))];
+      });
+      return reader.finish(parts.flat().slice(0, limit));
+    },
+  }),
+};

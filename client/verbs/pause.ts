@@ -1,12 +1,15 @@
+import { z } from 'zod';
 import { CountersignError } from '../../domain/base/fault.js';
+import { Id } from '../../domain/base/names.js';
+import { iso } from '../../domain/base/time.js';
 import type { Pauses } from '../../domain/chain/pause.js';
 import type { Capability } from '../../domain/policy/policy.js';
-import { iso } from '../../domain/base/time.js';
 import { principalNamed } from '../../home/principals.js';
 import type { Pause } from '../../store/ledger.js';
-import { across, needing } from './lists.js';
 import type { Session } from '../temporal/session.js';
-import type { Checked, Output } from './verbs.js';
+import { across, needing } from './lists.js';
+import { asItIs } from './read-rules.js';
+import { verb } from './verb.js';
 
 // A pause lives in the store, where every worker's next recheck finds it; it needs no worker and no Temporal.
 
@@ -38,25 +41,52 @@ async function change(session: Session, next: (before: Pauses) => Pauses): Promi
   return { all, principals };
 }
 
-export async function pause(session: Session, { principal }: Checked<'pause'>): Promise<Output<'pause'>> {
-  if (principal !== undefined) principalNamed(session.backend.home, principal);
-  return change(session, ({ all, principals }) =>
-    principal === undefined ? { all: true, principals } : { all, principals: [...new Set([...principals, principal])] },
-  );
-}
+const Paused = z.object({ all: z.boolean(), principals: z.array(z.string()) });
 
-export async function resume(session: Session, { principal, general }: Checked<'resume'>): Promise<Output<'resume'>> {
-  const every = principal === undefined && !general;
-  let lifted: Pauses = { all: false, principals: [] };
-  const paused = await change(session, ({ all, principals }) => {
-    lifted = { all: all && (every || !!general), principals: principals.filter((name) => every || name === principal) };
-    return { all: all && !lifted.all, principals: principals.filter((name) => !lifted.principals.includes(name)) };
-  });
-  try {
-    const chains = await session.backend.chains();
-    await across(await chains.list(needing('blocked')), (id) => chains.hint(id, {}));
-  } catch {
-    // The hints only save time: each chain looks again by itself within half a minute.
-  }
-  return { ...paused, lifted };
-}
+export const pauseVerbs = {
+  /** Holds every new try, or one principal's. Nothing is denied, and running tries go on. */
+  pause: verb({
+    route: 'POST /pause',
+    summary: 'Hold new tries.',
+    input: { principal: Id.optional() },
+    output: Paused,
+    scope: 'oversee',
+    read: asItIs,
+    async run(session, { principal }) {
+      if (principal !== undefined) principalNamed(session.backend.home, principal);
+      return change(session, ({ all, principals }) =>
+        principal === undefined
+          ? { all: true, principals }
+          : { all, principals: [...new Set([...principals, principal])] },
+      );
+    },
+  }),
+
+  /** Lifts every pause, or one principal's, or with `general` only the pause of everyone. */
+  resume: verb({
+    route: 'POST /resume',
+    summary: 'Let held tries run.',
+    input: { principal: Id.optional(), general: z.boolean().optional() },
+    output: Paused.extend({ lifted: Paused.describe('The pauses that this call lifted.') }),
+    scope: 'oversee',
+    read: asItIs,
+    async run(session, { principal, general }) {
+      const every = principal === undefined && !general;
+      let lifted: Pauses = { all: false, principals: [] };
+      const paused = await change(session, ({ all, principals }) => {
+        lifted = {
+          all: all && (every || !!general),
+          principals: principals.filter((name) => every || name === principal),
+        };
+        return { all: all && !lifted.all, principals: principals.filter((name) => !lifted.principals.includes(name)) };
+      });
+      try {
+        const chains = await session.backend.chains();
+        await across(await chains.list(needing('blocked')), (id) => chains.hint(id, {}));
+      } catch {
+        // The hints only save time: each chain looks again by itself within half a minute.
+      }
+      return { ...paused, lifted };
+    },
+  }),
+};

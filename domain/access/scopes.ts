@@ -9,7 +9,7 @@ import { quote } from '../base/text.js';
 
 /** The scopes that take no pattern. Besides these there is `act:TOOL:RESOURCE`, where both parts may hold `*`. */
 export const plainScopes = ['read', 'act', 'work', 'plan', 'settle', 'oversee'] as const;
-type PlainScope = (typeof plainScopes)[number];
+export type PlainScope = (typeof plainScopes)[number];
 
 const PART = `(?=[^:])[\\w.-]*(?:\\*[\\w.-]*){0,2}`;
 
@@ -21,34 +21,17 @@ export const Scope = z
       `${quote(input)} is not one of ${plainScopes.join(', ')} or act:TOOL:RESOURCE (such as act:file.*:app)`,
   });
 
-const verbsOf: Partial<Record<PlainScope, string[]>> = {
-  work: ['startTask', 'reportTask', 'askOwner', 'finish', 'cancel', 'abandon', 'observe'],
-  plan: [
-    ...['openRequirement', 'closeRequirement', 'addTask', 'reviseTask', 'cancelTask'],
-    ...['acceptTask', 'reworkTask', 'answerQuestion'],
-  ],
-  settle: ['settle'],
-};
-
 /** Scopes are named in a header, so nothing but a name's characters gets into one. */
 const part = (text: unknown): string =>
   (typeof text === 'string' ? text : '').slice(0, limits.idChars).replace(/[^\w.-]/g, '_');
 
-function requestScopes(request: unknown): string[] {
+/** The scopes that a request needs, which is not checked yet. */
+export function requestScopes(request: unknown): string[] {
   const { tool, target, args } = isObject(request) ? request : {};
   const from = (tool === 'file.copy' || tool === 'file.move') && isObject(args) ? args.from : undefined;
   return [target, from]
     .filter((named) => typeof named === 'string')
     .map((named) => `act:${part(tool)}:${part(splitTarget(named).resource)}`);
-}
-
-/** The scopes that a verb needs with this input. A verb that is not named here needs `read` for a GET, else `oversee`. */
-export function scopesFor(verb: string, input: object, method: 'GET' | 'POST' = 'GET'): string[] {
-  // Its authority is the signature that it carries.
-  if (verb === 'submit') return [];
-  if (verb === 'act' || verb === 'take') return [...new Set(requestScopes(input))];
-  if ('actions' in input && verb === 'actAll') return [...new Set([input.actions].flat().flatMap(requestScopes))];
-  return [plainScopes.find((scope) => verbsOf[scope]?.includes(verb)) ?? (method === 'GET' ? 'read' : 'oversee')];
 }
 
 function gives(held: string, needed: string): boolean {

@@ -8,31 +8,6 @@ import type { Verdict } from './state.js';
 
 export const CHAIN_WORKFLOW = 'chain';
 
-/** Accepted while every worker is down. */
-export const signalCommands = ['approve', 'reject', 'settle', 'retry'] as const satisfies Command['type'][];
-
-/** Answered when they are applied. One that overflows travels as a signal of the same name. */
-export const updateCommands = [
-  'requirement.open',
-  'requirement.close',
-  'task.add',
-  'task.revise',
-  'task.cancel',
-  'task.start',
-  'task.report',
-  'task.accept',
-  'task.rework',
-  'task.ask',
-  'task.answer',
-  'grant.give',
-  'grant.revoke',
-  'act',
-  'finish',
-  'cancel',
-  'abandon',
-  'observe',
-] as const satisfies Command['type'][];
-
 /** An unsigned hint to look in the store: at these actions, or with no refs at all that are open. It decides nothing. */
 export const LOOK_SIGNAL = 'look';
 export interface Hint {

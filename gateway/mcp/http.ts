@@ -1,9 +1,8 @@
 import type { HttpBindings } from '@hono/node-server';
 import { createMcpHandler, isJSONRPCRequest, type Server } from '@modelcontextprotocol/server';
-import { verbs } from '../../client/verbs/verbs.js';
+import { scopesFor } from '../../client/verbs/verbs.js';
 import { TaskRef } from '../../domain/base/names.js';
 import { newId } from '../../domain/base/ids.js';
-import { scopesFor } from '../../domain/access/scopes.js';
 import { validate } from '../../domain/base/validate.js';
 import { authenticate, requireScopes } from '../bearer.js';
 import type { Mount } from '../gateway.js';
@@ -18,7 +17,7 @@ function scopesIn(messages: unknown[], toolbox: Toolbox): string[] {
     if (!isJSONRPCRequest(message) || message.method !== 'tools/call') return [];
     try {
       const { verb, input } = toolbox.orderOf(message.params as ToolCall);
-      return scopesFor(verb, input, verbs[verb].method);
+      return scopesFor(verb, input);
     } catch {
       return [];
     }

@@ -1,5 +1,7 @@
 import type { Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
+import { verbNames } from '../../client/http/routes.js';
+import type { McpTool } from '../../client/verbs/verb.js';
 import { verbs, type VerbName } from '../../client/verbs/verbs.js';
 import type { JsonObject } from '../../domain/base/json.js';
 import { Id } from '../../domain/base/names.js';
@@ -67,46 +69,17 @@ function effectTool(tool: ToolName): OwnTool {
   };
 }
 
-interface VerbTool {
-  verb: VerbName;
-  for?: (standing: Standing) => boolean;
-  /** The input that may be left out, and is then the endpoint's own task or requirement. */
-  own?: 'task' | 'parent' | 'id';
-  more?: string;
-}
-
-const works = ({ works }: Standing): boolean => works;
-const oversees = ({ oversees }: Standing): boolean => oversees;
-const either = (standing: Standing): boolean => standing.works || standing.oversees;
-const plans = (standing: Standing): boolean => standing.can('plan');
-
-/** Approving, rejecting, settling and retrying are for people, and are no tools. */
-const verbTools: Record<string, VerbTool> = {
-  show_action: { verb: 'show', more: 'While it waits or runs, this waits a little for its result.' },
-  cancel_action: { verb: 'cancel', for: either },
-  show_task: { verb: 'showTask', own: 'task', more: 'It holds the goal, the scope and the criteria.' },
-  report_task: { verb: 'reportTask', own: 'task', for: works, more: 'After that the task takes no more actions.' },
-  ask_owner: {
-    verb: 'askOwner',
-    own: 'task',
-    for: works,
-    more: 'While it is open, asking the same joins it. show_task has the answers: asking again after one is a new question.',
-  },
-  start_task: { verb: 'startTask', own: 'task', for: (to) => to.works && Object.keys(to.config.pools).length > 0 },
-  ready_tasks: { verb: 'readyTasks', for: (standing) => standing.can('act') },
-  add_subtask: { verb: 'addTask', own: 'parent', for: either, more: 'A subtask can only narrow its parent.' },
-  add_task: { verb: 'addTask', for: plans },
-  revise_task: { verb: 'reviseTask', own: 'task', for: oversees },
-  cancel_task: { verb: 'cancelTask', for: oversees },
-  accept_task: { verb: 'acceptTask', own: 'task', for: oversees, more: 'Read it first, with show_task.' },
-  rework_task: { verb: 'reworkTask', own: 'task', for: oversees },
-  answer_question: { verb: 'answerQuestion', own: 'task', for: oversees },
-  show_requirement: { verb: 'showRequirement', own: 'id' },
-  open_requirement: { verb: 'openRequirement', own: 'id', for: plans },
-  close_requirement: { verb: 'closeRequirement', own: 'id', for: ({ closes }) => closes },
+const audiences: Record<NonNullable<McpTool['for']>, (standing: Standing) => boolean> = {
+  actor: (standing) => standing.can('act'),
+  planner: (standing) => standing.can('plan'),
+  assignee: ({ works }) => works,
+  pooledAssignee: ({ works, config }) => works && Object.keys(config.pools).length > 0,
+  overseer: ({ oversees }) => oversees,
+  party: ({ works, oversees }) => works || oversees,
+  closer: ({ closes }) => closes,
 };
 
-function verbTool({ verb, own, more, for: isFor = () => true }: VerbTool): OwnTool {
+function verbTool(verb: VerbName, { own, more, for: audience }: McpTool): OwnTool {
   const { summary, method, input } = verbs[verb];
   const { until, ...shape } = input.shape as Record<string, z.ZodType>;
   if (shape.task) shape.task = z.string().describe('TASK, or REQUIREMENT/TASK.');
@@ -118,7 +91,7 @@ function verbTool({ verb, own, more, for: isFor = () => true }: VerbTool): OwnTo
       .describe(`Default: this ${own === 'id' ? 'requirement' : 'task'}.`);
   return {
     describe: (standing) =>
-      isFor(standing)
+      !audience || audiences[audience](standing)
         ? {
             description: more ? `${summary} ${more}` : summary,
             inputSchema: schemaOf(shape),
@@ -142,5 +115,7 @@ export const ownTools = new Map<string, OwnTool>([
   ...toolNames
     .filter((tool) => tools[tool].resource in TARGETS)
     .map((tool) => [nameOf(tool), effectTool(tool)] as const),
-  ...Object.entries(verbTools).map(([name, tool]) => [name, verbTool(tool)] as const),
+  ...verbNames.flatMap((verb) =>
+    Object.entries(verbs[verb].mcp ?? {}).map(([name, tool]) => [name, verbTool(verb, tool)] as const),
+  ),
 ]);

@@ -1,5 +1,5 @@
 import type { Tool } from '@modelcontextprotocol/server';
-import { askCatalog } from '../../client/verbs/catalog.js';
+import { askCatalog } from '../../client/temporal/catalog.js';
 import type { Backend } from '../../client/temporal/session.js';
 import type { Config } from '../../domain/config/config.js';
 import { CountersignError, faultOf } from '../../domain/base/fault.js';

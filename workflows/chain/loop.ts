@@ -1,6 +1,6 @@
 import { allHandlersFinished, ApplicationFailure, condition } from '@temporalio/workflow';
 import { refsIn, type Admission } from '../../domain/chain/admission.js';
-import { decide } from '../../domain/chain/decide/index.js';
+import { commands, decide } from '../../domain/chain/decide/index.js';
 import { close } from '../../domain/chain/decide/plan.js';
 import { excerptFor } from '../../domain/chain/excerpt.js';
 import type { Fault } from '../../domain/base/fault.js';
@@ -198,7 +198,7 @@ export class Loop {
 
   /** A settlement or a retry must not be decided while the true outcome lies in the store. */
   private async lookBefore(admission: Admission): Promise<void> {
-    if (!('command' in admission) || !['settle', 'retry'].includes(admission.command.type)) return;
+    if (!('command' in admission) || !commands[admission.command.type].needsOutcomes) return;
     await this.reconciler.at(refsIn(admission.command).flatMap((ref) => this.core.state.actions.get(ref) ?? []));
   }
 

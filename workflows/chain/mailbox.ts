@@ -13,7 +13,8 @@ import { emptyAnswer } from '../../domain/views/answer.js';
 import { faultOf, type Fault } from '../../domain/base/fault.js';
 import { checkJson, isObject, jsonBytes } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
-import { signalCommands, updateCommands, type Answer } from '../../domain/chain/protocol.js';
+import { commandNamed, commands } from '../../domain/chain/decide/index.js';
+import type { Answer } from '../../domain/chain/protocol.js';
 import type { Core } from './core.js';
 import { GARBLED } from '../sdk/payload-converter.js';
 import type { Replies } from './replies.js';
@@ -32,20 +33,6 @@ export interface Unheard {
   refs: string[];
   mail?: Mail;
 }
-
-/** Commands that can never stop a try, and so hold none up. */
-const HARMLESS: string[] = [
-  'act',
-  'approve',
-  'finish',
-  'abandon',
-  'observe',
-  'grant.give',
-  'task.add',
-  'task.start',
-  'task.ask',
-  'task.answer',
-];
 
 function read(name: string, payload: unknown): Mail {
   const refuse = (fault: Fault): Mail => ({ name, fault });
@@ -92,17 +79,16 @@ export class Mailbox {
     // What came with the first task is handed over name by name to named handlers, but in order to default ones.
     setDefaultSignalHandler((name, payload, patience) => this.takeSignal(name, payload, patience));
     setDefaultUpdateHandler((name, payload, patience) => {
-      if (updateCommands.some((known) => known === name)) return this.takeUpdate(read(name, payload), patience);
+      if (commandNamed(name)?.sentAs === 'update') return this.takeUpdate(read(name, payload), patience);
       throw ApplicationFailure.nonRetryable(`there is no update ${name}`, 'invalid_input');
     });
     // Setting it has drained those. From here on the SDK refuses an unknown name before it reaches the history.
     setDefaultUpdateHandler(undefined);
-    for (const name of [...signalCommands, ...updateCommands]) {
+    for (const [name, { sentAs }] of Object.entries(commands)) {
       setHandler(defineSignal<[unknown, unknown]>(name), (payload, patience) =>
         this.takeSignal(name, payload, patience),
       );
-    }
-    for (const name of updateCommands) {
+      if (sentAs === 'signal') continue;
       const handle = (payload: unknown, patience: unknown) => this.takeUpdate({ name, payload }, patience);
       setHandler(defineUpdate<Answer, [unknown, unknown]>(name), handle, {
         // What a validator refuses never reaches the history.
@@ -115,9 +101,9 @@ export class Mailbox {
   }
 
   private takeSignal(name: string, payload: unknown, patience: unknown): void {
-    const isOneOf = (names: readonly string[]): boolean => names.includes(name);
-    if (isOneOf(signalCommands)) this.enqueue({ mail: read(name, payload) });
-    else if (isOneOf(updateCommands)) this.enqueue({ mail: read(name, payload), waitMs: waitMsIn(patience) });
+    const sentAs = commandNamed(name)?.sentAs;
+    if (sentAs === 'signal') this.enqueue({ mail: read(name, payload) });
+    else if (sentAs === 'update') this.enqueue({ mail: read(name, payload), waitMs: waitMsIn(patience) });
     else this.core.timer.wake();
   }
 
@@ -165,7 +151,7 @@ export class Mailbox {
 
   /** Whether a command that could stop a try is still to be applied. */
   get mayStop(): boolean {
-    return this.queue.some(({ mail }) => !HARMLESS.includes(mail.name));
+    return this.queue.some(({ mail }) => commandNamed(mail.name)?.stopsTry ?? true);
   }
 
   /** Refuses the waiting updates. Signals and what a reset reapplied stay: nobody would send them again. */

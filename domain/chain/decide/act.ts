@@ -10,6 +10,11 @@ import { parseRef } from '../../base/refs.js';
 import type { State } from '../state.js';
 import { taskNamed, unresolvedActions } from '../tasks.js';
 import { later } from '../../base/time.js';
+import type { CommandRows } from './row.js';
+
+export const actCommands = {
+  act: { decide: act, by: ['act'], sentAs: 'update', stopsTry: false },
+} satisfies Partial<CommandRows>;
 
 /** The action that a command names, whether the chain or the store holds it. */
 export function findAction(state: State, { archived }: Admitted, ref: string): Action | undefined {
@@ -44,7 +49,7 @@ export function* eachItem<T>(
   return items;
 }
 
-export function act(state: State, admitted: Admitted<'act'>, now: string): Decision<Item[]> {
+function act(state: State, admitted: Admitted<'act'>, now: string): Decision<Item[]> {
   let unresolved = unresolvedActions(state).length;
   return eachItem(admitted.command.actions, function* (asked, item) {
     const origin = originOf(admitted, asked, item);

@@ -9,6 +9,16 @@ import { isOpen, type State } from '../state.js';
 import { lineageOf } from '../tasks.js';
 import { actionNamed, eachItem } from './act.js';
 import { end, isPending } from './ending.js';
+import type { CommandRows } from './row.js';
+
+export const answerCommands = {
+  approve: { decide: approve, by: ['approve'], sentAs: 'signal', stopsTry: false },
+  reject: { decide: reject, by: ['approve'], sentAs: 'signal', stopsTry: true },
+  cancel: { decide: cancel, by: ['act', 'plan', 'approve'], sentAs: 'update', stopsTry: true },
+  settle: { decide: settle, by: ['settle'], sentAs: 'signal', stopsTry: true, needsOutcomes: true },
+  retry: { decide: retry, by: ['retry'], sentAs: 'signal', stopsTry: true, needsOutcomes: true },
+  observe: { decide: observe, by: [], sentAs: 'update', stopsTry: false },
+} satisfies Partial<CommandRows>;
 
 // What people say about an action.
 
@@ -24,7 +34,7 @@ function tooLate(action: Action, verb: string): never {
 
 const lineageFor = (state: State, action: Action) => lineageOf(state, parseRef(action.origin.ref).task);
 
-export function approve(state: State, admitted: Admitted<'approve'>): Decision<Item[]> {
+function approve(state: State, admitted: Admitted<'approve'>): Decision<Item[]> {
   const { command, signer, hash } = admitted;
   requireOwnKey(signer, 'approve');
   return eachItem(command.approvals, function* ({ ref, digest }) {
@@ -55,7 +65,7 @@ export function approve(state: State, admitted: Admitted<'approve'>): Decision<I
   });
 }
 
-export function* reject(state: State, admitted: Admitted<'reject'>): Decision {
+function* reject(state: State, admitted: Admitted<'reject'>): Decision {
   const { command, signer } = admitted;
   const action = actionNamed(state, admitted, command.ref);
   if (signer.name !== reviewerOf(lineageFor(state, action))) requireCapability(signer, 'approve');
@@ -64,7 +74,7 @@ export function* reject(state: State, admitted: Admitted<'reject'>): Decision {
   yield* end(action, { state: 'rejected', by: signer.name, reason: command.reason });
 }
 
-export function* cancel(state: State, admitted: Admitted<'cancel'>): Decision {
+function* cancel(state: State, admitted: Admitted<'cancel'>): Decision {
   const { command, signer } = admitted;
   const action = actionNamed(state, admitted, command.ref);
   const parties = [action.origin.actor, ...lineageFor(state, action).map(({ owner }) => owner)];
@@ -77,7 +87,7 @@ export function* cancel(state: State, admitted: Admitted<'cancel'>): Decision {
   yield* end(action, { state: 'cancelled', by: signer.name, reason: command.reason ?? `${signer.name} cancelled it` });
 }
 
-export function* settle(state: State, admitted: Admitted<'settle'>, now: string): Decision {
+function* settle(state: State, admitted: Admitted<'settle'>, now: string): Decision {
   const { ref, try: number, outcome, note, observed, observedAt, by } = admitted.command;
   requireCapability(admitted.signer, 'settle');
   const action = actionNamed(state, admitted, ref);
@@ -91,7 +101,7 @@ export function* settle(state: State, admitted: Admitted<'settle'>, now: string)
   yield { type: 'try.settled', ref, try: number, settlement };
 }
 
-export function* retry(state: State, admitted: Admitted<'retry'>): Decision {
+function* retry(state: State, admitted: Admitted<'retry'>): Decision {
   const { ref, try: number, by, at } = admitted.command;
   requireOwnKey(admitted.signer, 'retry');
   requireCapability(admitted.signer, 'retry');
@@ -109,7 +119,7 @@ export function* retry(state: State, admitted: Admitted<'retry'>): Decision {
   yield { type: 'action.retried', ref, try: number, by, askedAt: at };
 }
 
-export function* observe(state: State, admitted: Admitted<'observe'>): Decision {
+function* observe(state: State, admitted: Admitted<'observe'>): Decision {
   const { ref, by } = admitted.command;
   const action = actionNamed(state, admitted, ref);
   if (!unknownTry(action)) wrongState(action, 'only an unknown try is observed');

@@ -8,11 +8,17 @@ import { clip } from '../../base/text.js';
 import { actionNamed } from './act.js';
 import { end, isPending } from './ending.js';
 import { recordOutcome } from './outcomes.js';
+import type { CommandRows } from './row.js';
+
+export const callerCommands = {
+  finish: { decide: finish, by: ['act'], sentAs: 'update', stopsTry: false },
+  abandon: { decide: abandon, by: ['act'], sentAs: 'update', stopsTry: false },
+} satisfies Partial<CommandRows>;
 
 // What the caller of an action says about it.
 
 /** The caller's own word on a try that it ran. */
-export function* finish(state: State, admitted: Admitted<'finish'>, now: string): Decision {
+function* finish(state: State, admitted: Admitted<'finish'>, now: string): Decision {
   const { ref, try: number, outcome, reason, result, resultAt, by } = admitted.command;
   const action = actionNamed(state, admitted, ref);
   if (action.origin.actor !== by || action.origin.runBy !== 'caller') {
@@ -42,7 +48,7 @@ export function* finish(state: State, admitted: Admitted<'finish'>, now: string)
 }
 
 /** A time-out looks the same as a change of mind, so the action stays, and its approver is told. */
-export function* abandon(state: State, admitted: Admitted<'abandon'>): Decision {
+function* abandon(state: State, admitted: Admitted<'abandon'>): Decision {
   const { ref, by, reason } = admitted.command;
   const action = actionNamed(state, admitted, ref);
   if (action.origin.actor !== by) forbid(`${ref} is not an action of ${by}`, 'Only its caller stops waiting for it.');

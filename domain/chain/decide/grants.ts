@@ -6,8 +6,14 @@ import type { State } from '../state.js';
 import { familyOf, taskNamed, unresolvedActions } from '../tasks.js';
 import { end } from './ending.js';
 import { requireOpen } from './plan.js';
+import type { CommandRows } from './row.js';
 
-export function* giveGrant(state: State, { command, signer, hash }: Admitted<'grant.give'>, now: string): Decision {
+export const grantCommands = {
+  'grant.give': { decide: giveGrant, by: ['approve'], sentAs: 'update', stopsTry: false },
+  'grant.revoke': { decide: revokeGrant, by: ['approve'], sentAs: 'update', stopsTry: true },
+} satisfies Partial<CommandRows>;
+
+function* giveGrant(state: State, { command, signer, hash }: Admitted<'grant.give'>, now: string): Decision {
   const { grant } = command;
   requireOwnKey(signer, 'give a grant');
   requireCapability(signer, 'approve');
@@ -41,7 +47,7 @@ export function* giveGrant(state: State, { command, signer, hash }: Admitted<'gr
   }
 }
 
-export function* revokeGrant(state: State, { command, signer }: Admitted<'grant.revoke'>): Decision {
+function* revokeGrant(state: State, { command, signer }: Admitted<'grant.revoke'>): Decision {
   requireCapability(signer, 'approve');
   const grant = state.grants.get(command.grant);
   if (!grant) {

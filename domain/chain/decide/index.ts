@@ -1,45 +1,36 @@
 import type { Admission, Admitted } from '../admission.js';
-import type { Decision, Item } from '../events.js';
+import type { Command } from '../commands.js';
+import type { Decision } from '../events.js';
 import { CountersignError, errorOf } from '../../base/fault.js';
 import { limits } from '../../base/limits.js';
 import type { State } from '../state.js';
 import { later } from '../../base/time.js';
-import { act } from './act.js';
-import { approve, cancel, observe, reject, retry, settle } from './answers.js';
-import { abandon, finish } from './caller.js';
-import { giveGrant, revokeGrant } from './grants.js';
-import { addTask, cancelTask, closeRequirement, openRequirement, reviseTask } from './plan.js';
-import { answerQuestion, askQuestion } from './questions.js';
-import { reportTask, reviewTask } from './review.js';
-import { startTask } from './seats.js';
+import { actCommands } from './act.js';
+import { answerCommands } from './answers.js';
+import { callerCommands } from './caller.js';
+import { grantCommands } from './grants.js';
+import { planCommands } from './plan.js';
+import { questionCommands } from './questions.js';
+import { reviewCommands } from './review.js';
+import { seatCommands } from './seats.js';
+import type { CommandRow, CommandRows } from './row.js';
 
-type Name = Admitted['command']['type'];
-type Handler<T extends Name> = (state: State, admitted: Admitted<T>, now: string) => Decision<Item[] | void>;
-
-const handlers: { [T in Name]: Handler<T> } = {
-  'requirement.open': openRequirement,
-  'requirement.close': closeRequirement,
-  'task.add': addTask,
-  'task.revise': reviseTask,
-  'task.cancel': cancelTask,
-  'task.start': startTask,
-  'task.report': reportTask,
-  'task.accept': reviewTask,
-  'task.rework': reviewTask,
-  'task.ask': askQuestion,
-  'task.answer': answerQuestion,
-  'grant.give': giveGrant,
-  'grant.revoke': revokeGrant,
-  act,
-  finish,
-  cancel,
-  abandon,
-  observe,
-  approve,
-  reject,
-  settle,
-  retry,
+/** Every command, once. Each subject's rows stand beside the functions that decide them. */
+export const commands: CommandRows = {
+  ...planCommands,
+  ...seatCommands,
+  ...reviewCommands,
+  ...questionCommands,
+  ...grantCommands,
+  ...actCommands,
+  ...callerCommands,
+  ...answerCommands,
 };
+
+/** The row of whatever arrived under this name, if it is a command's. */
+export function commandNamed(name: string): CommandRow<Command['type']> | undefined {
+  return Object.hasOwn(commands, name) ? (commands[name as Command['type']] as CommandRow<Command['type']>) : undefined;
+}
 
 /** What follows from one command. A command is applied once; a repeat changes nothing and keeps its first verdict. */
 export function* decide(state: State, admission: Admission, now: string): Decision {
@@ -53,7 +44,7 @@ export function* decide(state: State, admission: Admission, now: string): Decisi
   try {
     checkTimely(state, admission, now);
     if (admission.fault) throw errorOf(admission.fault);
-    const items = yield* (handlers[command.type] as Handler<Name>)(state, admission, now);
+    const items = yield* (commands[command.type] as CommandRow<Command['type']>).decide(state, admission, now);
     yield { type: 'command.applied', id, by, signedAt, items: items ?? [] };
   } catch (error) {
     if (!(error instanceof CountersignError)) throw error;

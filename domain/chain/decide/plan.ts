@@ -12,6 +12,15 @@ import { familyOf, isEnded, lineageOf, taskNamed, unresolvedActions } from '../t
 import { end, isPending, movedEnding } from './ending.js';
 import { isBound } from './judgement.js';
 import { checkDependencies, checkNarrows, checkPlan, widening } from './terms.js';
+import type { CommandRows } from './row.js';
+
+export const planCommands = {
+  'requirement.open': { decide: openRequirement, by: ['plan'], sentAs: 'update', stopsTry: true },
+  'requirement.close': { decide: closeRequirement, by: ['plan', 'approve'], sentAs: 'update', stopsTry: true },
+  'task.add': { decide: addTask, by: ['plan'], sentAs: 'update', stopsTry: false },
+  'task.revise': { decide: reviseTask, by: ['plan', 'approve'], sentAs: 'update', stopsTry: true },
+  'task.cancel': { decide: cancelTask, by: ['plan', 'approve'], sentAs: 'update', stopsTry: true },
+} satisfies Partial<CommandRows>;
 
 // Opening, shaping and closing the work.
 
@@ -39,7 +48,7 @@ export function requireOverseer(state: State, task: Task, signer: Signer, verb: 
   forbid(`${signer.name} may not ${verb} ${state.id}/${task.id}`, `Its owner (${task.owner}) or a manager can.`);
 }
 
-export function* openRequirement(state: State, admitted: Admitted<'requirement.open'>, now: string): Decision {
+function* openRequirement(state: State, admitted: Admitted<'requirement.open'>, now: string): Decision {
   const { command, signer, types = {} } = admitted;
   const { goal, tasks = [] } = command;
   requireCapability(signer, 'plan');
@@ -54,7 +63,7 @@ export function* openRequirement(state: State, admitted: Admitted<'requirement.o
   for (const spec of planned) yield { type: 'task.added', task: newTask(spec, signer, false, now) };
 }
 
-export function* closeRequirement(state: State, { command, signer }: Admitted<'requirement.close'>): Decision {
+function* closeRequirement(state: State, { command, signer }: Admitted<'requirement.close'>): Decision {
   if (signer.name !== state.requirement?.owner && !isManager(signer)) {
     forbid(`${signer.name} may not close ${state.id}`, 'Whoever opened it, or a manager, can.');
   }
@@ -86,7 +95,7 @@ function repeats(state: State, spec: TaskSpec, signer: Signer): boolean {
   return task?.owner === signer.name && task.state !== 'cancelled' && same;
 }
 
-export function* addTask(state: State, { command, signer, types = {} }: Admitted<'task.add'>, now: string): Decision {
+function* addTask(state: State, { command, signer, types = {} }: Admitted<'task.add'>, now: string): Decision {
   const { task: spec } = command;
   requireOpen(state);
   const parent = spec.parent === undefined ? undefined : taskNamed(state, spec.parent);
@@ -110,7 +119,7 @@ export function* addTask(state: State, { command, signer, types = {} }: Admitted
   yield { type: 'task.added', task: newTask(spec, signer, handedDown, now) };
 }
 
-export function* reviseTask(state: State, { command, signer, types = {} }: Admitted<'task.revise'>): Decision {
+function* reviseTask(state: State, { command, signer, types = {} }: Admitted<'task.revise'>): Decision {
   const task = taskNamed(state, command.task);
   requireOverseer(state, task, signer, 'revise');
   requireTaskState(state, task, 'active', 'reported');
@@ -160,7 +169,7 @@ export function* outdateActions(state: State, task: Task): Decision {
   }
 }
 
-export function* cancelTask(state: State, { command, signer }: Admitted<'task.cancel'>): Decision {
+function* cancelTask(state: State, { command, signer }: Admitted<'task.cancel'>): Decision {
   const task = taskNamed(state, command.task);
   requireOverseer(state, task, signer, 'cancel');
   if (task.state === 'cancelled') return;

@@ -7,10 +7,16 @@ import type { State } from '../state.js';
 import { taskNamed } from '../tasks.js';
 import { requireOverseer } from './plan.js';
 import { ownTask } from './review.js';
+import type { CommandRows } from './row.js';
+
+export const questionCommands = {
+  'task.ask': { decide: askQuestion, by: ['act'], sentAs: 'update', stopsTry: false },
+  'task.answer': { decide: answerQuestion, by: ['plan', 'approve'], sentAs: 'update', stopsTry: false },
+} satisfies Partial<CommandRows>;
 
 // In the first edition a task has one question, which the next replaces, and which only an active task has answered.
 
-export function* askQuestion(state: State, { command, signer, edition }: Admitted<'task.ask'>, now: string): Decision {
+function* askQuestion(state: State, { command, signer, edition }: Admitted<'task.ask'>, now: string): Decision {
   const task = ownTask(state, command.task, signer, 'ask about', 'active');
   const standing = edition ? openQuestions(task) : questionsOf(task);
   // Asking an open question again is how an assignee goes back to waiting for the answer.
@@ -24,7 +30,7 @@ export function* askQuestion(state: State, { command, signer, edition }: Admitte
   yield { type: 'task.asked', task: task.id, question, beside: edition ? true : undefined };
 }
 
-export function* answerQuestion(state: State, { command, signer, edition }: Admitted<'task.answer'>): Decision {
+function* answerQuestion(state: State, { command, signer, edition }: Admitted<'task.answer'>): Decision {
   const task = taskNamed(state, command.task);
   const ref = `${state.id}/${task.id}`;
   requireOverseer(state, task, signer, 'answer for');

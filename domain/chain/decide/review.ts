@@ -10,6 +10,13 @@ import { familyOf, isEnded, taskNamed, unresolvedActions } from '../tasks.js';
 import { plural } from '../../base/text.js';
 import { actionNamed } from './act.js';
 import { cancelFamily, outdateActions, requireOverseer, requireTaskState } from './plan.js';
+import type { CommandRows } from './row.js';
+
+export const reviewCommands = {
+  'task.report': { decide: reportTask, by: ['act'], sentAs: 'update', stopsTry: true },
+  'task.accept': { decide: reviewTask, by: ['plan', 'approve'], sentAs: 'update', stopsTry: true },
+  'task.rework': { decide: reviewTask, by: ['plan', 'approve'], sentAs: 'update', stopsTry: true },
+} satisfies Partial<CommandRows>;
 
 // Reports and their review.
 
@@ -27,7 +34,7 @@ export function citationOf(ref: string, state: ActionState): Citation {
   return { ref, state, proof: state === 'succeeded' };
 }
 
-export function* reportTask(state: State, admitted: Admitted<'task.report'>, now: string): Decision {
+function* reportTask(state: State, admitted: Admitted<'task.report'>, now: string): Decision {
   const { summary, criteria, by } = admitted.command;
   const task = ownTask(state, admitted.command.task, admitted.signer, 'report on', 'active', 'reported');
   const stray = criteria.find(({ criterion }) => criterion > task.criteria.length);
@@ -81,7 +88,7 @@ function warningsOn(state: State, task: Task, report: Omit<Report, 'warnings'>):
   ].filter((warning) => warning !== false);
 }
 
-export function* reviewTask(
+function* reviewTask(
   state: State,
   { command, signer }: Admitted<'task.accept' | 'task.rework'>,
   now: string,

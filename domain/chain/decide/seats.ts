@@ -4,9 +4,14 @@ import { CountersignError } from '../../base/fault.js';
 import type { State } from '../state.js';
 import { lineageOf, notAccepted } from '../tasks.js';
 import { ownTask } from './review.js';
+import type { CommandRows } from './row.js';
+
+export const seatCommands = {
+  'task.start': { decide: startTask, by: ['act'], sentAs: 'update', stopsTry: false },
+} satisfies Partial<CommandRows>;
 
 /** Asks for a slot in a pool, or renews the lease on one. The pool's own workflow answers. */
-export function* startTask(state: State, { command, signer }: Admitted<'task.start'>): Decision {
+function* startTask(state: State, { command, signer }: Admitted<'task.start'>): Decision {
   const task = ownTask(state, command.task, signer, 'start', 'active');
   // It would hold a slot that the tasks which it waits for may need.
   const unmet = new Set(lineageOf(state, task.id).flatMap(({ after }) => notAccepted(state, after)));

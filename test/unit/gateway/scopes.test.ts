@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { missingScopes, Scope, scopesFor } from '../../../domain/access/scopes.js';
+import { scopesFor, verbs } from '../../../client/verbs/verbs.js';
+import { missingScopes, Scope } from '../../../domain/access/scopes.js';
 
 test('a copy needs both of its resources, and a batch those of every request', () => {
   const copy = { tool: 'file.copy', target: 'app:a', args: { from: 'vault:b' } };
@@ -12,8 +13,9 @@ test('a copy needs both of its resources, and a batch those of every request', (
   ]);
 });
 
-test('a verb that nobody placed is not open to a reading token unless it is a GET', () => {
-  expect([scopesFor('later', {}, 'GET'), scopesFor('later', {}, 'POST')]).toEqual([['read'], ['oversee']]);
+test('a token that may only read can call no verb but a GET', () => {
+  const open = Object.values(verbs).filter(({ scope }) => scope === 'read');
+  expect([...new Set(open.map(({ method }) => method))]).toEqual(['GET']);
 });
 
 test("a caller's text cannot break out of the challenge", () => {

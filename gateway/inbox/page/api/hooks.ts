@@ -41,7 +41,7 @@ export function useRead<T>(path: string, version?: string): Loaded<T> {
         return { name, error: got.error, value: same ? old.value : got.value };
       });
       if (version !== undefined && !got.error) stop();
-      else timer = setTimeout(wake, POLL_MS);
+      else timer = window.setTimeout(wake, POLL_MS);
     };
     const wake = (): void => void (document.hidden || read());
     api.watchers.add(read);

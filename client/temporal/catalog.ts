@@ -1,7 +1,7 @@
 import { CountersignError, errorOf } from '../../domain/base/fault.js';
 import { newId } from '../../domain/base/ids.js';
 import { CATALOG_WORKFLOW, type Catalog, type Catalogued, type Listing } from '../../domain/tools/mcp.js';
-import type { Backend } from '../temporal/session.js';
+import type { Backend } from './session.js';
 
 /** Asks a worker for the tools of an MCP resource. */
 export async function askCatalog<Tool>(
