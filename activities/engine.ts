@@ -17,7 +17,7 @@ import type { Ledger } from '../store/ledger.js';
 import { storedRequest } from '../store/requests.js';
 import type { Call, Executor } from './executors/executor.js';
 
-export type Executors = { [R in ResourceType]?: Executor<R> };
+export type Executors = { [R in ResourceType]: Executor<R> };
 
 /** What a worker's activities work with. */
 export interface Engine {

@@ -4,7 +4,7 @@ import type { Config } from '../domain/config/config.js';
 import { CountersignError } from '../domain/base/fault.js';
 import type { Json } from '../domain/base/json.js';
 import { mapText } from '../domain/base/redact.js';
-import type { Resource } from '../domain/tools/resources.js';
+import { resourceTypes, type Resource } from '../domain/tools/resources.js';
 import { suggest } from '../domain/base/validate.js';
 
 // The configuration's `${VARIABLES}`: filled in only by the process that needs them, and never written down.
@@ -56,10 +56,11 @@ export function secretsOf({ resources, notices }: Config): string[] {
     for (const [name, value] of Object.entries(named)) {
       if (SECRET_NAME.test(name)) secrets.push(value.replace(/^(Bearer|Basic|Token) +/i, ''));
     }
-    if ('remote' in settings) secrets.push(/\/\/[^/:@]*:([^/@]+)@/.exec(settings.remote)?.[1] ?? '');
     if ('secret' in settings) secrets.push(settings.secret);
     if (settings.type === 'slack') secrets.push(settings.url);
   }
+  for (const settings of Object.values(resources))
+    secrets.push(...(resourceTypes[settings.type].secrets?.(settings) ?? []));
   // A receiver may echo only the credential of a variable that holds a whole "Bearer …".
   return secrets.flatMap((secret) => [secret, secret.replace(/^\w+ +/, '')]).filter((secret) => !secret.includes('${'));
 }

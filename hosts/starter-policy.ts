@@ -6,7 +6,7 @@ import type { z } from 'zod';
 import type { Config } from '../domain/config/config.js';
 import { hashOf } from '../domain/base/hash.js';
 import type { Role, Rule } from '../domain/policy/policy.js';
-import type { Resource } from '../domain/tools/resources.js';
+import { folderOf, type Resource } from '../domain/tools/resources.js';
 import { editConfig } from './config-editor.js';
 import type { Host } from './host.js';
 import { HOOK_SETTINGS, landing } from './places.js';
@@ -44,7 +44,7 @@ export function nameOf({ resources }: Config, { root }: Repository): string {
   const long = `${plain}-${hashOf(root).slice(-6)}`;
   const places = (name: string): string[] =>
     [resources[`${name}-files`], resources[`${name}-git`]].flatMap((one) => {
-      return one === undefined ? [] : one.type === 'files' ? one.root : one.type === 'git' ? one.path : '';
+      return one === undefined ? [] : (folderOf(one) ?? '');
     });
   return places(long).length > 0 || places(plain).some((place) => place !== root) ? long : plain;
 }

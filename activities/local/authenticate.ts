@@ -16,8 +16,9 @@ import { Id, JsonMap } from '../../domain/base/names.js';
 import { roleNamed, type Policy } from '../../domain/policy/policy.js';
 import type { Action } from '../../domain/chain/records.js';
 import { parseRef } from '../../domain/base/refs.js';
-import { checkRequestSize, normalizeRequest, targetsOf } from '../../domain/tools/request.js';
-import { tools } from '../../domain/tools/tools.js';
+import { checkRequestSize, normalizeRequest, sourceOf } from '../../domain/tools/request.js';
+import { mayBeRunBy, tools } from '../../domain/tools/tools.js';
+import { isRunByCaller, type RunBy } from '../../domain/tools/run-by.js';
 import { clip } from '../../domain/base/text.js';
 import { validate } from '../../domain/base/validate.js';
 import { readInstallation } from '../../home/installation.js';
@@ -178,6 +179,12 @@ async function slim(engine: Engine, setup: Setup, command: Command): Promise<Adm
   }
 }
 
+function wrongRunner(tool: string, runBy: RunBy): CountersignError {
+  return isRunByCaller({ runBy })
+    ? new CountersignError('invalid_input', `${tool} is run by the engine, not by its caller`, 'Use act.')
+    : new CountersignError('invalid_input', `${tool} is run by its caller, not by the engine`, 'Use guard.');
+}
+
 async function ask({ ledger }: Engine, { policy }: Setup, proposal: Proposal): Promise<Asked> {
   const { task, key, join } = proposal;
   try {
@@ -186,14 +193,10 @@ async function ask({ ledger }: Engine, { policy }: Setup, proposal: Proposal): P
     const request = normalizeRequest(raw, policy.resources);
     const { tool, target } = request;
     const runBy = proposal.runBy ?? 'engine';
-    if (runBy === 'engine' && tools[tool].resource === 'caller') {
-      throw new CountersignError('invalid_input', `${tool} is run by its caller, not by the engine`, 'Use guard.');
-    }
-    if (runBy === 'caller' && !['caller', 'files'].includes(tools[tool].resource)) {
-      throw new CountersignError('invalid_input', `${tool} is run by the engine, not by its caller`, 'Use act.');
-    }
+    if (!mayBeRunBy(runBy, tool)) throw wrongRunner(tool, runBy);
     const preview = clip(canonical(request.args), limits.previewChars);
-    return { task, key, join, tool, target, source: targetsOf(request)[1], runBy, preview, request: hashOf(request) };
+    const [source, { ordered }] = [sourceOf(request), tools[tool]];
+    return { task, key, join, tool, target, source, ordered, runBy, preview, request: hashOf(request) };
   } catch (error) {
     return { task, key, fault: faultOf(error, 'unavailable') };
   }

@@ -1,4 +1,3 @@
-import { isRoutine } from '../../domain/chain/action.js';
 import { authorize, type Ruling } from '../../domain/policy/authorize.js';
 import { changesBetween } from '../../domain/tools/changes.js';
 import { reconcileRequest, type Trace } from '../../domain/chain/claims.js';
@@ -13,6 +12,8 @@ import type { Action, ChainFacts, Grounds, Receipt, Route } from '../../domain/c
 import { targetsOf, type Request } from '../../domain/tools/request.js';
 import { asRunBy, type Details, type Subject } from '../../domain/tools/subject.js';
 import { splitTarget } from '../../domain/tools/target.js';
+import { isRunByCaller } from '../../domain/tools/run-by.js';
+import { isRoutine, tools } from '../../domain/tools/tools.js';
 import { iso, later } from '../../domain/base/time.js';
 import { ownKey, readInstallation } from '../../home/installation.js';
 import type { SigningKey } from '../../home/signatures.js';
@@ -101,7 +102,7 @@ async function check(context: RecheckContext, { action, facts, slot }: Check): P
     return denial(slowTargets(request)) ?? { kind: 'prepare', taskQueue: route.taskQueue };
   if (!prepared) return unprepared(action, { fault: NOT_PREPARED, passing: true });
   if ('fault' in prepared)
-    return denial(origin.tool === 'shell.run' ? [] : targetsOf(request)) ?? unprepared(action, prepared);
+    return denial(tools[request.tool].parts ? [] : targetsOf(request)) ?? unprepared(action, prepared);
 
   const { ref, actor, tool, runBy } = origin;
   const revision = facts.lineage[0]?.revision ?? 0;
@@ -124,16 +125,18 @@ const NOT_PREPARED: Fault = {
   help: 'Check the workers.',
 };
 
-/** Only a file's target can resolve to another; any other is judged for scope before a network is touched. */
+/** A target that cannot resolve to another is judged for scope before a network is touched. */
 function slowTargets(request: Request): string[] {
-  return request.tool.startsWith('file.') || request.tool === 'shell.run' ? [] : targetsOf(request);
+  const { resource, parts } = tools[request.tool];
+  return resource.resolves || parts ? [] : targetsOf(request);
 }
 
 function routeOf({ config, engine }: RecheckContext, request: Request): Route {
   const resource = config.resources[splitTarget(request.target).resource];
   const executor = resource && (engine.executors[resource.type] as Executor | undefined);
   const observes = resource !== undefined && executor?.observe !== undefined && (executor.observes?.(resource) ?? true);
-  return { taskQueue: resource?.taskQueue, timeoutMs: resource?.timeout ?? 0, observes };
+  const { resolves } = tools[request.tool].resource;
+  return { taskQueue: resource?.taskQueue, timeoutMs: resource?.timeout ?? 0, observes, resolves };
 }
 
 /** Prepares the request within this local activity, if that is quick and this worker has the resource. */
@@ -184,7 +187,7 @@ async function judge(context: RecheckContext, action: Action, matter: Matter): P
   if (ruling.decision === 'hold') return { kind: 'hold', holds, notify, ...judged };
   const paused = pauseOn(subject.actor, context.pause);
   if (paused) return { kind: 'blocked', subject, block: paused };
-  if (subject.runBy === 'caller' && !(action.taker ?? action.ticket?.taker)) {
+  if (isRunByCaller(subject) && !(action.taker ?? action.ticket?.taker)) {
     const block = { kind: 'caller', message: 'it may run, and waits for its caller' } as const;
     return { kind: 'blocked', subject, block, ttlMs: context.policy.approvalTtl };
   }

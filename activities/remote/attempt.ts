@@ -10,6 +10,7 @@ import { applyOutcomes, judgeFor } from '../../domain/tools/outcomes.js';
 import type { Ending, Ticket } from '../../domain/chain/records.js';
 import { mapText } from '../../domain/base/redact.js';
 import { asRunBy, type Preparation } from '../../domain/tools/subject.js';
+import { isRunByCaller } from '../../domain/tools/run-by.js';
 import { iso, later } from '../../domain/base/time.js';
 import { readInstallation } from '../../home/installation.js';
 import { compact, signedBy } from '../../home/signatures.js';
@@ -76,7 +77,7 @@ export async function attempt(context: DispatchContext, ticket: Ticket): Promise
   if (await ledger.hasEpoch(context.frame.requirement, epoch + 1)) {
     const reason = 'the chain was reset before it was sent';
     await record(context, ticket, { state: 'not_run', reason }, { state: 'waiting', by: 'engine', reason });
-  } else if (ticket.subject.runBy === 'engine') {
+  } else if (!isRunByCaller(ticket.subject)) {
     const effect = await ready.executor
       .send(ready.call, ready.preparation, { ...identityOf(ticket.receipt), earlierAnswered })
       .then((sent) => withOutcomes(ready.call, ticket, sent))

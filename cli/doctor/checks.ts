@@ -5,6 +5,7 @@ import { conditionTypeError } from '../../domain/policy/condition.js';
 import { CountersignError, faultOf } from '../../domain/base/fault.js';
 import { newId } from '../../domain/base/ids.js';
 import { plural } from '../../domain/base/text.js';
+import { folderOf } from '../../domain/tools/resources.js';
 import { readConfig } from '../../home/config.js';
 import { ownKey, readInstallation } from '../../home/installation.js';
 import { configPath } from '../../home/location.js';
@@ -36,13 +37,7 @@ function configuration(home: string): Remark {
   const principals = listPrincipals(home).filter(({ revokedAt }) => !revokedAt);
   const ofResource = (name: string): string | undefined => {
     try {
-      const resource = resolveResource(home, config, name);
-      const place =
-        resource.type === 'files'
-          ? resource.root
-          : resource.type === 'git'
-            ? resource.path
-            : 'cwd' in resource && resource.cwd;
+      const place = folderOf(resolveResource(home, config, name));
       return place && !fs.existsSync(place) ? `the folder of "${name}", ${place}, does not exist` : undefined;
     } catch (error) {
       return `${faultOf(error).message} here`;

@@ -9,6 +9,7 @@ import { newId } from '../../domain/base/ids.js';
 import { roleNamed } from '../../domain/policy/policy.js';
 import type { RawRequest } from '../../domain/tools/request.js';
 import type { ResourceOf } from '../../domain/tools/resources.js';
+import { mayBeRunBy } from '../../domain/tools/tools.js';
 import { readConfig } from '../../home/config.js';
 import { listPrincipals, localKey } from '../../home/principals.js';
 import { resolveResource } from '../../home/settings.js';
@@ -61,8 +62,9 @@ export async function proveDenial(backend: Backend, as: string | undefined): Pro
   await client.openRequirement({ id, goal: 'Prove that a denial denies.', tasks: [task] });
   try {
     await client.cancelTask({ task: request.task });
-    const { ref, state } =
-      probe.tool === 'function.call' ? (await client.take(request)).action : await client.act(request);
+    const { ref, state } = mayBeRunBy('engine', probe.tool)
+      ? await client.act(request)
+      : (await client.take(request)).action;
     const sent =
       (await (await backend.ledger()).claimOf(ref, 1)) !== undefined || (file !== undefined && existsSync(file));
     if (state === 'denied' && !sent)

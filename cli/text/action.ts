@@ -3,6 +3,7 @@ import type { Json } from '../../domain/base/json.js';
 import type { ActionState, Try } from '../../domain/chain/records.js';
 import { clip } from '../../domain/base/text.js';
 import type { ActionView, Delivered, SubjectView } from '../../domain/views/views.js';
+import { isRunByCaller } from '../../domain/tools/run-by.js';
 import { block, fields, line, lines, paint, table, type Style } from './output.js';
 
 const RESULT_CHARS = 2000;
@@ -83,7 +84,7 @@ export function subjectText(action: SubjectView): string {
       ['found', pairs(subject?.observed)],
       ['commit rule', pairs(subject?.commit)],
       ['revision', subject && String(subject.revision)],
-      ['run by', subject?.runBy === 'caller' && 'the agent itself, which reports the outcome'],
+      ['run by', isRunByCaller(subject) && 'the agent itself, which reports the outcome'],
     ]),
     section('Arguments', block(JSON.stringify(args, null, 2))),
     section('Summary', details?.summary && block(details.summary)),

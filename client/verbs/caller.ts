@@ -3,7 +3,7 @@ import { requestScopes } from '../../domain/access/scopes.js';
 import { limits } from '../../domain/base/limits.js';
 import { Count, JsonValue } from '../../domain/base/names.js';
 import { parseRef } from '../../domain/base/refs.js';
-import { runningTry } from '../../domain/chain/action.js';
+import { awaitsCaller, runningTry } from '../../domain/chain/action.js';
 import { Reported } from '../../domain/chain/commands.js';
 import type { Action } from '../../domain/chain/records.js';
 import { ActionView } from '../../domain/views/views.js';
@@ -50,7 +50,6 @@ export const callerVerbs = {
         const isMine = (action: Action): boolean =>
           command !== undefined && (runningTry(action)?.taker ?? action.taker) === command;
         const isHanded = (action: Action): boolean => isMine(action) && runningTry(action)?.dispatch !== undefined;
-        const awaitsCaller = (action: Action): boolean => action.block?.kind === 'caller';
 
         // A try that is on its way to us is always waited for: nobody else could run it.
         const settled = await follow(

@@ -3,6 +3,7 @@ import { isObject } from '../base/json.js';
 import { limits } from '../base/limits.js';
 import { matchesGlob } from '../base/glob.js';
 import { splitTarget } from '../tools/target.js';
+import { sourceOf } from '../tools/request.js';
 import { quote } from '../base/text.js';
 
 // A token's scopes only narrow what its principal may do: the role, the task and the rules still decide.
@@ -28,8 +29,7 @@ const part = (text: unknown): string =>
 /** The scopes that a request needs, which is not checked yet. */
 export function requestScopes(request: unknown): string[] {
   const { tool, target, args } = isObject(request) ? request : {};
-  const from = (tool === 'file.copy' || tool === 'file.move') && isObject(args) ? args.from : undefined;
-  return [target, from]
+  return [target, sourceOf({ tool, args })]
     .filter((named) => typeof named === 'string')
     .map((named) => `act:${part(tool)}:${part(splitTarget(named).resource)}`);
 }

@@ -1,7 +1,6 @@
 import { limits } from '../base/limits.js';
-import type { Action, ActionState, Hold, Outcome, Try } from './records.js';
+import type { Action, ActionState, Outcome, Try } from './records.js';
 import { isOpen, type State } from './state.js';
-import type { Subject } from '../tools/subject.js';
 import { later } from '../base/time.js';
 
 export const settledState = { ok: 'succeeded', failed: 'failed', not_run: 'not_run' } as const;
@@ -54,9 +53,9 @@ export function isUnresolved(state: State, action: Action): boolean {
   return now === 'waiting' || now === 'running' || (now === 'not_run' && isOpen(state));
 }
 
-/** A coding agent's own command or edit that no rule held. A doubt about one is recorded, and asks nobody. */
-export function isRoutine({ runBy, tool }: Subject, holds: Hold[]): boolean {
-  return runBy === 'caller' && holds.length === 0 && (tool === 'shell.run' || tool.startsWith('file.'));
+/** Whether it may run, and only waits for its caller to take it. */
+export function awaitsCaller(action: Action | undefined): boolean {
+  return action?.block?.kind === 'caller';
 }
 
 /** Whether an outcome could still turn up in the store. A settled try is watched for a day. */
@@ -78,5 +77,5 @@ export function isKept(action: Action, now: string): boolean {
 }
 
 export function needsPerson(state: State, action: Action): boolean {
-  return isUnresolved(state, action) && stateOf(action) !== 'running' && action.block?.kind !== 'caller';
+  return isUnresolved(state, action) && stateOf(action) !== 'running' && !awaitsCaller(action);
 }

@@ -16,7 +16,7 @@ export interface Signer {
 
 /** One action of an `act` command with its arguments left in the store, or why it makes no sense. */
 export type Asked = { task: string; key: string; join?: boolean } & (
-  Pick<Origin, 'tool' | 'target' | 'source' | 'request' | 'preview' | 'runBy'> | { fault: Fault }
+  Pick<Origin, 'tool' | 'target' | 'source' | 'ordered' | 'request' | 'preview' | 'runBy'> | { fault: Fault }
 );
 
 export type AdmittedCommand =

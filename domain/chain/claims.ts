@@ -1,5 +1,6 @@
 import { lastTry } from './action.js';
 import type { Action, Ending, Outcome, Ticket } from './records.js';
+import { isRunByCaller } from '../tools/run-by.js';
 
 /** The durable right to send one try. Only its winner sends. */
 export interface Claim {
@@ -60,8 +61,11 @@ export interface ReconcileRequest {
   hand?: Ticket;
 }
 
+/** Whether a local activity can claim the try for its caller. One that must resolve a target again needs a dispatch. */
 export function isHandedOut({ origin, route }: Ticket): boolean {
-  return origin.runBy === 'caller' && !origin.tool.startsWith('file.') && !route.taskQueue;
+  // Release 0.1.0 recorded only the tool's name.
+  const resolves = route.resolves ?? origin.tool.startsWith('file.');
+  return isRunByCaller(origin) && !resolves && !route.taskQueue;
 }
 
 export function reconcileRequest(action: Action): ReconcileRequest {

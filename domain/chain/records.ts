@@ -70,6 +70,7 @@ export const Origin = z.object({
   tool: z.string(),
   target: z.string(),
   source: z.string().optional().describe('Its second target, if it has one.'),
+  ordered: z.boolean().optional().describe('It takes turns with other actions on its targets.'),
   request: Hash.describe('The hash of the normalised request.'),
   preview: z.string(),
   runBy: z.enum(['engine', 'caller']),
@@ -142,6 +143,7 @@ export const Route = z.object({
   taskQueue: z.string().optional(),
   timeoutMs: z.int(),
   observes: z.boolean(),
+  resolves: z.boolean().optional().describe('The last look resolves its target again, which may be slow.'),
   quiet: z.boolean().optional().describe('A doubt about its outcome asks nobody.'),
 });
 export type Route = z.infer<typeof Route>;

@@ -4,7 +4,7 @@ import { Duration } from '../base/duration.js';
 import { Count, Id } from '../base/names.js';
 import { NoticeChannel } from './notice-channels.js';
 import { Role, Rule, type Policy } from '../policy/policy.js';
-import { Resource } from '../tools/resources.js';
+import { Resource, resourceTypes } from '../tools/resources.js';
 
 /** YAML reads a heading with nothing under it as null. */
 const section = <S extends z.ZodType>(schema: S, empty: unknown) => z.preprocess((value) => value ?? empty, schema);
@@ -32,7 +32,7 @@ const CheckedResource = Resource.superRefine((resource, context) => {
     if (problem) context.addIssue({ code: 'custom', path: [...path, 'when'], message: `is not valid CEL: ${problem}` });
   };
   if ('outcomes' in resource) resource.outcomes?.forEach(({ when }, index) => check(when, 'outcomes', index));
-  if (resource.type === 'http') check(resource.lookup?.when, 'lookup');
+  for (const { when, path } of resourceTypes[resource.type].conditions?.(resource) ?? []) check(when, ...path);
 });
 
 /** The content of countersign.yaml. */

@@ -12,6 +12,8 @@ import type { Approval, Finding, Grounds, Hold } from '../chain/records.js';
 import { parseRef } from '../base/refs.js';
 import type { Details, Part, Subject } from '../tools/subject.js';
 import { splitTarget } from '../tools/target.js';
+import { descriptorOf } from '../tools/tools.js';
+import { executorVariables } from '../tools/resources.js';
 import { clip, plural } from '../base/text.js';
 import { later } from '../base/time.js';
 
@@ -109,7 +111,7 @@ function judgePart(input: Case, part: Part): RuleResult[] {
   const evaluate = evaluatorOver(variablesOf(input, part), policy.patterns ?? 'javascript');
   const words = policy.rules.flatMap((rule) => applyRule(rule, input, part, evaluate) ?? []);
   if (words.some(({ finding }) => finding.class !== 'warn')) return words;
-  if (policy.default === 'allow' || (subject.read && part.tool === 'mcp.call')) return words;
+  if (policy.default === 'allow' || (subject.read && descriptorOf(part.tool)?.readsNeedNoRule)) return words;
   const word = held(policy, 'default', `no rule allows ${part.tool} on ${part.target}`, '');
   return [...words, { ...word, hold: { ...word.hold, grantable: true } }];
 }
@@ -138,11 +140,23 @@ function applyRule(rule: Rule, input: Case, part: Part, evaluate: Evaluator): Ru
   return { finding, hold: { rule: id, class: kind, key, role: approvers?.role, count, ttlMs, grantable: clear } };
 }
 
+const NO_VARIABLES = Object.fromEntries(executorVariables.map((name) => [name, {}]));
+
 function variablesOf({ subject, details, grounds }: Case, part: Part): Record<string, unknown> {
   const { actor, read } = subject;
   const { requirement, task } = parseRef(subject.ref);
   const role = personNamed(grounds, actor)?.role ?? '';
-  return { git: {}, ...details?.variables, ...part, ...splitTarget(part.target), read, actor, role, requirement, task };
+  return {
+    ...NO_VARIABLES,
+    ...details?.variables,
+    ...part,
+    ...splitTarget(part.target),
+    read,
+    actor,
+    role,
+    requirement,
+    task,
+  };
 }
 
 /** A hold of the engine's own. `about` tells one occasion from the next. */

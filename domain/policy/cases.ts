@@ -4,14 +4,14 @@ import { policyOf, type Config } from '../config/config.js';
 import { CountersignError } from '../base/fault.js';
 import { hashOf } from '../base/hash.js';
 import { Id, JsonMap, TaskRef } from '../base/names.js';
-import { matchesGlob } from '../base/glob.js';
 import { Pattern } from './policy.js';
 import type { Grounds } from '../chain/records.js';
 import { parseRef } from '../base/refs.js';
-import { normalizeRequest, targetsOf, type Request } from '../tools/request.js';
+import { isRead, normalizeAs, normalizeRequest, targetsOf, type Request } from '../tools/request.js';
 import type { ResourceTypes } from '../tools/resources.js';
 import type { Details, Subject } from '../tools/subject.js';
 import { splitTarget, typeOf } from '../tools/target.js';
+import { descriptorOf, isPartOn } from '../tools/tools.js';
 import { quote } from '../base/text.js';
 import { suggest } from '../base/validate.js';
 
@@ -60,20 +60,13 @@ export function stanceOf({ findings, holds }: Pick<Ruling, 'findings' | 'holds'>
   };
 }
 
-function isRead({ resources }: Config, request: Request): boolean {
-  if (request.tool === 'http.request') return ['GET', 'HEAD'].includes(request.args.method);
-  const { resource, path } = splitTarget(request.target);
-  const settings = resources[resource];
-  return settings?.type === 'mcp' && settings.reads.some((glob) => matchesGlob(glob, path));
-}
-
 /** The subject of a request whose target nobody has looked at, and so is taken at its word. */
 export function unseenSubject(config: Config, request: Request, who: { ref: string; actor: string }): Subject {
   return {
     ...{ ref: who.ref, actor: who.actor, revision: 1, tool: request.tool, args: hashOf(request.args), runBy: 'engine' },
     ...{
       targets: targetsOf(request),
-      read: isRead(config, request),
+      read: isRead(config.resources, request),
       resolution: {},
       observed: {},
       commit: {},
@@ -92,15 +85,12 @@ function groundsOf({ actor, role, task, scope }: PolicyCase): Grounds {
   };
 }
 
-/** Reading a shell line needs its files, so a case names one of the commands that the line would be judged as. */
+/** Finding a request's parts needs a look at the world, so a case names one of the parts itself. */
 function requestOf(example: PolicyCase, types: ResourceTypes): Request {
-  if (example.tool === 'shell.run') {
-    const help = 'Give one command of it: { tool: command.run, target: "SHELL:PROGRAM", args: { argv: [...] } }';
-    throw new CountersignError('invalid_input', 'a shell line is judged by its parts', help);
-  }
-  const { resource } = splitTarget(example.target);
-  const inShell = example.tool === 'command.run' && typeOf(resource, types) === 'caller';
-  return normalizeRequest(example, inShell ? { [resource]: 'command' } : types);
+  const { parts } = descriptorOf(example.tool) ?? {};
+  if (parts) throw new CountersignError('invalid_input', `${parts.noun} is judged by its parts`, parts.help.test);
+  const type = typeOf(splitTarget(example.target).resource, types);
+  return type && isPartOn(type, example.tool) ? normalizeAs(example) : normalizeRequest(example, types);
 }
 
 export interface CaseResult extends Stance, Pick<Ruling, 'findings'> {

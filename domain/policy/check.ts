@@ -4,13 +4,14 @@ import { policyOf, type Config } from '../config/config.js';
 import { matchesGlob } from '../base/glob.js';
 import { limits } from '../base/limits.js';
 import { patternProblem } from './matches.js';
-import { covers, matchesTarget, normalizeGlob } from './pattern.js';
+import { covers, matchesTarget } from './pattern.js';
 import type { Policy, Rule } from './policy.js';
-import type { Resource } from '../tools/resources.js';
+import { resourceTypes, type Resource } from '../tools/resources.js';
 import { normalizePath, splitTarget } from '../tools/target.js';
 import { plural, quote } from '../base/text.js';
-import { toolNames, tools, type ToolName } from '../tools/tools.js';
+import { descriptorOf, isPartOn, toolNames, tools, type ToolName } from '../tools/tools.js';
 import { suggest } from '../base/validate.js';
+import { syntaxOf } from '../tools/paths/index.js';
 
 /** Something that a configuration declares and cannot mean. An `error` is certain; a `warning` may be intended. */
 export interface Remark {
@@ -66,11 +67,11 @@ function resourcesMatching({ resources }: Config, pattern = '**'): [string, Reso
   return Object.entries(resources).filter(([name]) => matchesGlob(splitTarget(pattern).resource, name));
 }
 
-/** The tools that a rule can meet on the resources that it names. Each command of a caller's shell is a `command.run`. */
+/** The tools that a rule can meet on the resources that it names. */
 function toolsOf(config: Config, { tool, target }: Rule): ToolName[] {
   const types = resourcesMatching(config, target).map(([, { type }]) => type);
-  return toolsMatching(tool).filter(
-    (name) => types.includes(tools[name].resource) || (types.includes('caller') && name === 'command.run'),
+  return toolsMatching(tool).filter((name) =>
+    types.some((type) => type === tools[name].resource.type || isPartOn(type, name)),
   );
 }
 
@@ -113,11 +114,11 @@ function* checkPattern({ config, policy }: Declared, pattern: string, path: Rema
 /** Whether the pattern matches a valid target that is made from it. One with sets or choices is given the benefit. */
 function canMatch({ resources }: Policy, pattern: string, name: string, resource: Resource): boolean {
   const { path } = splitTarget(pattern);
-  if (resource.type === 'command') return resource.programs.some((program) => matchesGlob(path, program));
-  if (resource.type === 'http' && /\?\w+=|^https?:/.test(path)) return false;
+  const known = resourceTypes[resource.type].hasTarget?.(resource, path);
+  if (known !== undefined) return known;
   if (/[[{]|\\[*?()|+]/.test(path)) return true;
   return ['x', 'x/x', 'refs/heads/x', 'refs/tags/x'].some((deep) => {
-    const sample = normalizeGlob(resource.type, path).replaceAll('**', deep).replace(/[*?]/g, 'x');
+    const sample = syntaxOf(resource.type).normalizeGlob(path).replaceAll('**', deep).replace(/[*?]/g, 'x');
     try {
       return matchesTarget(pattern, `${name}:${normalizePath(resource.type, sample, pattern)}`, resources);
     } catch {
@@ -153,12 +154,13 @@ function* checkReach(declared: Declared, rule: Rule): Remarks {
   }
   const never = (why: string, help: string): Remark =>
     remark('warning', 'never-decides', [], `it can never decide: ${why}`, help);
+  const { parts } = descriptorOf(rule.tool) ?? {};
   const stricter = config.rules.find((other) => overrules(declared, other, rule));
   if (stricter) {
     const why = `rule ${stricter.id} says ${stricter.decision} wherever it matches`;
     yield never(why, `The strictest rule wins, whatever their order. Narrow ${stricter.id}, or give it a condition.`);
-  } else if (rule.tool === 'shell.run') {
-    yield never('a shell line is judged by its parts', 'Name command.run, or the file tools.');
+  } else if (parts) {
+    yield never(`${parts.noun} is judged by its parts`, parts.help.rule);
   } else if (rule.when !== undefined && evaluate(rule.when, {}) === false) {
     yield never('its condition is always false', 'Mend the condition, or remove the rule.');
   } else if (rule.decision !== 'deny' && !met.some((tool) => isHeld(config, tool))) {
@@ -199,7 +201,7 @@ function* checkCondition(config: Config, rule: Rule, when: string): Remarks {
   }
   // The arguments of an MCP tool or a function are not ours to know.
   const met = toolsOf(config, rule);
-  if (met.length === 0 || met.some((tool) => ['mcp', 'caller'].includes(tools[tool].resource))) return;
+  if (met.length === 0 || met.some((tool) => tools[tool].parts ?? !(tools[tool].args instanceof z.ZodObject))) return;
   const known = met.flatMap((tool) =>
     tools[tool].args instanceof z.ZodObject ? Object.keys(tools[tool].args.shape) : [],
   );
@@ -274,11 +276,11 @@ function* checkDefault(declared: Declared): Remarks {
   for (const [name, { type }] of Object.entries(config.resources)) {
     const rules = deciding.filter(({ target = '**' }) => matchesGlob(splitTarget(target).resource, name));
     // Nothing declares whether a caller's resource is a shell or a set of functions, so any rule for it will do.
-    if (type === 'caller' && rules.some((rule) => toolsOf(config, { ...rule, target: `${name}:**` }).length > 0))
-      continue;
+    const hasParts = toolNames.some((tool) => isPartOn(type, tool));
+    if (hasParts && rules.some((rule) => toolsOf(config, { ...rule, target: `${name}:**` }).length > 0)) continue;
     const bare = toolNames.filter(
       (tool) =>
-        tools[tool].resource === type &&
+        tools[tool].resource.type === type &&
         isHeld(config, tool) &&
         !rules.some((rule) => matchesGlob(rule.tool ?? '**', tool)),
     );

@@ -3,6 +3,7 @@ import { CountersignError, messageOf } from '../base/fault.js';
 import { isObject, type Json } from '../base/json.js';
 import type { Holes } from '../base/template.js';
 import { Matcher } from './matches.js';
+import { executorVariables } from '../tools/resources.js';
 
 /** What a rule's `when` can read, with each variable's CEL type. */
 export const conditionVariables = {
@@ -16,7 +17,7 @@ export const conditionVariables = {
   role: 'string',
   requirement: 'string',
   task: 'string',
-  git: 'map',
+  ...Object.fromEntries(executorVariables.map((name) => [name, 'map'])),
   facts: 'map',
 } as const;
 

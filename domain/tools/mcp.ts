@@ -1,13 +1,12 @@
 import type { Fault } from '../base/fault.js';
 import { matchesGlob } from '../base/glob.js';
-import type { ResourceOf } from './resources.js';
 import { quote } from '../base/text.js';
 
 // What workers and the gateway agree on about MCP servers.
 
 /** Whether a tool changes nothing. A server's own word counts only where the configuration says to trust it. */
 export function isReadTool(
-  { reads, trustAnnotations }: ResourceOf<'mcp'>,
+  { reads, trustAnnotations }: { reads: string[]; trustAnnotations: boolean },
   { name, annotations }: { name: string; annotations?: { readOnlyHint?: boolean } },
 ): boolean {
   return reads.some((glob) => matchesGlob(glob, name)) || (trustAnnotations && annotations?.readOnlyHint === true);

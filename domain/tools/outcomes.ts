@@ -2,7 +2,7 @@ import { evaluate } from '../policy/condition.js';
 import { isObject, type Json, type JsonObject } from '../base/json.js';
 import { TRUNCATED } from './mcp.js';
 import { parseRef } from '../base/refs.js';
-import type { OutcomeRule } from './resources.js';
+import type { OutcomeRule } from './descriptors/schemas.js';
 import type { Subject } from './subject.js';
 import { splitTarget } from './target.js';
 

@@ -1,10 +1,11 @@
 import { CountersignError } from '../base/fault.js';
-import { checkJson, jsonBytes, type JsonObject } from '../base/json.js';
+import { checkJson, isObject, jsonBytes, type JsonObject } from '../base/json.js';
 import { limits } from '../base/limits.js';
-import type { ResourceTypes } from './resources.js';
+import type { Resource, ResourceTypes } from './resources.js';
+import type { RunBy } from './run-by.js';
 import { normalizePath, splitTarget, typeOf } from './target.js';
 import { quote } from '../base/text.js';
-import { toolNames, tools, type ArgsOf, type ToolName } from './tools.js';
+import { descriptorOf, toolNames, tools, type ArgsOf, type ToolName } from './tools.js';
 import { suggest, validate } from '../base/validate.js';
 
 /** What an action asks for, as its caller spelt it. */
@@ -13,7 +14,7 @@ export interface RawRequest {
   target: string;
   args: JsonObject;
   /** Who performs the effect, where an action says so. */
-  runBy?: 'engine' | 'caller';
+  runBy?: RunBy;
 }
 
 /** A request in its one spelling, with its arguments checked and their defaults filled in. */
@@ -52,9 +53,9 @@ function normalizeTarget(target: string, tool: ToolName, types: ResourceTypes): 
     const help = suggest(resource, Object.keys(types));
     throw new CountersignError('invalid_input', `unknown resource ${quote(resource)}`, help);
   }
-  if (type !== tools[tool].resource) {
-    const fitting = toolNames.filter((other) => tools[other].resource === type).join(', ');
-    const message = `${tool} needs a resource of type ${tools[tool].resource}, but "${resource}" is of type ${type}`;
+  if (type !== tools[tool].resource.type) {
+    const fitting = toolNames.filter((other) => tools[other].resource.type === type).join(', ');
+    const message = `${tool} needs a resource of type ${tools[tool].resource.type}, but "${resource}" is of type ${type}`;
     throw new CountersignError('invalid_input', message, `Tools for "${resource}": ${fitting}.`);
   }
   return `${resource}:${normalizePath(type, path, target)}`;
@@ -64,22 +65,38 @@ export function normalizeRequest(raw: RawRequest, types: ResourceTypes): Request
   const tool = toolNamed(raw.tool);
   const target = normalizeTarget(raw.target, tool, types);
   const request = { tool, target, args: validate(tools[tool].args, raw.args, `the arguments of ${tool}`) } as Request;
-  if (request.tool === 'file.copy' || request.tool === 'file.move') {
-    request.args.from = normalizeTarget(request.args.from, tool, types);
-  }
+  const { source } = descriptorOf(tool);
+  const from = sourceOf(request);
+  if (source && from !== undefined) Object.assign(request.args, { [source]: normalizeTarget(from, tool, types) });
   sources.set(request, raw);
   return request;
 }
 
 /** Normalises a request with no configuration at hand, taking each resource to be of the type that the tool needs. */
 export function normalizeAs(raw: RawRequest): Request {
-  const { resource } = tools[toolNamed(raw.tool)];
-  const named = [raw.target, raw.args.from].filter((target) => typeof target === 'string');
-  return normalizeRequest(raw, Object.fromEntries(named.map((target) => [splitTarget(target).resource, resource])));
+  const { type } = tools[toolNamed(raw.tool)].resource;
+  const named = targetsOf(raw);
+  return normalizeRequest(raw, Object.fromEntries(named.map((target) => [splitTarget(target).resource, type])));
+}
+
+/** The second target of a request, checked or not, if its tool takes one. */
+export function sourceOf({ tool, args }: { tool?: unknown; args?: unknown }): string | undefined {
+  const name = descriptorOf(tool)?.source;
+  const source = name && isObject(args) ? args[name] : undefined;
+  return typeof source === 'string' ? source : undefined;
 }
 
 /** The targets that a request names, before anything is resolved. */
-export function targetsOf(request: Request): string[] {
-  const transfers = request.tool === 'file.copy' || request.tool === 'file.move';
-  return transfers ? [request.target, request.args.from] : [request.target];
+export function targetsOf(request: RawRequest): string[] {
+  const source = sourceOf(request);
+  return source === undefined ? [request.target] : [request.target, source];
+}
+
+/** Whether a request changes nothing, as far as the configuration shows. Its executor has the last word. */
+export function isRead(resources: Record<string, Resource>, { tool, target, args }: RawRequest): boolean {
+  const { resource, path } = splitTarget(target);
+  const descriptor = descriptorOf(tool);
+  const settings = resources[resource];
+  if (!settings || settings.type !== descriptor?.resource.type) return false;
+  return descriptor.reads?.({ path, args }, settings) ?? false;
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Hash, JsonMap } from '../base/names.js';
+import { isRunByCaller } from './run-by.js';
 
 /**
  * What holds a condition through the commit: the effect consumes the approved bytes (`immutable`), the target
@@ -50,5 +51,5 @@ export type Subject = z.infer<typeof Subject>;
 
 /** The engine holds no condition through an effect that the caller performs, whatever its executor would have held. */
 export function asRunBy(runBy: Subject['runBy'], preparation: Preparation): Preparation {
-  return runBy === 'caller' ? { ...preparation, commit: { request: 'observed' } } : preparation;
+  return isRunByCaller({ runBy }) ? { ...preparation, commit: { request: 'observed' } } : preparation;
 }

@@ -3,6 +3,7 @@ import type { Fault } from '../../domain/base/fault.js';
 import { isObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
 import { OFF_SCHEMA, TRUNCATED } from '../../domain/tools/mcp.js';
+import { descriptorOf } from '../../domain/tools/tools.js';
 import { builtInRules } from '../../domain/policy/policy.js';
 import type { ActionState } from '../../domain/chain/records.js';
 import type { ActionView } from '../../domain/views/views.js';
@@ -88,7 +89,7 @@ const wording: Record<ActionState, (action: ActionView, again: string) => [headi
 };
 
 function howToRepeat({ tool, target }: ActionView): string {
-  return tool === 'mcp.call'
+  return descriptorOf(tool)?.relayed
     ? `call ${nameOf(tool)} with target "${target}", the arguments in args, and a new key`
     : `call ${nameOf(tool)} with a new key`;
 }
@@ -157,9 +158,10 @@ export function actionAnswer(action: ActionView): CallToolResult {
   };
   const notes = notesOn(action).map(text);
   const answered = state === 'succeeded' || state === 'failed';
-  if (tool === 'mcp.call' && answered && isToolResult(result)) return ownAnswer(action, result, notes, _meta);
+  const { relayed } = descriptorOf(tool) ?? {};
+  if (relayed && answered && isToolResult(result)) return ownAnswer(action, result, notes, _meta);
   const content = [text(statusOf(action)), ...(result === null ? [] : [text(JSON.stringify(result))]), ...notes];
-  if (tool !== 'mcp.call') {
+  if (!relayed) {
     return { content, structuredContent: brief(action), isError: state !== 'succeeded', _meta };
   }
   if (state === 'succeeded')

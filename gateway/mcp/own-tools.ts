@@ -6,8 +6,7 @@ import { verbs, type VerbName } from '../../client/verbs/verbs.js';
 import type { JsonObject } from '../../domain/base/json.js';
 import { Id } from '../../domain/base/names.js';
 import { parseRef } from '../../domain/base/refs.js';
-import type { ResourceType } from '../../domain/tools/resources.js';
-import { toolNames, tools, type ToolName } from '../../domain/tools/tools.js';
+import { mayBeRunBy, toolNames, tools, type ToolName } from '../../domain/tools/tools.js';
 import { validate } from '../../domain/base/validate.js';
 import type { Standing } from './standing.js';
 
@@ -29,23 +28,15 @@ function schemaOf(shape: z.ZodRawShape): Tool['inputSchema'] {
   return schema as Tool['inputSchema'];
 }
 
-const TARGETS: Partial<Record<ResourceType, string>> = {
-  http: 'RESOURCE:/PATH, with no query.',
-  files: "RESOURCE:PATH, from the resource's root.",
-  git: 'RESOURCE:BRANCH, or another ref of the remote.',
-  command: 'RESOURCE:PROGRAM.',
-  mcp: 'RESOURCE:TOOL.',
-};
-
 const key = Id.optional().describe(
   'Names the action: the same key never runs twice. Leave it out, unless you mean to repeat an identical call.',
 );
 
 /** A tool that asks for a side effect. Its arguments stand beside `target`, but for an MCP tool's, which could clash. */
 function effectTool(tool: ToolName): OwnTool {
-  const { summary, resource, args } = tools[tool];
-  const nested = tool === 'mcp.call';
-  const own = { target: z.string().describe(TARGETS[resource] ?? ''), key };
+  const { summary, resource, args, relayed } = tools[tool];
+  const nested = !(args instanceof z.ZodObject);
+  const own = { target: z.string().describe(resource.target), key };
   const shape = {
     target: own.target,
     ...(args instanceof z.ZodObject ? args.shape : { args: args.optional().describe("The tool's own arguments.") }),
@@ -55,7 +46,7 @@ function effectTool(tool: ToolName): OwnTool {
     describe(standing) {
       const patterns = standing.resourcesFor(tool).flatMap((name) => standing.patternsFor(name));
       if (patterns.length === 0) return undefined;
-      const hint = nested ? ' Use it to give a key; otherwise call RESOURCE__TOOL itself.' : '';
+      const hint = relayed ? ' Use it to give a key; otherwise call RESOURCE__TOOL itself.' : '';
       return {
         description: `${summary}${hint} Your task's targets: ${patterns.join(', ')}`,
         inputSchema: schemaOf(shape),
@@ -112,9 +103,7 @@ export const nameOf = (tool: string): string => tool.replace('.', '_');
 
 /** Countersign's own tools. No name holds the `__` that marks a tool of another server. */
 export const ownTools = new Map<string, OwnTool>([
-  ...toolNames
-    .filter((tool) => tools[tool].resource in TARGETS)
-    .map((tool) => [nameOf(tool), effectTool(tool)] as const),
+  ...toolNames.filter((tool) => mayBeRunBy('engine', tool)).map((tool) => [nameOf(tool), effectTool(tool)] as const),
   ...verbNames.flatMap((verb) =>
     Object.entries(verbs[verb].mcp ?? {}).map(([name, tool]) => [name, verbTool(verb, tool)] as const),
   ),

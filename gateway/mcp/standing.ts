@@ -59,7 +59,7 @@ export class Standing {
     if (!this.works || ![this.name, ...delegators].every((name) => holds(this.roleOf(name)))) return [];
     return Object.keys(this.policy.resources).filter(
       (resource) =>
-        this.policy.resources[resource] === tools[tool].resource &&
+        this.policy.resources[resource] === tools[tool].resource.type &&
         this.scopes.every((scope) => patternsOn(resource, scope).length > 0),
     );
   }

@@ -17,6 +17,8 @@ import { isReadTool } from '../../domain/tools/mcp.js';
 import { parseRef } from '../../domain/base/refs.js';
 import type { ResourceOf } from '../../domain/tools/resources.js';
 import { splitTarget } from '../../domain/tools/target.js';
+import { descriptorOf } from '../../domain/tools/tools.js';
+import { isRead } from '../../domain/tools/request.js';
 import { clip, quote } from '../../domain/base/text.js';
 import { suggest, validate } from '../../domain/base/validate.js';
 import type { ActionView } from '../../domain/views/views.js';
@@ -173,10 +175,11 @@ export class Toolbox implements ToolSource {
     return verbAnswer(await method({ ...input, ...(wait && { wait: `${holdOf(wait)}ms` }) }));
   }
 
-  private async isRead({ tool, target, args }: Input<'act'>): Promise<boolean> {
-    if (tool === 'http.request') return typeof args?.method === 'string' && /^(GET|HEAD)$/i.test(args.method);
+  private async isRead({ tool, target, args = {} }: Input<'act'>): Promise<boolean> {
     const { resource: name, path } = splitTarget(target);
-    const resource = readConfig(this.home).resources[name];
+    const { resources } = readConfig(this.home);
+    if (!descriptorOf(tool)?.relayed) return isRead(resources, { tool, target, args });
+    const resource = resources[name];
     if (resource?.type !== 'mcp') return false;
     const { upstreams } = this.access;
     if (resource.trustAnnotations && !upstreams.known(name, resource, path)) {

@@ -5,6 +5,7 @@ import { deadlineOf, reconcile } from '../../domain/chain/decide/outcomes.js';
 import { limits } from '../../domain/base/limits.js';
 import { tryLabel } from '../../domain/views/operator-view.js';
 import type { Action } from '../../domain/chain/records.js';
+import { isRunByCaller } from '../../domain/tools/run-by.js';
 import type { Deadline } from './timer.js';
 import type { Core } from './core.js';
 import { labelOf } from './labels.js';
@@ -110,7 +111,7 @@ export class Reconciler {
     const running = runningTry(action);
     watch.unclaimed = running !== undefined && !running.dispatch;
     const deadline = running && deadlineOf(action, running);
-    if (deadline && action.origin.runBy === 'caller') watch.look.at = Date.parse(deadline);
+    if (deadline && isRunByCaller(action.origin)) watch.look.at = Date.parse(deadline);
     else if (deadline) watch.look.putOff(limits.patientBackoffMaxMs);
     else if (awaitsLateOutcome(action, core.now)) {
       if (!wasLost) watch.look.reset();

@@ -5,6 +5,7 @@ import type { JsonObject } from '../../../domain/base/json.js';
 import { limits } from '../../../domain/base/limits.js';
 import { asAsked, targetsOf } from '../../../domain/tools/request.js';
 import type { Preparation } from '../../../domain/tools/subject.js';
+import { isRunByCaller } from '../../../domain/tools/run-by.js';
 import { quote } from '../../../domain/base/text.js';
 import type { Call, Effect, Executor, Sighting } from '../executor.js';
 import { Moved, putFile, removeFile, type Change } from './commit.js';
@@ -62,7 +63,7 @@ async function prepare(call: FileCall, earlier?: Preparation): Promise<Preparati
   } else if (request.tool === 'file.write') {
     const asked = Buffer.from(request.args.content);
     // A caller writes its own text, of which this may be a redacted copy.
-    const small = asAsked(request).runBy === 'caller' ? asked : bytesOf(call, request.args.content, before);
+    const small = isRunByCaller(asAsked(request)) ? asked : bytesOf(call, request.args.content, before);
     after = { version: versionOf(small), small };
     if (!small.equals(asked)) observed.written = after.version;
     commit.content = 'immutable';

@@ -2,6 +2,7 @@ import { REDACTED } from '../../../domain/base/redact.js';
 import { asAsked } from '../../../domain/tools/request.js';
 import type { Details } from '../../../domain/tools/subject.js';
 import { splitTarget } from '../../../domain/tools/target.js';
+import { isRunByCaller } from '../../../domain/tools/run-by.js';
 import { plural } from '../../../domain/base/text.js';
 import type { Call } from '../executor.js';
 import { linesOf } from './secrets.js';
@@ -45,8 +46,7 @@ export function describe(call: Call<'files'>, targets: string[], before?: Body, 
   if (oldShown === nowShown) return noted('No diff is shown: only a configured secret changes.');
   const { path } = splitTarget(targets[0] ?? '');
   // A caller's text may come redacted, so what stands behind it is not known.
-  if (asAsked(call.request).runBy === 'caller')
-    return { ...noted(''), diff: redactedDiff(call, path, oldShown, nowShown) };
+  if (isRunByCaller(asAsked(call.request))) return { ...noted(''), diff: redactedDiff(call, path, oldShown, nowShown) };
   const markers = (text = ''): number => text.split(REDACTED).length;
   const note =
     markers(now) > markers(old) ? `The text ${REDACTED} is written as it stands, with no secret behind it.` : '';

@@ -1,5 +1,5 @@
 import { REDACTED } from '../../../domain/base/redact.js';
-import { resolveSegments } from '../../../domain/tools/target.js';
+import { resolveSegments } from '../../../domain/tools/paths/syntax.js';
 import { plural, quote } from '../../../domain/base/text.js';
 import type { ArgsOf } from '../../../domain/tools/tools.js';
 import { checkKeepsSecrets, restoreSecrets } from '../files/secrets.js';

@@ -4,8 +4,9 @@ import { encodeForm } from '../../../domain/tools/form.js';
 import { hashOf } from '../../../domain/base/hash.js';
 import { checkJson, isObject, type Json, type JsonObject } from '../../../domain/base/json.js';
 import { looksEmpty, readStatus, type Judge } from '../../../domain/tools/outcomes.js';
-import { respellUrlPath } from '../../../domain/tools/target.js';
+import { respellUrlPath } from '../../../domain/tools/paths/url-path.js';
 import { quote } from '../../../domain/base/text.js';
+import { isReadMethod } from '../../../domain/tools/descriptors/http-request.js';
 import { parseExactJson } from '../exact-json.js';
 import type { Call, Effect, Executor, Identity, Sighting } from '../executor.js';
 import { exchange, type Answer, type Outgoing } from './exchange.js';
@@ -32,7 +33,7 @@ const READABLE_ENCODINGS = /^(?:(?:identity|gzip|deflate|br)(?:, *|$))+$/;
 /** Many servers read `_` in a header's name as `-`. */
 const spelt = (header: string): string => header.toLowerCase().replaceAll('_', '-');
 
-const isRead = ({ request }: HttpCall): boolean => request.args.method === 'GET' || request.args.method === 'HEAD';
+const isRead = ({ request }: HttpCall): boolean => isReadMethod(request.args.method);
 
 function baseOf({ name, resource }: HttpCall): URL {
   const base = URL.canParse(resource.url) ? new URL(resource.url) : undefined;

@@ -1,4 +1,4 @@
-import { isUnresolved, lastTry, stateOf } from '../action.js';
+import { awaitsCaller, isUnresolved, lastTry, stateOf } from '../action.js';
 import { forbid, type Admitted, type Asked } from '../admission.js';
 import type { Decision, Item } from '../events.js';
 import { joinKey } from '../evolve.js';
@@ -11,6 +11,7 @@ import type { State } from '../state.js';
 import { taskNamed, unresolvedActions } from '../tasks.js';
 import { later } from '../../base/time.js';
 import type { CommandRows } from './row.js';
+import { isRunByCaller } from '../../tools/run-by.js';
 
 export const actCommands = {
   act: { decide: act, by: ['act'], sentAs: 'update', stopsTry: false },
@@ -53,12 +54,12 @@ function act(state: State, admitted: Admitted<'act'>, now: string): Decision<Ite
   let unresolved = unresolvedActions(state).length;
   return eachItem(admitted.command.actions, function* (asked, item) {
     const origin = originOf(admitted, asked, item);
-    const taker = origin.runBy === 'caller' ? admitted.command.id : undefined;
+    const taker = isRunByCaller(origin) ? admitted.command.id : undefined;
     const joined = asked.join ? recentTwin(state, origin, now) : sameKey(state, admitted, origin);
     if (joined) {
       const action = state.actions.get(joined);
-      const awaitsCaller = action?.block?.kind === 'caller' || (action?.due && !action.taker);
-      if (taker && awaitsCaller && action.origin.actor === origin.actor) {
+      const untaken = awaitsCaller(action) || (action?.due && !action.taker);
+      if (taker && untaken && action?.origin.actor === origin.actor) {
         yield { type: 'action.due', ref: joined, why: 'its caller asked again', taker };
       }
       if (action?.abandoned && action.origin.actor === origin.actor) {

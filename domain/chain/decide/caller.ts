@@ -9,6 +9,7 @@ import { actionNamed } from './act.js';
 import { end, isPending } from './ending.js';
 import { recordOutcome } from './outcomes.js';
 import type { CommandRows } from './row.js';
+import { isRunByCaller } from '../../tools/run-by.js';
 
 export const callerCommands = {
   finish: { decide: finish, by: ['act'], sentAs: 'update', stopsTry: false },
@@ -21,7 +22,7 @@ export const callerCommands = {
 function* finish(state: State, admitted: Admitted<'finish'>, now: string): Decision {
   const { ref, try: number, outcome, reason, result, resultAt, by } = admitted.command;
   const action = actionNamed(state, admitted, ref);
-  if (action.origin.actor !== by || action.origin.runBy !== 'caller') {
+  if (action.origin.actor !== by || !isRunByCaller(action.origin)) {
     forbid(`${ref} was not handed to ${by} to run`, 'Only the caller that ran a try reports on it.');
   }
   const attempt = action.tries.find((candidate) => candidate.try === number);

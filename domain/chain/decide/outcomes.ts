@@ -7,6 +7,7 @@ import type { Action, Observation, Outcome, Try } from '../records.js';
 import type { State } from '../state.js';
 import { later } from '../../base/time.js';
 import { end } from './ending.js';
+import { isRunByCaller } from '../../tools/run-by.js';
 
 // What the store says of a try, turned into events.
 
@@ -21,7 +22,7 @@ export function* recordOutcome(action: Action, attempt: Try, outcome: Outcome): 
 
 /** When a claimed try must be over, whoever runs it. */
 export function deadlineOf({ route, origin }: Action, { dispatch }: Try): string | undefined {
-  const margin = origin.runBy === 'caller' ? 0 : limits.dispatchMarginMs;
+  const margin = isRunByCaller(origin) ? 0 : limits.dispatchMarginMs;
   return dispatch && route && later(dispatch.at, route.timeoutMs + margin);
 }
 
@@ -59,7 +60,7 @@ export function* reconcile(state: State, trace: Trace, patient: boolean, now: st
     const last = ending && number === lastTry(action) && (action.withdrawal ?? action.lateWithdrawal ?? ending);
     if (last) yield { type: 'action.ended', ref, ending: last };
   } else if (!attempt.lostAt) {
-    const mayBeAtWork = (patient || action.origin.runBy === 'caller') && now < (deadlineOf(action, attempt) ?? now);
+    const mayBeAtWork = (patient || isRunByCaller(action.origin)) && now < (deadlineOf(action, attempt) ?? now);
     if (!mayBeAtWork) yield { type: 'try.lost', ref, try: number };
   }
 }

@@ -1,4 +1,4 @@
-import { isRoutine, runningTry } from '../../../domain/chain/action.js';
+import { runningTry } from '../../../domain/chain/action.js';
 import { EDITION } from '../../../domain/chain/admission.js';
 import { authorize } from '../../../domain/policy/authorize.js';
 import { reconcileRequest, traceOf } from '../../../domain/chain/claims.js';
@@ -11,6 +11,7 @@ import { factsFor } from '../../../domain/chain/chain-facts.js';
 import { hashOf } from '../../../domain/base/hash.js';
 import { initialState } from '../../../domain/chain/state.js';
 import { iso } from '../../../domain/base/time.js';
+import { isRoutine } from '../../../domain/tools/tools.js';
 
 export const PEOPLE = { lead: 'lead', dev: 'agent', qa: 'agent', manager: 'manager', operator: 'operator' };
 

@@ -1,0 +1,64 @@
+import type { z } from 'zod';
+import type { JsonObject } from '../base/json.js';
+import type { RunBy } from './run-by.js';
+
+/** All that the product knows of a type of resource, apart from its executor. */
+export interface ResourceDescriptor<S extends z.ZodType<{ type: string }> = z.ZodType<{ type: string }>> {
+  type: z.output<S>['type'];
+  /** Its entry in the configuration. */
+  settings: S;
+  /** How a target is written, for an agent. */
+  target: string;
+  /** A target can turn out to be another, as through a link, so its scope is judged after a look at it. */
+  resolves?: boolean;
+  /** The maps that its executor gives to a rule's condition. They are empty for every other action. */
+  variables?: string[];
+  /** The folder on the worker's machine that it needs. */
+  folder?(settings: z.output<S>): string | undefined;
+  /** The conditions on an answer that it has besides `outcomes`, each with its place in the settings. */
+  conditions?(settings: z.output<S>): { when?: string; path: string[] }[];
+  /** Literal secrets that it has besides those in `headers` and `env`. */
+  secrets?(settings: z.output<S>): string[];
+  /** Whether some target matches a pattern's path, if the settings alone can tell. */
+  hasTarget?(settings: z.output<S>, glob: string): boolean | undefined;
+}
+
+/** All that the product knows of a tool, apart from its executor. */
+export interface ToolDescriptor<R extends ResourceDescriptor = ResourceDescriptor, A extends z.ZodType = z.ZodType> {
+  /** The type of resource that its target names. */
+  resource: R;
+  /** One sentence, for people and models. */
+  summary: string;
+  args: A;
+  /** The argument that names a second target. */
+  source?: string;
+  /** Who may perform it. Default: only the engine. */
+  runBy?: readonly RunBy[];
+  /** Whether a request changes nothing, as far as that shows with no look at the target. Its `args` may be unchecked. */
+  reads?(request: { path: string; args: JsonObject }, settings: z.output<R['settings']>): boolean;
+  /** A read runs unasked where no rule speaks. */
+  readsNeedNoRule?: boolean;
+  /** Actions on one target take turns, in the order in which they were asked for. */
+  ordered?: boolean;
+  /** A coding agent does this all day, so a doubt about one that no rule held asks nobody. */
+  routine?: boolean;
+  /** It passes a call on to an MCP server, whose arguments and result these are. */
+  relayed?: boolean;
+  /** Rules never see the request itself, only the parts that its executor finds in it. */
+  parts?: {
+    /** The tool of the parts that name the same resource. */
+    tool: string;
+    /** What is judged in parts, in a message. */
+    noun: string;
+    /** How a rule and a policy's test name a part. */
+    help: { rule: string; test: string };
+  };
+}
+
+export const resourceType = <S extends z.ZodType<{ type: string }>>(
+  descriptor: ResourceDescriptor<S>,
+): ResourceDescriptor<S> => descriptor;
+
+export const tool = <R extends ResourceDescriptor, A extends z.ZodType>(
+  descriptor: ToolDescriptor<R, A>,
+): ToolDescriptor<R, A> => descriptor;

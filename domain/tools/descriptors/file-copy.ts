@@ -1,0 +1,9 @@
+import { tool } from '../descriptor.js';
+import { fileTool, TransferArgs } from './files.js';
+
+export const fileCopy = tool({
+  ...fileTool,
+  summary: 'Copy a file to the target.',
+  args: TransferArgs,
+  source: 'from',
+});

@@ -1,0 +1,9 @@
+import { z } from 'zod';
+import { tool } from '../descriptor.js';
+import { fileTool } from './files.js';
+
+export const fileDelete = tool({
+  ...fileTool,
+  summary: 'Delete a file.',
+  args: z.strictObject({}),
+});

@@ -1,0 +1,9 @@
+import { tool } from '../descriptor.js';
+import { fileTool, TransferArgs } from './files.js';
+
+export const fileMove = tool({
+  ...fileTool,
+  summary: 'Move a file to the target.',
+  args: TransferArgs,
+  source: 'from',
+});

@@ -1,0 +1,9 @@
+import { z } from 'zod';
+import { tool } from '../descriptor.js';
+import { fileTool } from './files.js';
+
+export const fileWrite = tool({
+  ...fileTool,
+  summary: 'Create a file or replace its content.',
+  args: z.strictObject({ content: z.string() }),
+});

@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { JsonMap, JsonValue } from '../../base/names.js';
+import { resourceType, tool } from '../descriptor.js';
+import { hasPlainNames } from '../form.js';
+import { Outcomes, Path, Settings, shared, Url } from './schemas.js';
+
+const Status = z.int().min(100).max(599);
+
+const Idempotency = z.strictObject({
+  header: z
+    .string()
+    .regex(/^[\w-]+$/, 'is not a valid header name')
+    .default('Idempotency-Key'),
+  quoted: z.boolean().default(true).describe('Send the key between double quotes.'),
+  per: z.enum(['ref', 'try']).default('ref').describe('Whether all tries share one key, or each has its own.'),
+});
+
+const http = resourceType({
+  type: 'http',
+  settings: z.strictObject({
+    type: z.literal('http'),
+    url: Url,
+    headers: Settings.describe('Sent with every request; an agent cannot replace them.'),
+    notRunOn: z.array(Status).default([]).describe('Statuses that prove that the receiver did nothing.'),
+    outcomes: Outcomes,
+    idempotency: Idempotency.prefault({}).describe('How the receiver is told the idempotency key.'),
+    lookup: z
+      .strictObject({
+        path: Path.describe('Fetched with GET; {key} stands for the idempotency key and {ref} for the ref.'),
+        found: z.array(Status).default([200]).describe('Statuses that prove that the effect took place.'),
+        when: z.string().min(1).optional().describe('A CEL condition on `result` that must hold as well.'),
+      })
+      .optional()
+      .describe('How to ask the receiver about an unknown try.'),
+    ...shared('30s'),
+  }),
+  target: 'RESOURCE:/PATH, with no query.',
+  conditions: ({ lookup }) => [{ when: lookup?.when, path: ['lookup'] }],
+  hasTarget: (_, glob) => (/\?\w+=|^https?:/.test(glob) ? false : undefined),
+});
+
+const Scalar = z.union([z.string(), z.number(), z.boolean()], { error: 'expected text, a number or a boolean' });
+const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'] as const;
+
+const Headers = z
+  .record(
+    z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid header name'),
+    z.string().regex(/^[\t\x20-\x7e]*$/, 'must be one line of ASCII text'),
+  )
+  .refine((headers) => {
+    const names = Object.keys(headers);
+    return new Set(names.map((name) => name.toLowerCase())).size === names.length;
+  }, 'names a header twice')
+  .transform((headers) =>
+    Object.fromEntries(Object.entries(headers).map(([name, text]) => [name.toLowerCase(), text])),
+  );
+
+const bodiesIn = ({ json, form, body }: { json?: unknown; form?: unknown; body?: unknown }): number =>
+  [json, form, body].filter((given) => given !== undefined).length;
+
+const HttpArgs = z
+  .strictObject({
+    method: z.preprocess((method) => (typeof method === 'string' ? method.toUpperCase() : method), z.enum(METHODS)),
+    query: z.record(z.string(), z.union([Scalar, z.array(Scalar)])).optional(),
+    headers: Headers.optional(),
+    json: JsonValue.optional().describe('A body, sent as JSON.'),
+    form: JsonMap.refine(hasPlainNames, 'a name must not be empty or hold brackets: write a[b] as { "a": { "b": … } }')
+      .optional()
+      .describe('A body, sent URL-encoded. Nested objects and lists are spelt with brackets.'),
+    body: z.string().optional().describe('A body, sent as it is.'),
+  })
+  .refine((args) => bodiesIn(args) <= 1, 'give only one of json, form and body')
+  .refine((args) => !['GET', 'HEAD'].includes(args.method) || bodiesIn(args) === 0, 'GET and HEAD take no body');
+
+export const isReadMethod = (method: unknown): boolean => typeof method === 'string' && /^(GET|HEAD)$/i.test(method);
+
+export const httpRequest = tool({
+  resource: http,
+  summary: 'Send one HTTP request to a service.',
+  args: HttpArgs,
+  reads: ({ args }) => isReadMethod(args.method),
+});

@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import { JsonMap } from '../../base/names.js';
+import { resourceType, tool } from '../descriptor.js';
+import { isReadTool } from '../mcp.js';
+import { Outcomes, Path, Setting, Settings, shared, Url } from './schemas.js';
+
+const mcp = resourceType({
+  type: 'mcp',
+  settings: z
+    .strictObject({
+      type: z.literal('mcp'),
+      command: Path.optional().describe('The program of a server on standard input and output.'),
+      args: z.array(Setting).default([]),
+      cwd: Path.optional(),
+      env: Settings.describe('The whole environment of the program.'),
+      url: Url.optional().describe('The address of a Streamable HTTP server.'),
+      headers: Settings,
+      reads: z.array(z.string()).default([]).describe('Patterns of the tools that change nothing.'),
+      trustAnnotations: z.boolean().default(false).describe("Believe the server's own readOnlyHint."),
+      outcomes: Outcomes,
+      ...shared('30s'),
+    })
+    .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'needs either command or url'),
+  target: 'RESOURCE:TOOL.',
+  folder: ({ cwd }) => cwd,
+});
+
+export const mcpCall = tool({
+  resource: mcp,
+  summary: 'Call a tool of an MCP server.',
+  args: JsonMap,
+  reads: ({ path }, settings) => isReadTool(settings, { name: path }),
+  readsNeedNoRule: true,
+  relayed: true,
+});

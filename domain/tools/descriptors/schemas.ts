@@ -1,0 +1,30 @@
+import { z } from 'zod';
+import { Duration } from '../../base/duration.js';
+import { Id } from '../../base/names.js';
+
+// What several descriptors build their schemas from.
+
+/** YAML reads `PORT: 8080` as a number; a header or a variable is always text. */
+export const Setting = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+export const Settings = z.record(z.string(), Setting).default({});
+export const Path = z.string().min(1);
+export const Url = z.string().refine((url) => url.includes('${') || /^https?:\/\/[^\s/?#@]+(\/[^\s?#]*)?$/i.test(url), {
+  error: 'must be an http:// or https:// address with no user, query or fragment',
+});
+
+const OutcomeRule = z.strictObject({
+  when: z.string().min(1).describe('A CEL condition on `result`.'),
+  is: z.enum(['succeeded', 'failed', 'not_run', 'unknown']),
+});
+export type OutcomeRule = z.infer<typeof OutcomeRule>;
+export const Outcomes = z.array(OutcomeRule).optional().describe('What an answer means. The first that matches wins.');
+
+/** The settings of every resource. */
+export const shared = (timeout: string) => ({
+  timeout: Duration.prefault(timeout).describe('How long one try may take.'),
+  taskQueue: Id.optional().describe('The task queue whose workers hold this resource.'),
+  settleOnObservation: z.boolean().default(false).describe('Settle an unknown try as ok when its effect is seen.'),
+});
+
+/** Text that can be an argument of a program. */
+export const Word = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
