@@ -2,10 +2,9 @@ import { basename, join } from 'node:path';
 import { z } from 'zod';
 import { signed } from '../domain/chain/commands.js';
 import { limits } from '../domain/base/limits.js';
-import { Id, Time } from '../domain/base/names.js';
+import { Id, PublicKey, Time } from '../domain/base/names.js';
 import { validate } from '../domain/base/validate.js';
 import { freshReader, parseJson, writeJson } from './files.js';
-import { PublicKey } from './keys.js';
 import { signedBy } from './signatures.js';
 
 // The folder `browsers/`, which a gateway writes. A key in it counts only under the signature of a link, and links are

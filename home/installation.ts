@@ -4,11 +4,11 @@ import { z } from 'zod';
 import { KeyRotation } from '../domain/evidence/keys.js';
 import { CountersignError } from '../domain/base/fault.js';
 import { newId } from '../domain/base/ids.js';
-import { Id } from '../domain/base/names.js';
+import { Id, PublicKey } from '../domain/base/names.js';
 import { iso } from '../domain/base/time.js';
 import { validate } from '../domain/base/validate.js';
 import { freshReader, parseJson, writeJson } from './files.js';
-import { ensureKey, PublicKey, readKey } from './keys.js';
+import { ensureKey, readKey } from './keys.js';
 import { sign, type SigningKey } from './signatures.js';
 
 const Installation = z.object({

@@ -1,11 +1,10 @@
 import crypto from 'node:crypto';
 import { z } from 'zod';
 import { CountersignError } from '../domain/base/fault.js';
+import { PublicKey } from '../domain/base/names.js';
 import { validate } from '../domain/base/validate.js';
 import { freshReader, parseJson, writeJson } from './files.js';
 import { publicJwk, type SigningKey } from './signatures.js';
-
-export const PublicKey = z.string().regex(/^[\w-]{43}$/, 'is not an Ed25519 public key');
 
 const KeyFile = z.object({ type: z.literal('private-key'), version: z.literal(1), x: PublicKey, d: PublicKey });
 

@@ -2,13 +2,13 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { CountersignError, messageOf, type Fault } from '../domain/base/fault.js';
-import { Id, Time } from '../domain/base/names.js';
+import { Id, PublicKey, Time } from '../domain/base/names.js';
 import { iso } from '../domain/base/time.js';
 import { suggest, validate } from '../domain/base/validate.js';
 import { enrolledBy } from './browser-keys.js';
 import { exclusively } from './file-lock.js';
 import { freshReader, parseJson, writeJson } from './files.js';
-import { ensureKey, PublicKey, readKey } from './keys.js';
+import { ensureKey, readKey } from './keys.js';
 import { recordRevocation, revocationTime } from './revocations.js';
 import type { SigningKey } from './signatures.js';
 

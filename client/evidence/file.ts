@@ -8,11 +8,10 @@ import type { Trust } from '../../domain/evidence/keys.js';
 import { Verifier, type Verification } from '../../domain/evidence/verify.js';
 import type { Source } from '../../domain/evidence/format.js';
 import { codeOf, CountersignError, messageOf } from '../../domain/base/fault.js';
-import { Id } from '../../domain/base/names.js';
+import { Id, PublicKey } from '../../domain/base/names.js';
 import { validate } from '../../domain/base/validate.js';
 import { parseJson, readText } from '../../home/files.js';
 import { readInstallation } from '../../home/installation.js';
-import { PublicKey } from '../../home/keys.js';
 import { publicJwk, signedBy } from '../../home/signatures.js';
 import type { Backend } from '../temporal/session.js';
 

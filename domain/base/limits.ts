@@ -86,6 +86,12 @@ export const limits = {
   firstContactMs: 2 * SECOND,
   joinWindowMs: 10 * MINUTE,
 
+  // The control log.
+  configBytes: MIB,
+  controlEntryBytes: 16 * MIB,
+  controlReadsAtOnce: 32,
+  workerReportMs: 2 * SECOND,
+
   // What executors read and keep.
   responseBytes: MIB,
   diffBytes: 4 * MIB,

@@ -14,6 +14,7 @@ export const Id = named(ID, `a valid id (${ID_RULE})`);
 export const TaskRef = named(`${ID}/${ID}`, `of the form REQUIREMENT/TASK (each ${ID_RULE})`);
 export const Ref = named(`${ID}/${ID}/${ID}`, `of the form REQUIREMENT/TASK/KEY (each ${ID_RULE})`);
 export const Hash = named('sha256:[0-9a-f]{64}', 'a digest such as sha256: and 64 hex digits');
+export const PublicKey = z.string().regex(/^[\w-]{43}$/, 'is not an Ed25519 public key');
 export const Text = z.string().trim().min(1).max(limits.textChars);
 export const Count = z.int().min(1);
 /** An instant, as ISO 8601 in UTC with milliseconds, so that two of them compare as text. */
