@@ -27,6 +27,8 @@ export interface GatewayOptions {
   /** Requests a second for each caller. Default: `COUNTERSIGN_RATE_LIMIT`, else 500. */
   rateLimit?: number;
   env?: NodeJS.ProcessEnv;
+  /** Its way to the chains and the store. Default: the one that `home` and `env` name. */
+  backend?: Backend;
 }
 
 export interface RunningGateway {
@@ -79,10 +81,10 @@ export async function startGateway({
   port = 7780,
   env = process.env,
   rateLimit,
+  backend = new Backend(home, env),
 }: GatewayOptions): Promise<RunningGateway> {
   readInstallation(home);
   const rate = rateOf(rateLimit ?? (env.COUNTERSIGN_RATE_LIMIT || DEFAULT_REQUESTS_A_SECOND));
-  const backend = new Backend(home, env);
   const metrics = new Metrics();
   let listening = '';
   const gateway = { home, backend, url: () => publicUrlOf(home) ?? listening };

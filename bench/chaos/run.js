@@ -3,6 +3,7 @@
 import { parseArgs } from 'node:util';
 import { percentile } from '../installation.js';
 import { Campaign } from './campaign.js';
+import { unknowns } from './unknowns.js';
 
 const NUMBERS = {
   seed: 1,
@@ -34,18 +35,6 @@ function tally(items, keyOf) {
   const counts = {};
   for (const key of items.map(keyOf).sort()) counts[key] = (counts[key] ?? 0) + 1;
   return counts;
-}
-
-/**
- * An action is counted as unknown if any try of it needed a person to say what happened. A try with no outcome at all
- * lost its worker, so it is a fault's doing even if the receiver would not have answered.
- */
-function unknowns({ actions, requests }) {
-  const mute = new Set(requests.filter(({ args }) => ['none', 504].includes(args.json.answer)).map(({ key }) => key));
-  const unknown = actions.filter(({ tries }) => tries.some(({ outcome }) => !outcome || outcome.state === 'unknown'));
-  const recorded = unknown.filter(({ tries }) => tries.every(({ outcome }) => outcome));
-  const byReceiver = recorded.filter(({ ref }) => mute.has(ref.split('/')[2])).length;
-  return { share: unknown.length / requests.length, byReceiver, byFault: unknown.length - byReceiver };
 }
 
 function summarise(result) {

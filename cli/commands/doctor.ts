@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Checkup } from '../doctor/checks.js';
+import type { Checkup } from '../doctor/checkup.js';
 import { invocationOf } from '../invocation.js';
 import { exitOfFault, line, lines, paint, type Style } from '../text/output.js';
 

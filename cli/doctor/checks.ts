@@ -13,18 +13,9 @@ import { listPrincipals } from '../../home/principals.js';
 import { resolveResource } from '../../home/settings.js';
 import { temporalSettings } from '../../temporal-config/connection.js';
 import { checkNamespace, type NamespaceReport } from '../../temporal-config/namespace.js';
+import type { Checkup, Remark } from './checkup.js';
 import { proveDenial } from './denial.js';
 import { listServers, mcpServers } from './mcp.js';
-
-export interface Checkup {
-  check: string;
-  state: 'ok' | 'warning' | 'failed' | 'skipped';
-  message: string;
-  help?: string;
-}
-
-/** What a check that passed has to say. With `help`, it is a warning. */
-export type Remark = Pick<Checkup, 'message' | 'help'>;
 
 /** A worker asks for work at least once a minute, and Temporal remembers one that is gone for five. */
 const WORKER_SILENCE_MS = 75_000;

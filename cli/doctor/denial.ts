@@ -13,7 +13,7 @@ import { mayBeRunBy } from '../../domain/tools/tools.js';
 import { readConfig } from '../../home/config.js';
 import { listPrincipals, localKey } from '../../home/principals.js';
 import { resolveResource } from '../../home/settings.js';
-import type { Remark } from './checks.js';
+import type { Remark } from './checkup.js';
 
 function pathOf(home: string, config: Config, files: string, name: string): string | undefined {
   try {

@@ -4,7 +4,7 @@ import { faultOf } from '../../domain/base/fault.js';
 import { leftOutText } from '../../domain/tools/mcp.js';
 import { plural } from '../../domain/base/text.js';
 import { readConfig } from '../../home/config.js';
-import type { Remark } from './checks.js';
+import type { Remark } from './checkup.js';
 
 const ASK_MS = 15_000;
 

@@ -42,7 +42,7 @@ import {
 } from '../../domain/chain/protocol.js';
 import { workflowIdOf } from '../../domain/base/refs.js';
 import { temporalSettings, type TemporalSettings } from '../../temporal-config/connection.js';
-import { isOverflow, Turns } from './overflow.js';
+import { isOverflow, Turns } from './turns.js';
 import { Followers } from './followers.js';
 import { SharedQueries } from './shared-queries.js';
 

@@ -1,39 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import pLimit, { type LimitFunction } from 'p-limit';
 import { questionAbout } from '../../domain/views/answer.js';
 import type { Command, Signed } from '../../domain/chain/commands.js';
-import { CountersignError, errorOf, faultOf, MAY_STILL_APPLY, messageOf, withDoubt } from '../../domain/base/fault.js';
+import { CountersignError, errorOf, faultOf, MAY_STILL_APPLY, withDoubt } from '../../domain/base/fault.js';
 import { limits } from '../../domain/base/limits.js';
 import type { Answer, Patience } from '../../domain/chain/protocol.js';
-import type { Session } from './session.js';
+import type { Session } from './backend.js';
 import { watchVerdict } from './watch.js';
 
-// Many callers on one chain. Those in one process take turns, and those in many queue.
-
-/** A run takes ten updates at a time, and an eleventh makes the server abort those that wait. It buffers one query. */
-const OVERFLOW = /in-flight updates|update was aborted|query buffer is full|buffered query cleared/;
 const POLL_MS = 100;
-
-export function isOverflow(error: unknown): boolean {
-  return OVERFLOW.test(messageOf(error instanceof Error && error.cause ? error.cause : error));
-}
-
-/** Lets only so many calls to each chain be under way. */
-export class Turns {
-  private readonly byChain = new Map<string, LimitFunction>();
-
-  constructor(private readonly atOnce: number) {}
-
-  async take<T>(requirement: string, call: () => Promise<T>): Promise<T> {
-    const limit = this.byChain.get(requirement) ?? pLimit(this.atOnce);
-    this.byChain.set(requirement, limit);
-    try {
-      return await limit(call);
-    } finally {
-      if (limit.activeCount + limit.pendingCount === 0) this.byChain.delete(requirement);
-    }
-  }
-}
 
 /**
  * Sends as a signal the command that overflowed as an update, and collects its answer from the store: signals

@@ -3,7 +3,7 @@ import { durationMs } from '../../domain/base/duration.js';
 import { CountersignError } from '../../domain/base/fault.js';
 import type { Question } from '../../domain/chain/protocol.js';
 import type { Reading } from './chains.js';
-import type { Session } from './session.js';
+import type { Session } from './backend.js';
 
 /** Most waits are over within these pauses, before a long poll would have caught up with the history. */
 const FIRST_PAUSES_MS = [5, 10, 20, 30, 30, 40, 40, 40, 50, 50, 75, 100, 150, 200];

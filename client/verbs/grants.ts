@@ -32,12 +32,13 @@ export function grantViews(backend: Backend, requirement: NonNullable<Answer['re
 }
 
 /** A recheck counts a grant only while the key that signed it stands, and its giver may approve. */
-async function whyVoid({ home, ledger }: Backend, { by, command }: Grant): Promise<string | undefined> {
+async function whyVoid(backend: Backend, { by, command }: Grant): Promise<string | undefined> {
+  const { home } = backend;
   const giver = findPrincipal(home, by);
   if (!giver) return undefined;
   if (giver.revokedAt) return `${by} has been revoked`;
   const ended = giver.keys.filter(({ revokedAt }) => revokedAt).map(({ key }) => key);
-  if (ended.length > 0 && signedBy(await (await ledger()).content.get<Signed<Command>>(command), ended)) {
+  if (ended.length > 0 && signedBy(await (await backend.ledger()).content.get<Signed<Command>>(command), ended)) {
     return `the browser or key with which ${by} gave it is signed out`;
   }
   const { roles } = (await import('../../home/config.js')).readConfig(home);

@@ -4,9 +4,10 @@ import { z } from 'zod';
 import { limits } from '../../domain/base/limits.js';
 import { Time } from '../../domain/base/names.js';
 import { requirementOf } from '../../domain/base/refs.js';
-import type { Memo } from '../../domain/chain/protocol.js';
+import type { Memo, TaskStanding } from '../../domain/chain/protocol.js';
 import { MANY_ASSIGNEES } from '../../domain/views/search-attributes.js';
 import { ActionView, actionView, TaskView, taskView } from '../../domain/views/views.js';
+import { standingOf } from '../../home/principals.js';
 import type { Session } from '../temporal/session.js';
 import { ListReader } from '../temporal/silent.js';
 import { deadlineOf } from '../temporal/watch.js';
@@ -70,6 +71,13 @@ export async function listRequirements(
   });
 }
 
+/** Every action under a delegation needs the delegator's tools, and a chain does not know who has been revoked. */
+function hasRevokedDelegator(home: string, { delegated, owner, parent }: TaskStanding, all: TaskStanding[]): boolean {
+  if (delegated && standingOf(home, owner).state === 'revoked') return true;
+  const above = all.find(({ id }) => id === parent);
+  return above !== undefined && hasRevokedDelegator(home, above, all);
+}
+
 export const listVerbs = {
   /** Newest first. The list can lag a moment behind the chains. */
   listRequirements: verb({
@@ -103,7 +111,7 @@ export const listVerbs = {
           async (id) => {
             const { tasks = [], actions = [] } = (await reader.read(id, { tasks: 'all', actions: 'unresolved' })) ?? {};
             return tasks
-              .filter(({ assignee }) => assignee === name)
+              .filter((task) => task.assignee === name && !hasRevokedDelegator(backend.home, task, tasks))
               .map((task) => taskView(id, task, actions))
               .filter(({ ready }) => ready);
           },

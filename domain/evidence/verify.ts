@@ -1,6 +1,7 @@
 import { stateOf } from '../chain/action.js';
 import { Audit } from './audit.js';
-import { keysOf, type Trust } from './keys.js';
+import type { Trust } from './keys.js';
+import { keysOf } from './rotations.js';
 import { Lines, type EvidenceProblem } from './lines.js';
 import { checkTicket, same, type Exhibit } from './receipt.js';
 import {

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from '@jest/globals';
-import { run } from '../support/stack.js';
+import { run } from '../support/processes.js';
 import { breaksBetween } from './surface/compare.js';
 
 const path = (name) => fileURLToPath(new URL(name, import.meta.url));

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { connect } from '../../client/index.js';
-import { BIN, cleanEnv, run } from '../support/stack.js';
+import { BIN, cleanEnv, run } from '../support/processes.js';
 
 const path = (name) => fileURLToPath(new URL(name, import.meta.url));
 const versionsIn = (folder) => readdirSync(path(`../${folder}`)).filter((name) => /^\d/.test(name));

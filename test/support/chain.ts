@@ -21,6 +21,18 @@ import { answer } from '../../domain/views/answer.js';
 /** A value as it would come out of Temporal. */
 const carried = (value) => (value === undefined ? value : JSON.parse(JSON.stringify(value)));
 
+/** Calls an activity as a worker would. What it logs is added to `log`. */
+export async function inActivity(info, log, activity, ...args) {
+  const write = (message) => void log.push(message);
+  const context = {
+    info,
+    log: { debug: write, info: write, warn: write, error: write },
+    heartbeat: () => undefined,
+    cancellationSignal: new AbortController().signal,
+  };
+  return carried(await asyncLocalStorage.run(context, activity, ...args.map(carried)));
+}
+
 /**
  * Takes a requirement through the real activities in the workflow's order, whenever it gets a command or is read. It
  * has no timers, notices, pools or resets, and runs none of workflows/: what depends on those is tested end to end.
@@ -46,15 +58,9 @@ export class Chain {
     const { local, remote } = this.activities;
     const isLocal = name in local;
     const workflowExecution = { workflowId: workflowIdOf(id), runId: 'run' };
-    const write = (message) => void this.log.push(message);
-    const context = {
-      info: { isLocal, attempt, workflowExecution, workflowType: CHAIN_WORKFLOW },
-      log: { debug: write, info: write, warn: write, error: write },
-      heartbeat: () => undefined,
-      cancellationSignal: new AbortController().signal,
-    };
+    const info = { isLocal, attempt, workflowExecution, workflowType: CHAIN_WORKFLOW };
     const frame = { requirement: id, run: 'run', epoch, store };
-    const result = carried(await asyncLocalStorage.run(context, local[name] ?? remote[name], frame, carried(input)));
+    const result = await inActivity(info, this.log, local[name] ?? remote[name], frame, input);
     if (!isLocal) return result;
     if (result.trouble) throw errorOf(result.trouble);
     if (!result.pages) return result.value;

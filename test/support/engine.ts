@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { executors } from '../../activities/executors/index.js';
 import { createActivities } from '../../activities/index.js';
+import { catalogActivities } from '../../activities/remote/catalog.js';
 import { Backend } from '../../client/temporal/session.js';
 import { errorOf } from '../../domain/base/fault.js';
+import { workflowIdOf } from '../../domain/base/refs.js';
 import { questionAbout } from '../../domain/views/answer.js';
-import { Chain } from './chain.js';
+import { Chain, inActivity } from './chain.js';
 import { makeInstallation } from './installation.js';
 
-export { eventually } from './installation.js';
+export { eventually } from './processes.js';
 
 /**
  * A scratch installation (see installation.ts) for the steps tier: the real client, rules, activities, executors and
@@ -19,7 +21,7 @@ export async function startEngine(options = {}) {
   const chains = new Map();
   const running = (id) => (chains.get(id)?.status === 'RUNNING' ? chains.get(id) : undefined);
 
-  /** What the client asks of Temporal. Lists across requirements need the real one. */
+  /** What the client asks of Temporal. A list has every running chain, whatever its filter. */
   const transport = {
     async update(command) {
       const { requirement: id, type } = command.body;
@@ -36,6 +38,16 @@ export async function startEngine(options = {}) {
     },
     read: async (id, question) => chains.get(id)?.read(question),
     statusOf: async (id) => chains.get(id)?.status,
+    list: async () => [...chains.keys()].filter(running).map((id) => ({ workflowId: workflowIdOf(id) })),
+    hint: async () => true,
+    settings: {},
+    client: {
+      options: {},
+      withDeadline: (_, call) => call(),
+      workflow: { execute: (workflowType, { args }) => inActivity({ workflowType }, [], catalog.listTools, args[0]) },
+      workflowService: { deleteWorkflowExecution: async () => undefined },
+    },
+    close: async () => undefined,
     followers: { mark: () => 0, changed: () => sleep(20) },
   };
 
@@ -45,6 +57,7 @@ export async function startEngine(options = {}) {
   const temporal = { workflow: { getHandle: () => ({ signal: async () => undefined }) } };
   const engine = { home: own.home, ledger: await own.ledger(), executors, temporal, worker: 'test' };
   const activities = createActivities(engine);
+  const catalog = catalogActivities(engine);
   const { stop } = own;
 
   return Object.assign(own, {

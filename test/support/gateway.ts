@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import { BIN } from './stack.js';
+import { BIN } from './processes.js';
 
 /** Runs `countersign gateway` in its own process, on a free port. `through` is a command that starts it. */
 export async function spawnGateway(env, args = [], through = []) {

@@ -4,7 +4,7 @@ import { createServer, request } from 'node:http';
 import { createInterface } from 'node:readline';
 import axe from 'axe-core';
 import { enrolmentLink } from '../../home/enrolment.js';
-import { BIN } from './stack.js';
+import { BIN } from './processes.js';
 
 /** The built gateway, which has the built page beside it, in a process of its own. */
 export async function startBuiltGateway(env) {

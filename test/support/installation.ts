@@ -1,14 +1,15 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { directTransport, verbsOver } from '../../client/client.js';
 import { localSigner } from '../../client/signer.js';
 import { writeWhole } from '../../home/files.js';
 import { addPrincipal } from '../../home/principals.js';
 import { initHome } from '../../home/starter.js';
+import { cleanEnv, eventually } from './processes.js';
 import { startReceiver } from './receiver.js';
+import { openTerminal } from './terminal.js';
 
 export const ROLES = {
   agent: { can: ['act'], tools: ['*'] },
@@ -16,21 +17,6 @@ export const ROLES = {
   manager: { can: ['plan', 'approve', 'settle', 'retry'] },
   operator: { can: ['settle'] },
 };
-
-/** The environment without any setting that would point a test at a real installation. */
-export function cleanEnv(more = {}) {
-  const foreign = /^(TEMPORAL_|COUNTERSIGN_(?!TEMPORAL_BIN|LOG))/;
-  return { ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !foreign.test(name))), ...more };
-}
-
-/** Polls until `read` gives something truthy, and returns that. */
-export async function eventually(read, what = String(read), withinMs = 60_000) {
-  for (const deadline = Date.now() + withinMs; Date.now() < deadline; await sleep(50)) {
-    const value = await read();
-    if (value) return value;
-  }
-  throw new Error(`gave up waiting for: ${what}`);
-}
 
 /**
  * A home in a scratch folder, and a receiver in its own process: what `startStack` and `startEngine` share. It has the
@@ -47,6 +33,7 @@ export async function makeInstallation({ config = {}, env = {} }, openBackend) {
   const wholeEnv = cleanEnv({ COUNTERSIGN_HOME: home, ...env });
   const backend = openBackend(home, wholeEnv);
   let requirements = 0;
+  let terminal;
 
   const own = {
     ...{ dir, home, app, backend },
@@ -88,6 +75,12 @@ export async function makeInstallation({ config = {}, env = {} }, openBackend) {
         return action.state === state && action;
       }, `${ref} to be ${state}`),
 
+    /** Runs the built command line in one lasting process, one command at a time. With --json, `json` is its output. */
+    async command(args, options) {
+      const result = await (terminal ??= openTerminal(own)).run(args, options);
+      return { ...result, json: args.includes('--json') && result.stdout ? JSON.parse(result.stdout) : undefined };
+    },
+
     ledger: () => backend.ledger(),
 
     /** The events of a requirement's journal, sealed or not. */
@@ -100,7 +93,7 @@ export async function makeInstallation({ config = {}, env = {} }, openBackend) {
 
     /** Removes the folder, once `ending` has stopped what runs in it. */
     async stop(ending) {
-      await Promise.all([backend.close(), own.receiver.stop()]);
+      await Promise.all([backend.close(), own.receiver.stop(), terminal?.close()]);
       await ending();
       rmSync(dir, { recursive: true, force: true });
     },

@@ -32,7 +32,7 @@ export interface Receiver {
  * - Anything else gets 200 and `{ ok: true, delivery: N }`.
  */
 export async function startReceiver(): Promise<Receiver> {
-  const child = fork(fileURLToPath(new URL('receiver-process.js', import.meta.url)), { execArgv: [] });
+  const child = fork(fileURLToPath(new URL('receiver-process.js', import.meta.url)), { execArgv: [], env: {} });
   const exited = once(child, 'exit');
   const [port] = await once(child, 'message');
   const waiting = new Map<number, (deliveries: Delivery[]) => void>();

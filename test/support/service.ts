@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { markOf, tieToThisProcess } from '../../temporal-config/processes.js';
-import { BIN, eventually } from './stack.js';
+import { BIN, eventually } from './processes.js';
 
 /** Every process below `pid`, marked so that `isAlive` can tell later whether it is still there. */
 export function descendantsOf(pid) {

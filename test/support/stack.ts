@@ -1,4 +1,4 @@
-import { execFile, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { Backend } from '../../client/temporal/session.js';
@@ -6,11 +6,12 @@ import { READ_AHEAD } from '../../domain/chain/protocol.js';
 import { writeAddresses } from '../../home/addresses.js';
 import { findProgram } from '../../temporal-config/program.js';
 import { startServer } from '../../temporal-config/server.js';
-import { eventually, makeInstallation } from './installation.js';
+import { makeInstallation } from './installation.js';
+import { BIN, eventually, run } from './processes.js';
 
-export { cleanEnv, eventually, ROLES } from './installation.js';
+export { ROLES } from './installation.js';
+export { BIN, cleanEnv, eventually, run } from './processes.js';
 
-export const BIN = fileURLToPath(new URL('../../dist/cli/bin.js', import.meta.url));
 const WORKER = fileURLToPath(new URL('./worker.js', import.meta.url));
 
 /** Queries through one of Temporal's own handles, and asks again if the query came between workflow tasks. */
@@ -25,28 +26,20 @@ export const query = (handle, ...asked) =>
 export const untilSealed = (handle) =>
   eventually(async () => (await query(handle, 'read', { journal: true })).journal.events.length === 0);
 
-export function run(file, args, { input = '', ...options } = {}) {
-  return new Promise((resolve) => {
-    const child = execFile(file, args, { maxBuffer: 2 ** 28, timeout: 100_000, ...options }, (error, stdout, stderr) =>
-      resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
-    );
-    child.stdin.on('error', () => undefined).end(input);
-  });
-}
-
 /**
  * A scratch installation (see installation.ts) with Temporal and a worker, each in its own process. Start one for a
  * whole test file.
  */
-export async function startStack({ worker = true, ui = false, ...options } = {}) {
+export async function startStack({ server = true, worker = server, ui = false, ...options } = {}) {
   const stack = await makeInstallation(options, (home, env) => new Backend(home, env));
   const { home, backend, stop } = stack;
+  let serverRuns = false;
 
   Object.assign(stack, {
     server: undefined,
     workers: [],
 
-    /** Runs the built command line. With --json, `json` is what it printed. */
+    /** Like `command`, in a process of its own: for input, for services, and for commands that run side by side. */
     async cli(args, options = {}) {
       const result = await run(process.execPath, [BIN, ...args], { ...options, env: { ...stack.env, ...options.env } });
       return { ...result, json: args.includes('--json') && result.stdout ? JSON.parse(result.stdout) : undefined };
@@ -62,10 +55,15 @@ export async function startStack({ worker = true, ui = false, ...options } = {})
 
     async startServer() {
       stack.server = await startServer({ home, port: 0, uiPort: 0, ui });
+      serverRuns = true;
+      void stack.server.exited.then(() => (serverRuns = false));
       writeAddresses(home, { pid: process.pid, temporal: stack.server.address, ui: stack.server.ui });
     },
 
-    /** Starts a worker. With `trap: [SIGNAL, POINT]` it stops itself there, and `struck` resolves: see worker.js. */
+    /**
+     * Starts a worker. With `trap: [SIGNAL, POINT]`, or after `arm(SIGNAL, POINT)`, it stops itself there, and `struck`
+     * resolves: see worker.js.
+     */
     async startWorker({ trap = [], env: more = {} } = {}) {
       const child = spawn(process.execPath, [WORKER, home, ...trap], { env: { ...stack.env, ...more } });
       const exited = new Promise((resolve) => child.once('exit', resolve));
@@ -77,6 +75,7 @@ export async function startStack({ worker = true, ui = false, ...options } = {})
         log: '',
         struck: said('struck'),
         exited,
+        arm: (...words) => (child.stdin.write(`${words.join(' ')}\n`), said('armed')),
         kill: () => signal('SIGKILL'),
         stop: () => signal('SIGTERM'),
       };
@@ -96,10 +95,16 @@ export async function startStack({ worker = true, ui = false, ...options } = {})
     /** Kills every worker. */
     killWorkers: () => Promise.all(stack.workers.splice(0).map((one) => one.kill())),
 
-    stop: () => stop(() => stack.killWorkers().then(() => stack.server?.stop())),
+    stop: () =>
+      stop(async () => {
+        await stack.killWorkers();
+        // Its database is thrown away, and an orderly stop takes more than a second.
+        if (serverRuns) process.kill(stack.server.pid, 'SIGKILL');
+        await stack.server?.exited;
+      }),
   });
   try {
-    await stack.startServer();
+    if (server) await stack.startServer();
     if (worker) await stack.startWorker();
   } catch (error) {
     await stack.stop();

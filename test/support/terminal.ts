@@ -33,6 +33,7 @@ export function readCall(program, argv) {
 export function openTerminal(stack) {
   const child = fork(fileURLToPath(new URL('./terminal-process.js', import.meta.url)), {
     execArgv: [],
+    env: stack.env,
     stdio: ['pipe', 'inherit', 'inherit', 'ipc'],
   });
   const exited = once(child, 'exit');

@@ -1,9 +1,12 @@
 // A real worker whose store can stop the whole process at one exact point: node worker.js HOME [SIGNAL POINT]
 // POINT is before-claim, after-claim or before-outcome. It strikes once, at the first try whose ref holds TRAP_REF.
+// A line of input, SIGNAL POINT, sets the trap later.
+import { createInterface } from 'node:readline';
 import { openStore } from '../../dist/store/open.js';
 import { startWorker } from '../../dist/worker/worker.js';
 
-const [home, signal, point] = process.argv.slice(2);
+const home = process.argv[2];
+let [signal, point] = process.argv.slice(3);
 const real = await openStore(home);
 let armed = Boolean(signal);
 
@@ -29,5 +32,11 @@ const store = {
 
 const worker = await startWorker({ home, store });
 process.on('SIGTERM', () => void worker.stop().then(() => process.exit()));
-process.stdin.on('end', () => process.exit()).resume();
+createInterface({ input: process.stdin })
+  .on('close', () => process.exit())
+  .on('line', (line) => {
+    [signal, point] = line.split(' ');
+    armed = true;
+    console.log('armed');
+  });
 console.log('ready');

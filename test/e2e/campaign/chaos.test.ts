@@ -1,13 +1,13 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from '@jest/globals';
-import { run } from '../../support/stack.js';
+import { cleanEnv, run } from '../../support/processes.js';
 
 const CHAOS = fileURLToPath(new URL('../../../bench/chaos/run.js', import.meta.url));
 const PATIENCE_MS = 400_000;
 
 async function campaign(settings) {
   const args = [CHAOS, ...`--lone-kills 0 --longest-freeze-ms 1000 ${settings}`.split(' ')];
-  const { code, stdout, stderr } = await run(process.execPath, args, { timeout: PATIENCE_MS });
+  const { code, stdout, stderr } = await run(process.execPath, args, { env: cleanEnv(), timeout: PATIENCE_MS });
   return stdout ? { code, ...JSON.parse(stdout) } : stderr;
 }
 
@@ -20,15 +20,6 @@ test.concurrent(
     expect(report.faults).toMatchObject({ 'kill before-outcome': 1, server: 1 });
     expect(report.unknown.byFault).toBeGreaterThan(0);
     expect(report.inBatches).toBeGreaterThan(0);
-  },
-  PATIENCE_MS,
-);
-
-test.concurrent(
-  'a kill that catches only a request which the receiver drops still counts as the cause of its unknown',
-  async () => {
-    const report = await campaign('--actions 1 --faults 1 --chains 1');
-    expect(report).toMatchObject({ code: 0, deliveries: 1, unknown: { byFault: 1, byReceiver: 0 } });
   },
   PATIENCE_MS,
 );

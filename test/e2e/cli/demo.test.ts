@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
 import { isAlive } from '../../../temporal-config/processes.js';
 import { descendantsOf, startService } from '../../support/service.js';
-import { cleanEnv, eventually } from '../../support/stack.js';
+import { cleanEnv, eventually } from '../../support/processes.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'countersign-demo-test-'));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));

@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from '@jest/globals';
-import { cleanEnv, run } from '../../support/stack.js';
+import { cleanEnv, run } from '../../support/processes.js';
 
 test('the example team takes a requirement through rework, delegation and approval to evidence that verifies', async () => {
   const script = fileURLToPath(new URL('../../../examples/team/run.js', import.meta.url));

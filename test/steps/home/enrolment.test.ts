@@ -20,7 +20,7 @@ import { publicJwk, sign } from '../../../home/signatures.js';
 import { initHome } from '../../../home/starter.js';
 import { issueToken } from '../../../home/tokens.js';
 import { startBuiltGateway } from '../../support/inbox.js';
-import { BIN, cleanEnv, run } from '../../support/stack.js';
+import { BIN, cleanEnv, run } from '../../support/processes.js';
 
 // Signing in needs only the home, so these run with no Temporal.
 

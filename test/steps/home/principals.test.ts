@@ -15,7 +15,7 @@ import {
 import { publicJwk, sign } from '../../../home/signatures.js';
 import { initHome } from '../../../home/starter.js';
 import { issueToken, recognizeToken, stateOfToken } from '../../../home/tokens.js';
-import { BIN, cleanEnv, run } from '../../support/stack.js';
+import { BIN, cleanEnv, run } from '../../support/processes.js';
 
 let home;
 beforeEach(() => {

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { openStore } from '../../../store/open.js';
 import { describeWithPostgres, PASSWORD, startPostgres } from '../../support/postgres.js';
-import { eventually } from '../../support/stack.js';
+import { eventually } from '../../support/processes.js';
 
 const scratch = fs.mkdtempSync(join(tmpdir(), 'countersign-store-'));
 const newFolder = () => join(fs.mkdtempSync(join(scratch, 'case-')), 'store');

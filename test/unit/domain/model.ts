@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { runningTry } from '../../../domain/chain/action.js';
 import { EDITION } from '../../../domain/chain/admission.js';
 import { authorize } from '../../../domain/policy/authorize.js';
@@ -8,10 +9,13 @@ import { applyJudgement, nextTry } from '../../../domain/chain/decide/judgement.
 import { reconcile } from '../../../domain/chain/decide/outcomes.js';
 import { evolve } from '../../../domain/chain/evolve.js';
 import { factsFor } from '../../../domain/chain/chain-facts.js';
-import { hashOf } from '../../../domain/base/hash.js';
+import { hashOf, hashWith } from '../../../domain/base/hash.js';
 import { initialState } from '../../../domain/chain/state.js';
 import { iso } from '../../../domain/base/time.js';
 import { isRoutine } from '../../../domain/tools/tools.js';
+
+// As in a worker.
+hashWith((data) => hash('sha256', data));
 
 export const PEOPLE = { lead: 'lead', dev: 'agent', qa: 'agent', manager: 'manager', operator: 'operator' };
 
