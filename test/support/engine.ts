@@ -65,6 +65,8 @@ export async function startEngine(options = {}) {
     engine,
     /** The chain of a requirement, a task or a ref. */
     chain: (ref) => chains.get(ref.split('/')[0]),
+    /** Hands any payload to that chain. */
+    signal: (ref, name, payload) => own.chain(ref).receive(name, payload),
     stop: () =>
       stop(async () => {
         await Promise.all([...chains.values()].map((chain) => chain.stop()));

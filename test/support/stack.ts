@@ -50,6 +50,9 @@ export async function startStack({ server = true, worker = server, ui = false, .
       return run(await findProgram(), [...args, '--address', stack.server.address], { env: stack.env });
     },
 
+    /** Sends any payload to the chain of a task or a ref, as a signal. */
+    signal: async (ref, name, payload) => (await backend.chains()).signal(ref.split('/')[0], name, payload),
+
     /** Temporal's own client. */
     temporal: async () => (await backend.chains()).client,
 

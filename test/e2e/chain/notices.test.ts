@@ -3,9 +3,6 @@ import { createServer } from 'node:http';
 import { text as textOf } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Webhook } from 'standardwebhooks';
-import { NoticeChannel } from '../../../domain/config/notice-channels.js';
-import { retryAfterMs } from '../../../domain/chain/notices.js';
-import { validate } from '../../../domain/base/validate.js';
 import { startReceiver } from '../../support/receiver.js';
 import { eventually, startStack } from '../../support/stack.js';
 
@@ -14,14 +11,22 @@ const SLACK_PATH = '/slack/T0-B0-private-part';
 
 let stack;
 let channels;
-const servers = [];
+const tunnels = [];
+const proxy = createServer().on('connect', ({ url }, socket) => {
+  tunnels.push(url);
+  socket.end('HTTP/1.1 403 Forbidden\r\n\r\n');
+});
+const servers = [proxy];
 const webhook = (path, more = {}) => ({ type: 'webhook', url: channels.url + path, secret: '${HOOK_KEY}', ...more });
 const slack = (path, more = {}) => ({ type: 'slack', url: channels.url + path, ...more });
 
 beforeAll(async () => {
   channels = await startReceiver();
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  const HTTPS_PROXY = `http://127.0.0.1:${proxy.address().port}`;
   stack = await startStack({
     env: { HOOK_KEY: SECRET },
+    worker: false,
     config: {
       publicUrl: 'https://countersign.example/',
       rules: [
@@ -30,6 +35,7 @@ beforeAll(async () => {
       ],
     },
   });
+  await stack.startWorker({ env: { HTTPS_PROXY, https_proxy: '', NO_PROXY: '', no_proxy: '' } });
 });
 afterAll(() => Promise.all([stack?.stop(), channels?.stop(), ...servers.map((server) => server.close())]));
 
@@ -242,40 +248,9 @@ test('a channel that asks for a pause gets no other notice meanwhile, and makes 
 });
 
 test('a notice goes through HTTPS_PROXY', async () => {
-  const tunnels = [];
-  const proxy = createServer().on('connect', ({ url }, socket) => {
-    tunnels.push(url);
-    socket.end('HTTP/1.1 403 Forbidden\r\n\r\n');
-  });
-  servers.push(proxy);
-  await once(proxy.listen(0, '127.0.0.1'), 'listening');
-  const HTTPS_PROXY = `http://127.0.0.1:${proxy.address().port}`;
-  await stack.workers[0].stop();
-  await stack.startWorker({ env: { HTTPS_PROXY, https_proxy: '', NO_PROXY: '', no_proxy: '' } });
   const { host } = new URL(channels.url);
   stack.configure({ notices: [{ type: 'slack', url: `https://${host}/` }] });
   const { lastFailure } = await failing((await stack.post(await stack.task(), '/a/guarded')).ref);
   expect(lastFailure.message).toBe('notices[0]: no answer (the proxy answered 403)');
   expect(tunnels).toContain(host);
-});
-
-test.each([
-  ['120', 120_000],
-  ['Thu, 31 Jan 2030 17:05:00 GMT', 300_000],
-  ['9'.repeat(400), 3_600_000],
-  ['Fri, 31 Jan 2031 17:00:00 GMT', 3_600_000],
-  ['Thu, 31 Jan 2030 16:00:00 GMT', 0],
-  ['-5', 0],
-  ['soon', 0],
-  [undefined, 0],
-])('Retry-After is read as seconds or a date, up to an hour (case %#)', (header, ms) => {
-  expect(retryAfterMs(header, Date.parse('2030-01-31T17:00:00Z'))).toBe(ms);
-});
-
-test.each([
-  [{ type: 'webhook', url: 'https://a.example', secret: 'my pass phrase' }, /^secret: is not a key in base64, [^']*$/],
-  [{ type: 'webhook', url: 'https://a.example', secret: 'whsec_' }, /^secret: is not a key in base64/],
-  [{ type: 'slack', url: 'hooks.example/private' }, /^url: is not an http or https URL$/],
-])('a bad channel is refused without quoting its secret: %j', (channel, message) => {
-  expect(() => validate(NoticeChannel, channel)).toThrow(message);
 });

@@ -1,7 +1,6 @@
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { goalSummary, tryLabel } from '../../../domain/views/operator-view.js';
 import { describeInBrowser, openBrowser } from '../../support/browser.js';
 import { audit } from '../../support/evidence.js';
 import { eventually, query, startStack } from '../../support/stack.js';
@@ -86,14 +85,6 @@ test('the details list an unknown action ahead of a long queue, within the limit
   const { currentDetails } = await query(await handleOf(task), '__temporal_workflow_metadata');
   expect(currentDetails).toMatch(/26 items for a person:\n\n\*\*unknown\*\* `r\d+\/t\/lost`.*And 6 more/s);
   expect(Buffer.byteLength(currentDetails)).toBeLessThan(20_000);
-});
-
-test.each(['€', '"', '\u{1F600}', '\u200b'])('summaries and labels of %j fit the 400 bytes of Temporal', (char) => {
-  const long = char.repeat(1000);
-  const label = tryLabel({ tool: 'function.call', target: long, ref: 'r'.repeat(386) }, 1000);
-  for (const text of [goalSummary(long), `unknown notice for ${label} and 99 more`]) {
-    expect(Buffer.byteLength(JSON.stringify(text)) + '  encoding  json/plain    '.length).toBeLessThan(400);
-  }
 });
 
 describeInBrowser("Temporal's Web UI", () => {

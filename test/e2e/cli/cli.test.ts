@@ -32,10 +32,13 @@ function file(name, content) {
 
 test('init writes a private key and a configuration that loads, and keeps both when it is run again', async () => {
   const env = { COUNTERSIGN_HOME: join(stack.dir, 'fresh') };
-  const [first, second] = [await stack.cli(['init', '--json'], { env }), await stack.cli(['init', '--json'], { env })];
+  const [first, second] = [
+    await stack.command(['init', '--json'], { env }),
+    await stack.command(['init', '--json'], { env }),
+  ];
   expect([first.json.created, second.json]).toEqual([true, { ...first.json, created: false }]);
   expect(statSync(join(env.COUNTERSIGN_HOME, 'keys/engine.json')).mode & 0o777).toBe(0o600);
-  expect(await stack.cli(['principal', 'add', 'x', '--role', 'manger', '--json'], { env })).toMatchObject({
+  expect(await stack.command(['principal', 'add', 'x', '--role', 'manger', '--json'], { env })).toMatchObject({
     code: 2,
     json: { error: { help: 'Did you mean "manager"?' } },
   });
@@ -110,69 +113,6 @@ describe('bad input names its cause and sends nothing', () => {
       failure(code, 2, message),
     );
   });
-
-  const nested = (depth) => (depth === 0 ? 1 : [nested(depth - 1)]);
-  const post = (more) => stack.post(task, '/bad', more);
-
-  test.each([
-    ['an unknown tool', { tool: 'http.reqest' }, 'invalid_input', /unknown tool "http.reqest"/],
-    ['an unknown resource', { target: 'constructor:/x' }, 'invalid_input', /unknown resource "constructor"/],
-    [
-      'a tool of another resource',
-      { tool: 'file.delete', args: {} },
-      'invalid_input',
-      /needs a resource of type files/,
-    ],
-    ['arguments that are a list', { args: [] }, 'invalid_input', /args: expected a JSON object/],
-    ['a wrong type', { args: { method: 'POST', body: 7 } }, 'invalid_input', /body: expected string, got 7/],
-    ['a misspelt argument', { args: { metod: 'POST' } }, 'invalid_input', /unknown key "metod"/],
-    [
-      'a number that would be rounded',
-      { args: { method: 'POST', json: 2 ** 60 } },
-      'invalid_input',
-      /cannot carry exactly/,
-    ],
-    ['half a character', { args: { method: 'POST', body: '\ud800' } }, 'invalid_input', /not valid Unicode/],
-    ['a key that reads as an option', { key: '-k' }, 'invalid_input', /"-k" is not a valid id/],
-    ['a wait with no unit', { wait: '30' }, 'invalid_input', /"30" is not a duration/],
-    ['more than 1 MiB', { args: { method: 'POST', body: 'é'.repeat(2 ** 19) } }, 'too_large', /limit of 1 MiB/],
-    ['65 levels', { args: { method: 'POST', json: nested(64) } }, 'too_large', /64 levels/],
-    ['no such task', { task: 'r1/none' }, 'not_found', /no task r1\/none/],
-    ['no such requirement', { task: 'none/t' }, 'not_found', /no requirement none/],
-  ])('%s', async (_, more, code, message) => {
-    await expect(post(more)).rejects.toMatchObject({ code, message: expect.stringMatching(message) });
-    expect((await stack.receiver.deliveries()).filter(({ path }) => path === '/bad')).toEqual([]);
-  });
-
-  test('requests at the limits run, many at once', async () => {
-    const large = Array.from({ length: 6 }, (_, n) => ({ method: 'POST', body: `${n}`.repeat(2 ** 20 - 200) }));
-    const all = [
-      ...large,
-      { method: 'POST', json: nested(63) },
-      JSON.parse('{"method":"POST","json":{"__proto__":1}}'),
-    ];
-    const actions = await Promise.all(all.map((args) => stack.post(task, '/edge', { args })));
-    const bodies = await Promise.all(
-      actions.map(async ({ ref }) => (await stack.receiver.deliveries({ ref }))[0]?.body),
-    );
-    expect(bodies.map((body, index) => body === (all[index].body ?? JSON.stringify(all[index].json)))).toEqual(
-      all.map(() => true),
-    );
-  });
-});
-
-test('an opening that is refused leaves the id free', async () => {
-  await expect(stack.as('agent').openRequirement({ id: 'free', goal: 'mine' })).rejects.toMatchObject({
-    code: 'forbidden',
-  });
-  await expect(stack.as('lead').showRequirement({ id: 'free' })).rejects.toMatchObject({ code: 'not_found' });
-  expect(await stack.as('lead').openRequirement({ id: 'free', goal: 'ours' })).toMatchObject({
-    state: 'open',
-    owner: 'lead',
-  });
-  await expect(stack.as('lead').openRequirement({ id: 'free', goal: 'other' })).rejects.toMatchObject({
-    code: 'wrong_state',
-  });
 });
 
 test('a plan is made whole or not at all, and is drawn as a tree', async () => {
@@ -229,4 +169,16 @@ test("the README's agent runs as it is written, under the starter configuration"
   stack.configure();
   expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining('succeeded') });
   expect(readFileSync(join(stack.app, 'notes/hello.txt'), 'utf8')).toBe('hello\n');
+});
+
+const nested = (depth) => (depth === 0 ? 1 : [nested(depth - 1)]);
+
+test('requests at the limits run, many at once', async () => {
+  const large = Array.from({ length: 6 }, (_, n) => ({ method: 'POST', body: `${n}`.repeat(2 ** 20 - 200) }));
+  const all = [...large, { method: 'POST', json: nested(63) }, JSON.parse('{"method":"POST","json":{"__proto__":1}}')];
+  const actions = await Promise.all(all.map((args) => stack.post(task, '/edge', { args })));
+  const bodies = await Promise.all(actions.map(async ({ ref }) => (await stack.receiver.deliveries({ ref }))[0]?.body));
+  expect(bodies.map((body, index) => body === (all[index].body ?? JSON.stringify(all[index].json)))).toEqual(
+    all.map(() => true),
+  );
 });

@@ -21,8 +21,7 @@ const serverOf = ({ pid }) => descendantsOf(pid).find(({ args }) => args.include
 const delivered = (ref) => eventually(async () => (await stack.receiver.deliveries({ ref })).length > 0);
 
 beforeAll(async () => {
-  stack = await startStack({ worker: false });
-  await stack.server.stop();
+  stack = await startStack({ server: false });
 });
 
 afterAll(async () => {

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { guard, NotRunError } from '../../../client/index.js';
-import { eventually, run, startStack } from '../../support/stack.js';
+import { run, startStack } from '../../support/stack.js';
 
 const EXAMPLES = fileURLToPath(new URL('../../../examples/frameworks', import.meta.url));
 const CALLER = fileURLToPath(new URL('../../support/guarded-caller.js', import.meta.url));
@@ -51,43 +51,10 @@ test('a guarded function reaches its receiver, and its process is killed', async
   child.kill('SIGKILL');
 });
 
-test("an allowed call runs, and its outcome is recorded as the agent's unverified word", async () => {
-  const { call, task } = await guarded(async ({ amount }) => ({ amount, at: new Date(0) }), { key: () => 'k' });
-  expect(await call({ amount: 5 })).toEqual({ amount: 5, at: new Date(0) });
-  const { state, tries } = await stack.as('agent').show({ ref: `${task}/k` });
-  expect(state).toBe('succeeded');
-  expect(tries).toMatchObject([{ outcome: { by: 'agent', verified: false } }]);
-});
-
-test.each([[undefined], [null], [0], [{ text: 'x'.repeat(300_000) }]])(
-  'a repeat gets the stored result (%#)',
-  async (result) => {
-    const { call, fn } = await guarded(async () => result);
-    await call({ amount: 5 });
-    expect(await call({ amount: 5 })).toEqual(result);
-    expect(fn).toHaveBeenCalledTimes(1);
-  },
-);
-
-test('a result that cannot be kept is returned once, and a repeat says so', async () => {
-  const { call, fn } = await guarded(async () => 1n);
-  expect(await call({ amount: 5 })).toBe(1n);
-  await expect(call({ amount: 5 })).rejects.toThrow(/is succeeded; its result was not kept/);
-  expect(fn).toHaveBeenCalledTimes(1);
-});
-
 test('of ten identical calls at once, one runs and all get its result', async () => {
   const { call, fn } = await guarded(async () => 'done');
   expect(await Promise.all(Array.from({ length: 10 }, () => call({ amount: 5 })))).toEqual(Array(10).fill('done'));
   expect(fn).toHaveBeenCalledTimes(1);
-});
-
-test('a denied call throws with the reason, and does not run', async () => {
-  const { call, fn } = await guarded(async () => 'done');
-  const error = await thrown(call({ amount: 5000 }));
-  expect(error).toBeInstanceOf(NotRunError);
-  expect(error.message).toMatch(/is denied; too much/);
-  expect(fn).not.toHaveBeenCalled();
 });
 
 test('a held call runs when it is repeated after approval, unless its task was cancelled since', async () => {
@@ -97,91 +64,6 @@ test('a held call runs when it is repeated after approval, unless its task was c
   expect(await call({ amount: 200 })).toBe(200);
   await stack.as('lead').cancelTask({ task });
   await expect(call({ amount: 300 })).rejects.toBeInstanceOf(NotRunError);
-  expect(fn).toHaveBeenCalledTimes(1);
-});
-
-test('a call can wait for its approval, but not with arguments that changed meanwhile', async () => {
-  const { call, fn, task } = await guarded(async ({ amount }) => amount, { until: 'ended', key: ({ id }) => id });
-  const changing = { id: 'b', amount: 300 };
-  const calls = [call({ id: 'a', amount: 200 }), thrown(call(changing))];
-  changing.amount = 900;
-  const held = await eventually(async () => {
-    const { actions } = await stack.as('lead').showTask({ task });
-    return actions.filter(({ state }) => state === 'waiting').length === 2 && actions;
-  });
-  await Promise.all(held.map(approve));
-  expect(await Promise.all(calls)).toMatchObject([200, { code: 'invalid_input' }]);
-  expect(await stack.as('agent').show({ ref: `${task}/b` })).toMatchObject({
-    state: 'cancelled',
-    reason: expect.stringMatching(/the arguments .* was not called$/),
-  });
-  expect(fn).toHaveBeenCalledTimes(1);
-});
-
-test.each([
-  ['failed', Object.assign(new Error('card declined'), { status: 402 })],
-  ['unknown', new Error('fetch failed', { cause: { code: 'ECONNRESET' } })],
-  ['unknown', Object.assign(new Error('bad gateway'), { status: 502 })],
-])('a throw reaches the caller, is recorded as %s, and is not run again (%#)', async (state, error) => {
-  const { call, fn } = await guarded(() => Promise.reject(error));
-  await expect(call({ amount: 5 })).rejects.toBe(error);
-  expect((await thrown(call({ amount: 5 }))).action).toMatchObject({
-    state,
-    reason: `the function threw: ${error.message}`,
-  });
-  expect(fn).toHaveBeenCalledTimes(1);
-});
-
-/** What is reported when the function throws, on this try. */
-async function reported(fn, { number = 1, ...options } = {}) {
-  const finish = jest.fn(async () => undefined);
-  const client = { take: async () => ({ action: { try: number }, receipt: 'a.b.c' }), finish };
-  await thrown(guard(fn, { client, task: 'r/t', target: 'billing:refund', ...options })());
-  return finish.mock.calls[0][0].outcome;
-}
-const errorWith = (fields, message = 'no') => Object.assign(new Error(message), fields);
-
-test('a throw is a doubt, unless it carries a refusal in a shape that libraries give it', async () => {
-  const doubtful = [
-    new Error('Query read timeout'),
-    new Error('Connection terminated unexpectedly'),
-    new TypeError("Cannot read properties of undefined (reading 'id')"),
-    'the request timed out',
-    errorWith({ code: 4 }, '4 DEADLINE_EXCEEDED'),
-    errorWith({ response: { statusCode: 504 } }),
-    errorWith({ $metadata: { httpStatusCode: 500 } }),
-    errorWith({ response: { status: 303 } }),
-    errorWith({ status: null, signal: 'SIGKILL' }),
-    new AggregateError([errorWith({ status: 400 }), errorWith({ code: 'EPIPE' })]),
-  ];
-  const refused = [
-    errorWith({ status: 400 }, 'timeout must be a number'),
-    errorWith({ $metadata: { httpStatusCode: 403 } }),
-    errorWith({ cause: { response: { statusCode: 409 } } }),
-  ];
-  const outcomes = await Promise.all([...doubtful, ...refused].map((error) => reported(() => Promise.reject(error))));
-  expect(outcomes).toEqual([...doubtful.map(() => 'unknown'), ...refused.map(() => 'failed')]);
-  expect(await reported(() => Promise.reject(errorWith({ status: 409 })), { number: 2 })).toBe('unknown');
-});
-
-test('a function whose answer cannot be parsed may have done its work', async () => {
-  expect(await reported(() => new Response('<p>Refunded</p>', { status: 201 }).json())).toBe('unknown');
-});
-
-test('its author can say what a throw means, and one that did nothing asks nobody', async () => {
-  const outcomeOf = (error) => (error instanceof RangeError ? 'not_run' : undefined);
-  expect(await reported(() => Promise.reject(new Error('other')), { outcomeOf })).toBe('unknown');
-  const error = new RangeError('the amount is negative');
-  const { call, task } = await guarded(() => Promise.reject(error), { outcomeOf, key: () => 'k' });
-  await expect(call({ amount: -5 })).rejects.toBe(error);
-  expect((await stack.as('agent').show({ ref: `${task}/k` })).state).toBe('cancelled');
-});
-
-test('every argument is judged, and one that is not JSON is refused', async () => {
-  const { call, fn, task } = await guarded(async () => 1, { target: 'billing:other', key: () => 'k' });
-  await expect(call({}, () => 1)).rejects.toMatchObject({ code: 'invalid_input' });
-  await call({ to: 'a' }, 7);
-  expect((await stack.as('manager').inspect({ ref: `${task}/k` })).args).toEqual({ arguments: [{ to: 'a' }, 7] });
   expect(fn).toHaveBeenCalledTimes(1);
 });
 

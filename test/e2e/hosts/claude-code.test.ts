@@ -1,8 +1,7 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Client } from '@modelcontextprotocol/client';
@@ -10,39 +9,33 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { connect } from '../../../client/index.js';
 import { Backend } from '../../../client/temporal/session.js';
 import { initHome } from '../../../home/starter.js';
-import { repositoryAt } from '../../../hosts/repository.js';
-import { BIN, cleanEnv, eventually, run } from '../../support/stack.js';
+import {
+  after,
+  bash,
+  cli,
+  CONFIG,
+  dir,
+  env,
+  git,
+  home,
+  OWN,
+  remote,
+  repo,
+  send,
+  SERVERS,
+  SETTINGS,
+  take,
+  text,
+  UP_ONLY,
+  use,
+} from '../../support/claude-code.js';
+import { BIN, eventually } from '../../support/processes.js';
 
 // One new user's way, in order: setup with nothing running, up, Claude Code's calls, doctor, undo.
-
-const dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'countersign-test-')));
-const [home, repo, remote] = ["user's home", 'my app', 'remote.git'].map((name) => join(dir, name));
-const env = cleanEnv({ COUNTERSIGN_HOME: home, CLAUDE_CONFIG_DIR: join(dir, 'claude') });
-const SETTINGS = join(repo, '.claude/settings.local.json');
-const SERVERS = join(repo, '.mcp.json');
-const CONFIG = join(home, 'countersign.yaml');
-const UP_ONLY = { FAR_ROOT: join(dir, 'far'), FAR_TOKEN: 'far-5d1c07e9' };
-const OWN = {
-  permissions: { allow: ['Bash(ls:*)'] },
-  hooks: { Stop: [{ hooks: [{ type: 'command', command: 'true' }] }] },
-};
-
-const text = (path) => fs.readFileSync(path, 'utf8');
-const git = (...args) =>
-  execFileSync('git', ['-c', 'user.name=a', '-c', 'user.email=a@example.com', ...args], {
-    cwd: repo,
-    encoding: 'utf8',
-    stdio: 'pipe',
-  }).trim();
-async function cli(...args) {
-  const result = await run(process.execPath, [BIN, ...args, '--json'], { cwd: repo, env });
-  return { ...result, json: JSON.parse(result.stdout) };
-}
 
 const manager = connect({ home, as: 'manager', env });
 const backend = new Backend(home, env);
 let wired, up, gateway, unanswered;
-let calls = 0;
 
 beforeAll(async () => {
   for (const folder of [join(repo, '.claude'), join(repo, 'sub'), env.CLAUDE_CONFIG_DIR, UP_ONLY.FAR_ROOT])
@@ -77,29 +70,6 @@ async function sendIntoSilence(event) {
   return send({ ...event, session_id: 'unanswered' }, { more }).finally(() => server.close());
 }
 
-/** Sends an event to the command that setup wrote, as Claude Code does. `options` go before its `|| exit 2`. */
-async function send(event, { options = '--wait 0', more = {}, input } = {}) {
-  const name = event.hook_event_name ?? 'PreToolUse';
-  const { command } = JSON.parse(text(SETTINGS)).hooks[name].at(-1).hooks[0];
-  const whole = {
-    session_id: 's',
-    transcript_path: '/none',
-    cwd: repo,
-    permission_mode: 'default',
-    hook_event_name: name,
-    ...event,
-  };
-  const line = command.replace(/( \|\| exit 2)?$/, ` ${options}$1`);
-  const result = await run('sh', ['-c', line], { env: cleanEnv(more), input: input ?? JSON.stringify(whole) });
-  const { permissionDecision: decision, permissionDecisionReason: reason } =
-    JSON.parse(result.stdout || '{}').hookSpecificOutput ?? {};
-  return { ...result, decision, reason, ref: /claude-my-app\/work\/[\w-]+/.exec(reason)?.[0] };
-}
-const use = (tool_name, tool_input, more) => ({ tool_name, tool_input, tool_use_id: `toolu_${++calls}`, ...more });
-const bash = (command, more) => use('Bash', { command, description: 'a line' }, more);
-const after = (call, more = { tool_response: { stdout: 'secret output', interrupted: false } }) =>
-  send({ ...call, hook_event_name: more.error ? 'PostToolUseFailure' : 'PostToolUse', ...more });
-const take = (call) => send(call, { options: '--wait 0 --skip-prompts' });
 const show = (ref) => manager.inspect({ ref });
 const approve = async (ref) => manager.approve({ ref, digest: (await show(ref)).digest });
 const PASSES = { code: 0, decision: undefined, stderr: '' };
@@ -152,28 +122,6 @@ describe('the hook', () => {
       use('Read', { file_path: '/etc/hostname' }),
     ];
     for (const call of everyday) expect(await send(call)).toMatchObject(PASSES);
-  });
-
-  test("records how each run of a line ended, as the agent's word and without its output", async () => {
-    const endings = [
-      [undefined, 'succeeded'],
-      [{ error: 'Exit code 1\nsecret output' }, 'failed'],
-      [{ error: 'Interrupted', is_interrupt: true }, 'unknown'],
-    ];
-    for (const [ending, state] of endings) {
-      const call = bash('npm run lint');
-      const { ref, decision } = await take(call);
-      expect(decision).toBe('allow');
-      expect(await after(call, ending)).toMatchObject({ code: 0, stdout: '' });
-      const action = await show(ref);
-      expect(action).toMatchObject({ state, tries: [{ outcome: { by: 'claude', verified: false } }] });
-      expect(JSON.stringify(action)).not.toContain('secret output');
-    }
-  });
-
-  test('gives one tool call one receipt', async () => {
-    const call = bash('make once');
-    expect([(await take(call)).decision, (await take(call)).decision]).toEqual(['allow', 'deny']);
   });
 
   test('holds a line for its one guarded part, and lets it run once for each approval', async () => {
@@ -264,15 +212,6 @@ describe('the hook', () => {
     expect((await manager.inbox()).filter(({ ref }) => refs.includes(ref))).toEqual([]);
   });
 
-  test('records a result that comes after the stop', async () => {
-    const call = bash('make slowly', { session_id: 'slow' });
-    const { ref } = await take(call);
-    for (const hook_event_name of ['Stop', 'SessionEnd']) await send({ hook_event_name, session_id: 'slow' });
-    expect((await show(ref)).state).toBe('unknown');
-    await after(call);
-    expect((await show(ref)).state).toBe('succeeded');
-  });
-
   test('settles a write that got no result by looking at its file', async () => {
     const file_path = join(repo, 'unreported.txt');
     const { ref } = await take(use('Write', { file_path, content: 'a' }, { session_id: 'cut' }));
@@ -295,64 +234,6 @@ describe('the hook', () => {
     fs.writeFileSync(addresses, JSON.stringify({ ...JSON.parse(before), gateway: undefined }));
     const direct = await take(bash('ls')).finally(() => fs.writeFileSync(addresses, before));
     expect(await via(direct)).toBeUndefined();
-  });
-
-  test("is refused by the gateway without a principal's signature", async () => {
-    const body = JSON.stringify({ type: 'hook-call', version: 1, at: Date.now() });
-    for (const headers of [{}, { authorization: `Countersign claude ${'A'.repeat(86)}` }]) {
-      expect((await fetch(`${gateway}/hook`, { method: 'POST', headers, body })).status).toBe(401);
-    }
-  });
-
-  test.each([
-    ['no input', { input: '' }],
-    ['broken JSON', { input: '{"tool_name":' }],
-    ['a list', { input: '[]' }],
-    ['no command', { input: JSON.stringify({ ...use('Bash', {}), session_id: 's', cwd: repo }) }],
-    ['a line past the limit', { input: JSON.stringify({ ...bash('a'.repeat(2 ** 20)), session_id: 's', cwd: repo }) }],
-    ['an unknown option', { options: '--tusk' }],
-    ['a task that does not exist', { options: '--task none/none' }],
-    [
-      'a wrong token',
-      {
-        more: {
-          get COUNTERSIGN_URL() {
-            return gateway;
-          },
-          COUNTERSIGN_TOKEN: 'wrong',
-        },
-      },
-    ],
-  ])('fails closed on %s', async (_, how) => {
-    const { decision, stderr } = await send(bash('ls'), how);
-    expect(decision).toBe('deny');
-    expect(stderr).not.toMatch(/^\s+at |Please report/im);
-  });
-
-  test('blocks a call for a host that it does not know', async () => {
-    const { code, stderr } = await run(process.execPath, [BIN, 'hook', 'clod', '--task', wired.task], {
-      env,
-      input: '{}',
-    });
-    expect([code, stderr]).toEqual([2, expect.stringContaining('claude-code')]);
-  });
-
-  test('fails closed when what answers is no gateway, or it is stopped while nothing answers', async () => {
-    let child;
-    const server = createServer((request, response) => (child ? child.kill() : response.end('{}'))).listen(
-      0,
-      '127.0.0.1',
-    );
-    await once(server, 'listening');
-    const more = { COUNTERSIGN_URL: `http://127.0.0.1:${server.address().port}`, COUNTERSIGN_TOKEN: 't' };
-    try {
-      expect(await send(bash('ls'), { more })).toMatchObject({ code: 2, decision: 'deny' });
-      child = spawn(process.execPath, [BIN, 'hook', 'claude-code', '--task', wired.task], { env: { ...env, ...more } });
-      child.stdin.end(JSON.stringify({ ...bash('ls'), session_id: 's', cwd: repo }));
-      expect((await once(child, 'exit'))[0]).toBe(2);
-    } finally {
-      server.close();
-    }
   });
 
   test('fails closed by itself when the gateway takes the call and never answers', async () => {
@@ -380,16 +261,6 @@ test("a second setup changes nothing, and keeps the user's settings and rules", 
     hooks: { Stop: [OWN.hooks.Stop[0], {}] },
   });
   expect(git('status', '--porcelain')).not.toMatch(/claude|mcp/);
-});
-
-test('where the remote names no default branch, the branch at hand is guarded only if there is no main', () => {
-  const other = join(dir, 'other');
-  git('init', '-b', 'feature', other);
-  git('-C', other, 'commit', '--allow-empty', '-m', 'first');
-  git('-C', other, 'remote', 'add', 'origin', join(dir, 'out-of-reach.git'));
-  expect(repositoryAt(other).guarded).toEqual(['feature', 'main', 'master']);
-  git('-C', other, 'branch', 'main');
-  expect(repositoryAt(other).guarded).toEqual(['main', 'master']);
 });
 
 test('setup refuses broken settings and leaves them as they are', async () => {

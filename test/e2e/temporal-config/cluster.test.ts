@@ -14,7 +14,7 @@ import { startTlsFront } from '../../support/tls-front.js';
 let stack, front, direct, secured;
 const undo = [];
 
-const prepare = (env, ...more) => stack.cli(['namespace', 'prepare', '--json', ...more], { env });
+const prepare = (env, ...more) => stack.command(['namespace', 'prepare', '--json', ...more], { env });
 
 async function start(args, env) {
   const service = startService([...args, '--json'], { ...stack.env, ...env });

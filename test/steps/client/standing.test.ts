@@ -66,3 +66,17 @@ test('a subtask is not ready once a delegator above it is revoked', async () => 
   const request = { task: `${task}3`, tool: 'http.request', target: 'api:/plain', args: { method: 'POST' } };
   expect((await last.act(request)).state).toBe('denied');
 });
+
+test('a grant for a tool or a resource that does not exist is refused, with the nearest name', async () => {
+  const task = await engine.task();
+  const give = (more) =>
+    engine
+      .as('manager')
+      .giveGrant({ task, tool: 'http.request', target: 'api:/one/**', until: '1h', count: 5, ...more });
+  await expect(give({ tool: 'http.requst' })).rejects.toMatchObject({
+    code: 'not_found',
+    help: 'Did you mean "http.request"?',
+  });
+  await expect(give({ target: 'apii:/**' })).rejects.toMatchObject({ code: 'not_found', help: 'Did you mean "api"?' });
+  expect(await give({ tool: '{file,http}.*', target: 'a*:**' })).toMatchObject({ state: 'standing' });
+});

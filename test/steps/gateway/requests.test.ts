@@ -11,7 +11,7 @@ import { initHome } from '../../../home/starter.js';
 import { issueToken } from '../../../home/tokens.js';
 import { spawnGateway } from '../../support/gateway.js';
 import { withProgram } from '../../support/programs.js';
-import { BIN, cleanEnv, eventually, run } from '../../support/stack.js';
+import { BIN, cleanEnv, eventually, run } from '../../support/processes.js';
 
 // All that the gateway decides by itself. Nothing listens where this home says that Temporal is.
 

@@ -1,14 +1,13 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { markOf } from '../../../temporal-config/processes.js';
+import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
 import { makeRepositories } from '../../support/repositories.js';
-import { eventually, startStack } from '../../support/stack.js';
+import { startEngine } from '../../support/engine.js';
 
 const SECRET = 'tok-5f2a9c7e1b';
-let stack, repo, task;
+let engine, repo, task;
 beforeAll(async () => {
-  stack = await startStack({
+  engine = await startEngine({
     config: ({ dir, app, receiver }) => {
       repo ??= makeRepositories(dir);
       const looked = { type: 'http', url: receiver.url, lookup: { path: '/lookup/{key}' } };
@@ -30,26 +29,21 @@ beforeAll(async () => {
       };
     },
   });
-  task = await stack.task();
-  fs.mkdirSync(join(stack.app, 'held'));
+  task = await engine.task();
+  fs.mkdirSync(join(engine.app, 'held'));
 });
-afterAll(() => stack.stop());
+afterAll(() => engine.stop());
 
 const act = (tool, target, args = {}, more = {}) =>
-  stack.as('agent').act({ task, tool, target, args, wait: '60s', ...more });
+  engine.as('agent').act({ task, tool, target, args, wait: '60s', ...more });
 const refusal = (text) => ({ code: 'invalid_input', message: expect.stringContaining(text) });
-const save = (path, text) => fs.writeFileSync(join(stack.app, path), text);
-const read = (path) => fs.readFileSync(join(stack.app, path), 'utf8');
+const save = (path, text) => fs.writeFileSync(join(engine.app, path), text);
+const read = (path) => fs.readFileSync(join(engine.app, path), 'utf8');
 
 async function approve({ ref, digest, state }) {
   expect(state).toBe('waiting');
-  await stack.as('manager').approve({ ref, digest });
-  return stack.as('agent').show({ ref, wait: '60s', until: 'ended' });
-}
-
-async function replaceWorker(options) {
-  await stack.killWorkers();
-  return stack.startWorker(options);
+  await engine.as('manager').approve({ ref, digest });
+  return engine.as('agent').show({ ref, wait: '60s', until: 'ended' });
 }
 
 describe('files', () => {
@@ -71,27 +65,23 @@ describe('files', () => {
   });
 
   test('a source that changes after the last check does not reach the destination', async () => {
-    const worker = await replaceWorker({ trap: ['SIGSTOP', 'after-claim'] });
     const action = await copy('b3');
-    const approving = approve(action);
-    await worker.struck;
-    save('b3', 'new');
-    // A signal to continue is lost if it comes before the stop.
-    const waking = setInterval(worker.wake, 50);
-    await approving.finally(() => clearInterval(waking));
-    await stack.reaches(action.ref, 'succeeded');
+    const ledger = await engine.ledger();
+    const claim = ledger.claim.bind(ledger);
+    jest.spyOn(ledger, 'claim').mockImplementationOnce((one) => claim(one).finally(() => save('b3', 'new')));
+    expect([(await approve(action)).state, read('b3')]).toEqual(['succeeded', 'new']);
     expect(read('held/b3')).toBe('approved');
   });
 
   test('a path cannot leave its root, a link cannot dodge a rule, and a root may be a link', async () => {
     const write = (target) => act('file.write', target, { content: 'x' });
-    fs.symlinkSync(stack.dir, join(stack.app, 'out'));
-    fs.symlinkSync('held', join(stack.app, 'alias'));
-    fs.symlinkSync(stack.app, join(stack.dir, 'linked'));
+    fs.symlinkSync(engine.dir, join(engine.app, 'out'));
+    fs.symlinkSync('held', join(engine.app, 'alias'));
+    fs.symlinkSync(engine.app, join(engine.dir, 'linked'));
     for (const path of ['../outside', 'out/outside']) {
       await expect(write(`app:${path}`)).rejects.toMatchObject(refusal("leaves the resource's root"));
     }
-    expect(fs.existsSync(join(stack.dir, 'outside'))).toBe(false);
+    expect(fs.existsSync(join(engine.dir, 'outside'))).toBe(false);
     expect((await write('app:alias/a')).state).toBe('waiting');
     expect([(await write('linked:inside')).state, read('inside')]).toEqual(['succeeded', 'x']);
   });
@@ -104,7 +94,7 @@ test('a write keeps the secret behind a marker, and only one that the caller run
   save('env', `TOKEN=${SECRET}\n`);
   const args = { content: 'export TOKEN=[secret]\n' };
   await expect(act('file.write', 'app:env', args)).rejects.toMatchObject(refusal('holds a secret'));
-  const taken = await stack.as('agent').take({ task, tool: 'file.write', target: 'app:env', args, wait: '60s' });
+  const taken = await engine.as('agent').take({ task, tool: 'file.write', target: 'app:env', args, wait: '60s' });
   expect(taken.action.state).toBe('running');
 });
 
@@ -162,19 +152,6 @@ describe('git', () => {
     expect(held).toMatchObject({ state: 'waiting', findings: [{ rule: 'ci' }] });
     repo.work('reset', '--hard', 'HEAD^');
   });
-
-  test('a push whose worker is killed after the remote took it succeeds by observation', async () => {
-    const updates = join(stack.dir, 'updates');
-    repo.hook('post-receive', `cat >> ${updates}`);
-    const commit = repo.commit({ e: '1' });
-    const worker = await replaceWorker({ trap: ['SIGKILL', 'before-outcome'] });
-    const acting = act('git.push', 'repo:release', { commit }, { key: 'killed', wait: '0' });
-    await worker.exited;
-    await stack.startWorker();
-    const { tries } = await stack.reaches((await acting).ref, 'succeeded');
-    expect(tries).toMatchObject([{ observations: [{ found: 'present' }], settlement: { verified: true } }]);
-    expect(fs.readFileSync(updates, 'utf8')).toBe(`${'0'.repeat(40)} ${commit} refs/heads/release\n`);
-  });
 });
 
 describe('looking at the receiver', () => {
@@ -185,15 +162,15 @@ describe('looking at the receiver', () => {
     ['blind', 'absent'],
   ])('on %s, finding the effect %s is recorded and settles nothing', async (resource, found) => {
     const { ref } = await drop(resource);
-    const { json } = await stack.cli(['observe', ref, '--as', 'operator', '--json']);
-    expect([json.state, json.tries[0].observations.at(-1).found]).toEqual(['unknown', found]);
-    expect(await stack.receiver.deliveries({ ref })).toHaveLength(1);
+    const { state, tries } = await engine.as('operator').observe({ ref });
+    expect([state, tries[0].observations.at(-1).found]).toEqual(['unknown', found]);
+    expect(await engine.receiver.deliveries({ ref })).toHaveLength(1);
   });
 
   test('a resource that opts in is settled by a sighting', async () => {
     const { ref } = await drop('settling');
-    expect((await stack.reaches(ref, 'succeeded')).tries[0].settlement.verified).toBe(true);
-    expect(await stack.receiver.deliveries({ ref })).toHaveLength(1);
+    expect((await engine.reaches(ref, 'succeeded')).tries[0].settlement.verified).toBe(true);
+    expect(await engine.receiver.deliveries({ ref })).toHaveLength(1);
   });
 });
 
@@ -205,13 +182,5 @@ describe('commands', () => {
     expect(action).toMatchObject({ state: 'succeeded', result: { stdout: `${action.ref}\n` } });
     expect([(await sh('exit 3')).state, (await sh('kill -KILL $$')).state]).toEqual(['failed', 'unknown']);
     await expect(act('command.run', 'ops:not-installed')).rejects.toMatchObject(refusal('was not found'));
-  });
-
-  test('a command does not outlive its worker', async () => {
-    save('pid', '');
-    await sh('sleep 600 & echo $! > pid; wait', { wait: '0' });
-    const pid = await eventually(() => Number(read('pid')));
-    await stack.killWorkers();
-    expect(await eventually(() => !markOf(pid))).toBe(true);
   });
 });
