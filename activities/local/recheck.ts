@@ -191,9 +191,9 @@ async function judge(context: RecheckContext, action: Action, matter: Matter): P
     const block = { kind: 'caller', message: 'it may run, and waits for its caller' } as const;
     return { kind: 'blocked', subject, block, ttlMs: context.policy.approvalTtl };
   }
-  const issued = issue(receiptFor(context, action, { ...matter, grounds }, ruling, now), context.key);
+  const receipt = issue(receiptFor(context, action, { ...matter, grounds }, ruling, now), context.key);
   const route = isRoutine(subject, holds) ? { ...matter.route, quiet: true } : matter.route;
-  return { kind: 'release', ...issued, subject, findings, grounds, route, notify };
+  return { kind: 'release', receipt, subject, findings, grounds, route, notify };
 }
 
 function receiptFor(

@@ -1,37 +1,22 @@
 import { Context } from '@temporalio/activity';
 import pLimit from 'p-limit';
 import pTimeout from 'p-timeout';
-import type { Trace } from '../../domain/chain/claims.js';
 import { messageOf } from '../../domain/base/fault.js';
-import { jsonBytes } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
 import { LOOK_SIGNAL, type Hint } from '../../domain/chain/protocol.js';
 import type { Ticket } from '../../domain/chain/records.js';
 import { workflowIdOf } from '../../domain/base/refs.js';
 import { attempt, dispatchContext, type Attempted } from './attempt.js';
 import type { Engine, Frame } from '../engine.js';
-import { takePassword } from '../issued.js';
-import { look } from '../local/reconcile.js';
 
 export interface Dispatched {
   /** Tells the chain whether a claim's holder may still be at work. */
   attempted: Attempted[];
-  /** What the store now holds of the tries. The chain believes it only with the password of the first receipt. */
-  report?: { password: string; traces: Trace[][] };
 }
 
 /** Runs released tries, each with its own claim and outcome. */
 export async function dispatch(engine: Engine, frame: Frame, { tickets }: { tickets: Ticket[] }): Promise<Dispatched> {
-  const attempted = await attemptAll(engine, frame, tickets);
-  const password = tickets[0] && takePassword(tickets[0].receipt);
-  if (!password) return { attempted };
-  const looks = tickets.map(({ receipt: { body, signature } }) => ({
-    ref: body.ref,
-    from: body.try,
-    known: [signature],
-  }));
-  const traces = await look(engine, frame, { looks }).catch(() => []);
-  return jsonBytes(traces) > limits.payloadBytes ? { attempted } : { attempted, report: { password, traces } };
+  return { attempted: await attemptAll(engine, frame, tickets) };
 }
 
 async function attemptAll(engine: Engine, frame: Frame, tickets: Ticket[]): Promise<Attempted[]> {

@@ -20,10 +20,11 @@ import type { Queued, Mailbox, Unheard } from './mailbox.js';
 
 // How a chain outlives its history: the journal is sealed into the store, and each run hands its state to the next.
 
+/** A stored format: the next run may be a later release's. */
 interface Inheritance {
   state: Record<string, unknown>;
   sealed: Seal;
-  queue: Queued[];
+  letters: Queued[];
   unheard?: Unheard[];
   reapplied: number;
   cancelled: boolean;
@@ -97,7 +98,7 @@ export class ContinueAsNew {
           sealed: core.sealed,
           cancelled: mailbox.cancelled,
           reapplied: mailbox.reapplied,
-          queue: mailbox.queue,
+          letters: mailbox.queue,
           unheard: mailbox.unheard,
         };
         resume = await core.local('checkpoint', { text: JSON.stringify(inheritance) });
@@ -119,11 +120,11 @@ export class ContinueAsNew {
     let text = '';
     for (const page of pointer.body.pages)
       text += (await this.insist(() => core.local('readPage', { page }, frame))).join('');
-    const { state, sealed, queue, unheard = [], reapplied, cancelled } = JSON.parse(text) as Inheritance;
+    const { state, sealed, letters, unheard = [], reapplied, cancelled } = JSON.parse(text) as Inheritance;
     mailbox.cancelled ||= cancelled;
     Object.assign(mailbox, { reapplied, unheard });
     Object.assign(core, { state: restoreState(state), sealed, unsealedBytes: 0 });
-    mailbox.queue.unshift(...queue);
+    mailbox.queue.unshift(...letters);
     // Starting from any other run's checkpoint rewinds the chain, which the next local activity then treats as a reset.
     if (pointer.body.run !== workflowInfo().continuedFromExecutionRunId) core.run = pointer.body.run;
     const { historySize, historyLength } = workflowInfo();

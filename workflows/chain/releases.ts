@@ -6,7 +6,6 @@ import { runningTry } from '../../domain/chain/action.js';
 import { isHandedOut } from '../../domain/chain/claims.js';
 import { applyJudgement, nextTry, type Judgement } from '../../domain/chain/decide/judgement.js';
 import { factsFor } from '../../domain/chain/chain-facts.js';
-import { hashOf } from '../../domain/base/hash.js';
 import { inBatches, sameJson } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
 import { tryLabel } from '../../domain/views/operator-view.js';
@@ -17,12 +16,12 @@ import { TemporaryFailure, type Core } from './core.js';
 import { labelOf } from './labels.js';
 import type { Reconciler } from './reconciler.js';
 import type { Mailbox } from './mailbox.js';
-import { watchForReset } from '../sdk/reset-detection.js';
+import { reportReader } from './release-0.1.js';
 import type { RunStates } from './run-state.js';
 
 /** Takes actions through prepare and recheck, and hands the released ones to dispatch. */
 export class Releases {
-  private readonly wasReset = watchForReset();
+  private readonly readReport = reportReader();
 
   constructor(
     private readonly core: Core,
@@ -173,12 +172,8 @@ export class Releases {
     };
     const passwordHash = watched[0]?.watch.passwordHash;
     this.core.schedule('dispatch', { tickets }, options, (result) => {
-      // Anyone can complete an activity by hand, and after a reset the password may stand in the old history.
-      const { attempted, report } = Object(result?.value) as Partial<Dispatched>;
-      const traces =
-        !this.wasReset() && typeof report?.password === 'string' && hashOf(report.password) === passwordHash
-          ? report.traces
-          : [];
+      const { attempted } = Object(result?.value) as Partial<Dispatched>;
+      const traces = this.readReport(result?.value, passwordHash);
       for (const { watch, index } of watched.filter(({ watch, number }) => watch.dispatching === number)) {
         watch.dispatching = undefined;
         watch.patient = attempted?.[index] === 'taken';

@@ -6,9 +6,8 @@ import { Backoff } from './backoff.js';
 export class RunState {
   /** The try that a dispatch activity of this run is out with. */
   dispatching?: number;
-  /** What that dispatch must prove its report with. */
+  /** These two serve the replay of release 0.1.0's histories. */
   passwordHash?: string;
-  /** What a dispatch has proved to be in the store. */
   reported?: Trace[];
   /** Whoever holds the claim of its running try may still be at work. */
   patient = true;

@@ -1,4 +1,4 @@
-/** The SDK has no public sign of a reset. A test in test/e2e/chain/resets.test.ts fails if this one goes away. */
+/** The SDK has no public sign of a reset. Without this one, test/histories/0.1.0/report-after-reset does not replay. */
 const seed = (): string => String(globalThis.__TEMPORAL_ACTIVATOR__?.randomnessSeed);
 
 /**

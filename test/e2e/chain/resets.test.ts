@@ -201,31 +201,6 @@ describe('Temporal cannot be made to send again, or to record a false result', (
     expect(await counts([action])).toEqual([1]);
   });
 
-  test('a report with a password from the history before a reset is not believed', async () => {
-    const task = await stack.task();
-    const action = await hanging(task);
-    const events = async () => (await handleOf(task).fetchHistory()).events;
-    const meanwhile = await eventually(async () => {
-      const all = await events();
-      const scheduled = all.findIndex((event) => event.activityTaskScheduledEventAttributes);
-      return all.slice(scheduled).find((event) => event.workflowTaskCompletedEventAttributes);
-    });
-    await stack.receiver.release();
-    const { result } = await eventually(async () =>
-      (await events()).map((event) => event.activityTaskCompletedEventAttributes).find(Boolean),
-    );
-    const forged = JSON.parse(Buffer.from(result.payloads[0].data).toString());
-    forged.report.traces[0][0].outcome.state = 'failed';
-
-    await stack.killWorkers();
-    await reset(task, '--event-id', String(meanwhile.eventId));
-    const flags = ['--activity-id', await pendingId(task), '--result', JSON.stringify(forged)];
-    await temporalCli('activity', 'complete', '-w', handleOf(task).workflowId, ...flags);
-    await stack.startWorker();
-    await eventually(async () => (await stateOf(action)) !== 'running');
-    expect(await stateOf(action)).toBe('succeeded');
-  });
-
   test('completing it by hand is not believed', async () => {
     const task = await stack.task();
     const action = await hanging(task);
