@@ -5,16 +5,21 @@ import { CountersignError } from '../domain/base/fault.js';
 import { hashOf } from '../domain/base/hash.js';
 import { jsonBytes } from '../domain/base/json.js';
 import { limits } from '../domain/base/limits.js';
-import type { Policy } from '../domain/policy/policy.js';
+import { roleNamed, type Policy } from '../domain/policy/policy.js';
 import type { Origin } from '../domain/chain/records.js';
 import { redactor } from '../domain/base/redact.js';
 import { normalizeRequest, type Request } from '../domain/tools/request.js';
 import type { ResourceType } from '../domain/tools/resources.js';
 import { splitTarget } from '../domain/tools/target.js';
-import { readConfig } from '../home/config.js';
+import { configOf } from '../home/config.js';
 import { resolveResource, secretsOf } from '../home/settings.js';
 import type { Ledger } from '../store/ledger.js';
 import { storedRequest } from '../store/requests.js';
+import type { Register } from '../store/register.js';
+import type { ControlLog } from '../home/control/log.js';
+import type { ControlState } from '../domain/control/state.js';
+import { findPrincipal } from '../domain/control/principals.js';
+import type { UnsealedMarks } from '../store/index/unsealed.js';
 import type { Call, Executor } from './executors/executor.js';
 
 export type Executors = { [R in ResourceType]: Executor<R> };
@@ -23,6 +28,9 @@ export type Executors = { [R in ResourceType]: Executor<R> };
 export interface Engine {
   home: string;
   ledger: Ledger;
+  control: ControlLog;
+  register: Register;
+  marks: Pick<UnsealedMarks, 'mark' | 'unmark'>;
   executors: Executors;
   temporal: Client;
   /** Names this worker on its claims. */
@@ -37,20 +45,22 @@ export interface Frame {
   store?: string;
 }
 
-/** The configuration at one moment, with what follows from it. */
+/** The control log and the configuration at one moment, with what follows from them. */
 export interface Setup {
+  control: ControlState;
   config: Config;
   policy: Policy;
   redact: (text: string) => string;
 }
 
-const setups = new WeakMap<Config, Setup>();
+const setups = new WeakMap<Config, Omit<Setup, 'control'>>();
 
-export function readSetup({ home }: Engine): Setup {
-  const config = readConfig(home);
+export async function readSetup(engine: Engine): Promise<Setup> {
+  const control = await engine.control.read();
+  const config = configOf(engine.home, control);
   const setup = setups.get(config) ?? { config, policy: policyOf(config), redact: redactor(secretsOf(config)) };
   setups.set(config, setup);
-  return setup;
+  return { ...setup, control };
 }
 
 /** The request of an action, as today's configuration reads it. */
@@ -79,6 +89,7 @@ export async function callFor(
     ...{ request, name, path, resource, home },
     resourceNamed: (other) => resolveResource(home, setup.config, other),
     resourceNames: Object.keys(setup.config.resources),
+    capabilitiesOf: (who) => roleNamed(setup.policy, findPrincipal(setup.control, who)?.role).can,
     content: ledger.content,
     redact: setup.redact,
     fingerprint: (text) => createHmac('sha256', salt).update(text).digest('hex').slice(0, 32),

@@ -19,6 +19,7 @@ import { EMPTY_SEAL } from '../dist/domain/evidence/journal.js';
 import { initialState } from '../dist/domain/chain/state.js';
 import { addPrincipal } from '../dist/home/principals.js';
 import { initHome } from '../dist/home/starter.js';
+import { Backend } from '../dist/client/temporal/backend.js';
 import { Ledger } from '../dist/store/ledger.js';
 import { openStore } from '../dist/store/open.js';
 
@@ -28,7 +29,8 @@ const HEAP_MIB = 48;
 const entries = Number(process.argv[2] ?? 100_000);
 const home = mkdtempSync(join(tmpdir(), 'countersign-bench-'));
 initHome(home);
-addPrincipal(home, 'lead', 'lead');
+const { control } = new Backend(home, {});
+await addPrincipal(control, 'lead', 'lead');
 const config = {
   version: 1,
   roles: { lead: { can: ['plan', 'act'], tools: ['*'] } },
@@ -38,7 +40,9 @@ const config = {
 writeFileSync(join(home, 'countersign.yaml'), JSON.stringify(config));
 
 const ledger = new Ledger(await openStore(home, {}));
-const engine = { home, ledger, executors: { http }, worker: 'bench' };
+const { register } = await new Backend(home, {}).index();
+const marks = { mark: async () => undefined, unmark: () => undefined };
+const engine = { home, ledger, control, register, marks, executors: { http }, worker: 'bench' };
 const frame = { requirement: 'r', run: 'run', epoch: 1, store: await ledger.id() };
 const state = initialState('r');
 const now = () => new Date().toISOString();
@@ -53,7 +57,7 @@ function apply(decision) {
 }
 
 async function send(intent) {
-  const payload = await signCommand(home, localSigner(home, 'lead'), 'r', intent);
+  const payload = await signCommand(control, localSigner(control, 'lead'), 'r', intent);
   const [admission] = await authenticate(engine, frame, [{ name: intent.type, payload }]);
   apply(decide(state, admission, now()));
   const checks = [...state.actions.values()].map((action) => ({ action, facts: factsFor(state, action) }));

@@ -47,7 +47,6 @@ export class Installation {
 
   constructor() {
     initHome(this.home);
-    for (const role of Object.keys(ROLES)) addPrincipal(this.home, role, role);
   }
 
   configure(config) {
@@ -57,6 +56,7 @@ export class Installation {
 
   /** Starts the server, or starts it again on the same port. */
   async startServer() {
+    for (const role of Object.keys(ROLES)) await addPrincipal(this.backend.control, role, role);
     const port = Number(this.server?.address.split(':')[1] ?? 0);
     this.server = await startServer({ home: this.home, port, ui: false });
     writeAddresses(this.home, { pid: process.pid, temporal: this.server.address });

@@ -6,6 +6,7 @@ import { CountersignError } from '../domain/base/fault.js';
 import { quote } from '../domain/base/text.js';
 import { decodeText, parseJson, readText } from '../home/files.js';
 import { locateHome } from '../home/location.js';
+import { line } from './text/output.js';
 
 /** One run of a command: its global options, and how it answers. */
 export interface Invocation {
@@ -33,8 +34,9 @@ export async function withClient<T>(command: Command, use: (client: Client) => P
   const { home, as } = invocationOf(command);
   const client = (await import('../client/connect.js')).connect({ home, as });
   try {
-    const { value, silent } = await hearingSilence(() => use(client));
+    const { value, silent, warnings } = await hearingSilence(() => use(client));
     if (silent.length > 0) console.error(silenceText(silent));
+    for (const warning of warnings) console.error(line(warning));
     return value;
   } finally {
     await client.close();

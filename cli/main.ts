@@ -8,6 +8,7 @@ import { printFault } from './text/output.js';
 const groups: [words: string[], load: () => Promise<{ register: (program: Command) => void }>][] = [
   [['demo'], () => import('./commands/demo.js')],
   [['init', 'principal'], () => import('./commands/home.js')],
+  [['config'], () => import('./commands/config.js')],
   [['up', 'worker'], () => import('./commands/up.js')],
   [fastStart.requirement, () => import('./commands/requirement.js')],
   [fastStart.task, () => import('./commands/task.js')],
@@ -18,7 +19,8 @@ const groups: [words: string[], load: () => Promise<{ register: (program: Comman
   [['gateway', 'principal'], () => import('./commands/gateway.js')],
   [['mcp'], () => import('./commands/mcp.js')],
   [['principal'], () => import('./commands/enrolment.js')],
-  [['explain', 'evidence', 'key', 'action'], () => import('./commands/evidence.js')],
+  [['action', 'index'], () => import('./commands/listing.js')],
+  [['explain', 'evidence', 'key'], () => import('./commands/evidence.js')],
   [['policy'], () => import('./commands/policy.js')],
   [['hook', 'setup'], () => import('./commands/hosts.js')],
   [['doctor'], () => import('./commands/doctor.js')],

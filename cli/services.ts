@@ -2,15 +2,17 @@ import { Id } from '../domain/base/names.js';
 import { quote } from '../domain/base/text.js';
 import { validate } from '../domain/base/validate.js';
 import { forgetAddresses, readAddresses, writeAddresses } from '../home/addresses.js';
-import { readConfig } from '../home/config.js';
-import { readInstallation } from '../home/installation.js';
+import { configOf, unpushedEdits } from '../home/config.js';
 import { temporalSettings, usesOutsideCluster } from '../temporal-config/connection.js';
 import { lockDatabase, serverFolder } from '../temporal-config/lock.js';
 import { checkNamespace } from '../temporal-config/namespace.js';
 import { choosePort } from '../temporal-config/ports.js';
 import { keepServer } from '../temporal-config/supervisor.js';
+import type { Config } from '../domain/config/config.js';
+import { uncarried } from '../home/control/checkpoint.js';
 import { line } from './text/output.js';
-import { type Defer, stopSignal, withCleanup } from './stopping.js';
+import { stopSignal, withCleanup, type Defer } from './stopping.js';
+import { readControl } from './control.js';
 
 /** A stop that takes longer than this is explained. */
 const QUIET_DRAIN_MS = 1000;
@@ -40,10 +42,17 @@ interface Cluster {
 
 const note = (text: string): void => console.error(line(text));
 
+async function checkHome(home: string): Promise<Config> {
+  const control = await readControl(home);
+  const unpushed = unpushedEdits(home, control);
+  for (const warning of [unpushed, ...uncarried(home).map(({ problem }) => problem)])
+    if (warning) note(`warning: ${warning}`);
+  return configOf(home, control);
+}
+
 /** Runs all of an installation until a signal stops it, or a part fails. Nothing that it started stays behind. */
-export function runUp(home: string, options: UpOptions, announce: (ready: Ready) => void): Promise<void> {
-  readInstallation(home);
-  readConfig(home);
+export async function runUp(home: string, options: UpOptions, announce: (ready: Ready) => void): Promise<void> {
+  await checkHome(home);
   return withCleanup(async (defer) => {
     const outside = usesOutsideCluster();
     const cluster = await (outside ? joinCluster(home, defer) : runCluster(home, options, defer));
@@ -63,9 +72,8 @@ export function runUp(home: string, options: UpOptions, announce: (ready: Ready)
 }
 
 /** Runs one worker until a signal stops it, and its running tries have ended. */
-export function runWorker(home: string, taskQueue: string | undefined, announce: () => void): Promise<void> {
-  readInstallation(home);
-  const { resources } = readConfig(home);
+export async function runWorker(home: string, taskQueue: string | undefined, announce: () => void): Promise<void> {
+  const { resources } = await checkHome(home);
   if (taskQueue !== undefined) {
     validate(Id, taskQueue, '--task-queue');
     const named = Object.values(resources).some((resource) => resource.taskQueue === taskQueue);

@@ -20,7 +20,7 @@ export function stopSignal(): Promise<void> {
 export type Defer = (undo: () => unknown) => void;
 
 /** Runs `work`, and then all that it deferred, last first, however it ended. The first error is the one thrown. */
-export async function withCleanup(work: (defer: Defer) => Promise<void>): Promise<void> {
+export async function withCleanup<T>(work: (defer: Defer) => Promise<T>): Promise<T> {
   const deferred: (() => unknown)[] = [];
   const errors: unknown[] = [];
   const attempt = async (step: () => unknown): Promise<void> => {
@@ -30,7 +30,9 @@ export async function withCleanup(work: (defer: Defer) => Promise<void>): Promis
       errors.push(error);
     }
   };
-  await attempt(() => work((undo) => deferred.unshift(undo)));
+  let value: T | undefined;
+  await attempt(async () => (value = await work((undo) => deferred.unshift(undo))));
   for (const undo of deferred) await attempt(undo);
   if (errors.length > 0) throw errors[0];
+  return value as T;
 }

@@ -40,7 +40,10 @@ export function connect({ env = process.env, ...options }: ConnectOptions = {}):
     throw new CountersignError('invalid_input', 'a token needs a gateway', 'Give "url", or set COUNTERSIGN_URL.');
   }
   const backend = new Backend(home, env);
-  return { ...verbsOver(directTransport({ backend, signer: localSigner(home, as) })), close: () => backend.close() };
+  return {
+    ...verbsOver(directTransport({ backend, signer: localSigner(backend.control, as) })),
+    close: () => backend.close(),
+  };
 }
 
 function throughGateway(options: RemoteOptions): Client {

@@ -3,10 +3,9 @@ import { CountersignError, errorOf, faultOf } from '../domain/base/fault.js';
 import { isObject } from '../domain/base/json.js';
 import { roleNamed } from '../domain/policy/policy.js';
 import { parseRef } from '../domain/base/refs.js';
-import { readsAll, readsDeniedSubject, tasksInHand, readableTasks, type Reader } from '../domain/access/read-access.js';
+import { readableTasks, readsAll, readsDeniedSubject, tasksInHand, type Reader } from '../domain/access/read-access.js';
 import type { ActionView, RequirementView, SubjectView, TaskView } from '../domain/views/views.js';
-import { readConfig } from '../home/config.js';
-import { findPrincipal } from '../home/principals.js';
+import { findPrincipal } from '../domain/control/principals.js';
 import type { Backend } from './temporal/session.js';
 
 interface Share {
@@ -28,11 +27,10 @@ export class ReadAccess {
   ) {}
 
   get reader(): Reader {
-    const { home } = this.backend;
     try {
       return (this.known ??= {
         name: this.name,
-        role: roleNamed(policyOf(readConfig(home)), findPrincipal(home, this.name)?.role),
+        role: roleNamed(policyOf(this.backend.config), findPrincipal(this.backend.control.latest, this.name)?.role),
       });
     } catch (error) {
       // A broken configuration is not the caller's mistake.

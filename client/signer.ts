@@ -7,9 +7,14 @@ import type { Capability } from '../domain/policy/policy.js';
 import { parseRef } from '../domain/base/refs.js';
 import { iso } from '../domain/base/time.js';
 import { validate } from '../domain/base/validate.js';
-import { readInstallation } from '../home/installation.js';
-import { listPrincipals, localKey, principalNamed, unreadablePrincipals } from '../home/principals.js';
+import { requireHome } from '../home/installation.js';
 import { sign, type SigningKey } from '../home/signatures.js';
+import { configOf } from '../home/config.js';
+import { localKey } from '../home/keys.js';
+import type { ControlLog } from '../home/control/log.js';
+import { uncarried } from '../home/control/checkpoint.js';
+import type { ControlState } from '../domain/control/state.js';
+import { findPrincipal, listPrincipals, principalNamed } from '../domain/control/principals.js';
 
 /** Who signs, and with what. The gateway signs for a token's principal with its own key, and says so in `via`. */
 export interface Signatory {
@@ -22,29 +27,32 @@ export interface Signatory {
 export type Signer = (needs: Capability[]) => Promise<Signatory>;
 
 /** Signs with the home's key for `as`, or else with the only key there that could. With no needs, any key will do. */
-export function localSigner(home: string, as: string | undefined): Signer {
+export function localSigner(control: ControlLog, as: string | undefined): Signer {
+  const { home } = control;
   return async (needs) => {
-    readInstallation(home);
-    const name = as ?? (await onlyCandidate(home, needs));
+    requireHome(home);
+    const name = as ?? onlyCandidate(home, await control.read(), needs);
     const key = localKey(home, name);
     if (key) return { name, key };
-    principalNamed(home, name);
+    principalNamed(await control.read(), name);
     throw new CountersignError('forbidden', `${home} holds no private key for ${name}`, 'Sign where that key is kept.');
   };
 }
 
-async function onlyCandidate(home: string, needs: Capability[]): Promise<string> {
-  let candidates = listPrincipals(home).filter(({ name, revokedAt }) => !revokedAt && localKey(home, name));
+function onlyCandidate(home: string, control: ControlState, needs: Capability[]): string {
+  let candidates = listPrincipals(control).filter(({ name, revoked }) => !revoked && localKey(home, name));
   if (candidates.length > 1 && needs.length > 0) {
-    const { roles } = (await import('../home/config.js')).readConfig(home);
+    const { roles } = configOf(home, control);
     candidates = candidates.filter(
       ({ role }) => Object.hasOwn(roles, role) && roles[role]?.can.some((can) => needs.includes(can)),
     );
   }
   // Whoever was meant may be the one who cannot be read, and nobody else must sign in their place.
-  const unreadable = needs.length > 0 || candidates.length === 0 ? unreadablePrincipals(home) : [];
-  const { fault } = unreadable.find(({ name }) => localKey(home, name)) ?? {};
-  if (fault) throw new CountersignError(fault.code, fault.message, `${fault.help} Or sign as another, with --as NAME.`);
+  const unreadable = needs.length > 0 || candidates.length === 0 ? uncarried(home) : [];
+  const { problem } =
+    unreadable.find(({ name }) => name && !findPrincipal(control, name) && localKey(home, name)) ?? {};
+  if (problem)
+    throw new CountersignError('unavailable', problem, 'Mend that file, or sign as another, with --as NAME.');
   const [first, second] = candidates;
   if (first && (!second || needs.length === 0)) return first.name;
   if (!first) {
@@ -64,7 +72,7 @@ async function onlyCandidate(home: string, needs: Capability[]): Promise<string>
 }
 
 export async function signCommand(
-  home: string,
+  control: ControlLog,
   signer: Signer,
   requirement: string,
   intent: Intent,
@@ -73,7 +81,7 @@ export async function signCommand(
   const heading = {
     version: 1,
     id: newId(),
-    installation: readInstallation(home).id,
+    installation: await control.installation(),
     requirement,
     by,
     via,
@@ -84,12 +92,17 @@ export async function signCommand(
 
 /** Signs a command about one action, checked as the chain will check it, for someone else to deliver. */
 export async function signForRef(
-  home: string,
+  control: ControlLog,
   as: string | undefined,
   ref: string,
   intent: Intent,
 ): Promise<Signed<Command>> {
-  const command = await signCommand(home, localSigner(home, as), parseRef(validate(Ref, ref)).requirement, intent);
+  const command = await signCommand(
+    control,
+    localSigner(control, as),
+    parseRef(validate(Ref, ref)).requirement,
+    intent,
+  );
   validate(Command, command.body);
   return command;
 }

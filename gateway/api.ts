@@ -4,12 +4,17 @@ import { pathInputs, pathOf, verbNames } from '../client/http/routes.js';
 import { verbs, type VerbName } from '../client/verbs/verbs.js';
 import { CountersignError } from '../domain/base/fault.js';
 import { isObject } from '../domain/base/json.js';
-import { quote } from '../domain/base/text.js';
+import { clip, quote } from '../domain/base/text.js';
+import { limits } from '../domain/base/limits.js';
 import { decodeText, parseJson } from '../home/files.js';
+import { hearingSilence } from '../client/temporal/silent.js';
 import { authenticate } from './bearer.js';
 import type { Gateway, Mount } from './gateway.js';
 import { Problem } from './problem.js';
 import { carrier } from './submit.js';
+
+/** Few enough for a header. */
+const NAMED_SILENT = 20;
 
 type Fields = Record<string, unknown>;
 
@@ -66,10 +71,17 @@ export const mountApi: Mount = (app, gateway) => {
   for (const verb of verbNames) {
     app.on(verbs[verb].method, patternOf(verb), async (context) => {
       const call = methodFor(gateway, context.req.raw, verb);
-      const answer = await call((await inputOf(context, verb)) as never);
-      return new Response(JSON.stringify(answer), {
-        headers: { 'content-type': 'application/json', 'cache-control': 'no-store' },
-      });
+      const input = (await inputOf(context, verb)) as never;
+      const { value, silent, warnings } = await hearingSilence(() => call(input));
+      const headers = {
+        'content-type': 'application/json',
+        'cache-control': 'no-store',
+        ...(silent.length > 0 && { 'countersign-silent': silent.slice(0, NAMED_SILENT).join(',') }),
+        ...(warnings.length > 0 && {
+          'countersign-warning': encodeURIComponent(clip(warnings.join(' '), limits.messageChars)),
+        }),
+      };
+      return new Response(JSON.stringify(value), { headers });
     });
   }
 };

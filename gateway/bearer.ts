@@ -4,7 +4,8 @@ import { scopesFor, verbs, type Checked } from '../client/verbs/verbs.js';
 import { forbid } from '../domain/chain/admission.js';
 import { missingScopes } from '../domain/access/scopes.js';
 import { ownKey } from '../home/installation.js';
-import { recognizeToken, stateOfToken, type Token } from '../home/tokens.js';
+import { recognizeToken, stateOfToken } from '../home/tokens.js';
+import type { ControlState, Token } from '../domain/control/state.js';
 import { addressFor } from './address.js';
 import type { Gateway } from './gateway.js';
 import { Problem } from './problem.js';
@@ -36,12 +37,12 @@ function bearerIn(request: Request): string | undefined {
 }
 
 /** The principal of the request's token, if it has one that stands. */
-export function principalOf(home: string, request: Request): string | undefined {
-  const token = recognizeToken(home, bearerIn(request) ?? '');
-  return token && stateOfToken(home, token) === 'active' ? token.name : undefined;
+export function principalOf(state: ControlState | undefined, request: Request): string | undefined {
+  const token = state && recognizeToken(state, bearerIn(request) ?? '');
+  return token && stateOfToken(state, token) === 'active' ? token.name : undefined;
 }
 
-function tokenOf(home: string, request: Request, metadataUrl: string): Token {
+function tokenOf(control: ControlState, request: Request, metadataUrl: string): Token {
   const given = bearerIn(request);
   const refusal = (message: string): Problem =>
     new Problem(
@@ -54,9 +55,9 @@ function tokenOf(home: string, request: Request, metadataUrl: string): Token {
       challenge({ error: given && 'invalid_token', resource_metadata: metadataUrl }),
     );
   if (!given) throw refusal('this needs a bearer token');
-  const token = recognizeToken(home, given);
+  const token = recognizeToken(control, given);
   if (!token) throw refusal('the token is not one of this installation');
-  const state = stateOfToken(home, token);
+  const state = stateOfToken(control, token);
   if (state === 'active') return token;
   if (state === 'unreadable') {
     const help = 'The token is still good. An operator sees what is wrong with: countersign principal list';
@@ -68,8 +69,8 @@ function tokenOf(home: string, request: Request, metadataUrl: string): Token {
 /** Finds who is calling, or throws the 401 challenge. */
 export function authenticate({ home, backend }: Gateway, request: Request): Caller {
   const endpoint = /^[^/]+\/\/[^/]+(\/mcp\/[\w.-]+\/[\w.-]+)/.exec(request.url)?.[1] ?? '';
-  const metadataUrl = `${addressFor(home, request)}${METADATA_PATH}${endpoint}`;
-  const { name, scopes } = tokenOf(home, request, metadataUrl);
+  const metadataUrl = `${addressFor(backend, request)}${METADATA_PATH}${endpoint}`;
+  const { name, scopes } = tokenOf(backend.control.latest, request, metadataUrl);
   const session: Session = {
     backend,
     signer: () => Promise.resolve({ name, key: ownKey(home, 'gateway'), via: 'gateway' }),

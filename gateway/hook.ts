@@ -4,25 +4,25 @@ import { isObject } from '../domain/base/json.js';
 import { limits } from '../domain/base/limits.js';
 import { parseJson } from '../home/files.js';
 import { ownKey } from '../home/installation.js';
-import { findPrincipal } from '../home/principals.js';
 import { publicJwk } from '../home/signatures.js';
 import { answerHook } from '../hosts/handler.js';
+import type { ControlState } from '../domain/control/state.js';
+import { findPrincipal, standingKeys } from '../domain/control/principals.js';
 import { authenticate } from './bearer.js';
 import type { Gateway, Mount } from './gateway.js';
 import { Problem } from './problem.js';
 
 /** The principal whose own key signed this body just now, if the request says so. */
-function signerOf(home: string, request: Request, body: string, call: unknown): string | undefined {
+function signerOf(control: ControlState, request: Request, body: string, call: unknown): string | undefined {
   const [, name, signature] = /^Countersign (\S+) ([\w-]+)$/.exec(request.headers.get('authorization') ?? '') ?? [];
   if (!name || !signature) return undefined;
-  const principal = findPrincipal(home, name);
-  const signed = principal?.keys.some(({ key, revokedAt }) => {
+  const signed = standingKeys(findPrincipal(control, name)).some((key) => {
     const publicKey = crypto.createPublicKey({ key: publicJwk(key), format: 'jwk' });
-    return !revokedAt && crypto.verify(null, Buffer.from(body), publicKey, Buffer.from(signature, 'base64url'));
+    return crypto.verify(null, Buffer.from(body), publicKey, Buffer.from(signature, 'base64url'));
   });
   const fresh =
     isObject(call) && call.type === 'hook-call' && Math.abs(Date.now() - Number(call.at)) < limits.clockSkewMs;
-  if (signed && fresh && !principal?.revokedAt) return name;
+  if (signed && fresh) return name;
   const message = 'the call is not freshly signed by a principal of this installation';
   throw new Problem(401, { code: 'forbidden', message, help: 'Check COUNTERSIGN_HOME, --as and the clock.' });
 }
@@ -38,8 +38,8 @@ export const mountHook: Mount = (app, gateway) => {
     const request = c.req.raw;
     const body = await request.text();
     const call = parseJson(body, 'the body');
-    const name = signerOf(gateway.home, request, body, call);
+    const name = signerOf(gateway.backend.control.latest, request, body, call);
     const client = name ? clientOf(gateway, name, request.signal) : authenticate(gateway, request).client;
-    return c.json(await answerHook(gateway.home, client, call));
+    return c.json(await answerHook(gateway.backend, client, call));
   });
 };

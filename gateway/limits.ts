@@ -8,6 +8,7 @@ import { CountersignError } from '../domain/base/fault.js';
 import { tooManyValues } from '../domain/base/json.js';
 import { limits } from '../domain/base/limits.js';
 import { decodeText } from '../home/files.js';
+import type { ControlLog } from '../home/control/log.js';
 import { principalOf } from './bearer.js';
 import { holdsMoreValues } from './body-values.js';
 import { Problem } from './problem.js';
@@ -70,11 +71,11 @@ export const hearOut: MiddlewareHandler = async (context, next) => {
 };
 
 /** A bucket for each principal, and one for each address that shows no good token: nobody can drain another's. */
-export function limitRate(home: string, perSecond: number): MiddlewareHandler {
+export function limitRate(control: ControlLog, perSecond: number): MiddlewareHandler {
   const burst = perSecond * BURST_SECONDS;
   const buckets = new LRUCache<string, { left: number; at: number }>({ max: REMEMBERED_CALLERS });
   return (context, next) => {
-    const caller = principalOf(home, context.req.raw) ?? `the address ${getConnInfo(context).remote.address}`;
+    const caller = principalOf(control.known, context.req.raw) ?? `the address ${getConnInfo(context).remote.address}`;
     const now = performance.now();
     const { left: before, at } = buckets.get(caller) ?? { left: burst, at: now };
     const left = Math.min(burst, before + ((now - at) / 1000) * perSecond);

@@ -7,7 +7,7 @@ import { Backend } from '../client/temporal/session.js';
 import { codeOf, CountersignError, messageOf } from '../domain/base/fault.js';
 import { limits } from '../domain/base/limits.js';
 import { quote } from '../domain/base/text.js';
-import { readInstallation } from '../home/installation.js';
+import { requireHome } from '../home/installation.js';
 import { checkHostAndOrigin, publicUrlOf } from './address.js';
 import { mountApi, noRoute } from './api.js';
 import { mountDiscovery } from './discovery.js';
@@ -83,24 +83,29 @@ export async function startGateway({
   rateLimit,
   backend = new Backend(home, env),
 }: GatewayOptions): Promise<RunningGateway> {
-  readInstallation(home);
+  requireHome(home);
   const rate = rateOf(rateLimit ?? (env.COUNTERSIGN_RATE_LIMIT || DEFAULT_REQUESTS_A_SECOND));
+  // It may start before its store does.
+  await backend.control.read().catch(() => undefined);
   const metrics = new Metrics();
   let listening = '';
-  const gateway = { home, backend, url: () => publicUrlOf(home) ?? listening };
+  const gateway = { home, backend, url: () => publicUrlOf(backend) ?? listening };
 
   const app = new Hono().onError(problemResponse).notFound((context) => problemResponse(noRoute(context)));
   app.use(
     metrics.measure,
     hearOut,
-    checkHostAndOrigin(home, host, env.COUNTERSIGN_ALLOWED_HOSTS?.split(/[\s,]+/) ?? []),
+    checkHostAndOrigin(backend, host, env.COUNTERSIGN_ALLOWED_HOSTS?.split(/[\s,]+/) ?? []),
   );
   // These two come before the rate limit: a flood is when operators need them most.
   mountHealth(app, gateway);
   app.get('/metrics', async (context) =>
     context.body(await metrics.text(), 200, { 'content-type': 'text/plain; version=0.0.4' }),
   );
-  app.use(limitRate(home, rate), limitBody());
+  app.use(limitRate(backend.control, rate), limitBody());
+  // A route that knows its caller goes by the control log as it is now, and refuses while that cannot be read.
+  for (const path of ['/v1/*', '/mcp/*', '/hook', '/inbox/api/*'])
+    app.use(path, (_, next) => backend.control.read().then(next));
   const closers = [mountApi, mountDiscovery, mountMcp, mountInbox, mountHook].map((mount) => mount(app, gateway));
   const release = (): Promise<unknown> => Promise.all([backend.close(), ...closers.map(async (close) => close?.())]);
 

@@ -2,8 +2,8 @@ import { directTransport, verbsOver, type Transport, type Verbs } from '../clien
 import type { Backend } from '../client/temporal/session.js';
 import type { Checked, Output } from '../client/verbs/verbs.js';
 import { forbid } from '../domain/chain/admission.js';
-import { findPrincipal } from '../home/principals.js';
 import { signedBy } from '../home/signatures.js';
+import { findPrincipal, standingKeys } from '../domain/control/principals.js';
 
 // A command that a manager signed is its own authority, so anyone may carry it. Carrying it opens nothing to be read.
 
@@ -21,9 +21,8 @@ export function carrier(backend: Backend, signal: AbortSignal): Pick<Verbs, 'sub
   return verbsOver((_, given) => {
     const input = given as Checked<'submit'>;
     const { by } = input.command.body;
-    const principal = typeof by === 'string' ? findPrincipal(backend.home, by) : undefined;
-    const keys = principal?.keys.flatMap(({ key, revokedAt }) => ((principal.revokedAt ?? revokedAt) ? [] : key));
-    if (!signedBy(input.command, keys ?? [])) unsigned();
+    const principal = typeof by === 'string' ? findPrincipal(backend.control.latest, by) : undefined;
+    if (!signedBy(input.command, standingKeys(principal))) unsigned();
     return submitBlind(direct, input) as Promise<never>;
   });
 }

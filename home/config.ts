@@ -1,14 +1,76 @@
+import { existsSync } from 'node:fs';
+import { LRUCache } from 'lru-cache';
+import { CountersignError, errorOf, faultOf } from '../domain/base/fault.js';
+import { canonical } from '../domain/base/hash.js';
 import { Config } from '../domain/config/config.js';
-import { CountersignError } from '../domain/base/fault.js';
-import { freshReader } from './files.js';
+import type { Change } from '../domain/control/entry.js';
+import type { ControlState, PushedConfig } from '../domain/control/state.js';
+import type { ControlLog } from './control/log.js';
+import { freshReader, readText } from './files.js';
+import { findOwnKey } from './installation.js';
 import { configPath } from './location.js';
+import { anchored } from './settings.js';
 import { parseYaml } from './yaml.js';
 
 const read = freshReader((text, path) => parseYaml(text, path, Config));
+const pushed = new LRUCache<string, Config>({ max: 8 });
 
-/** The configuration as it is on disk now. The same object comes back until the file changes. */
-export function readConfig(home: string): Config {
+/** The home's own file as it is on disk now, which may be only a draft. The same object comes back until it changes. */
+export function readConfigFile(home: string): Config {
   const config = read(configPath(home));
   if (config) return config;
-  throw new CountersignError('invalid_input', `there is no ${configPath(home)}`, 'Run "countersign init".');
+  const help = 'Run "countersign init", or "countersign config push" on the machine that has the file.';
+  throw new CountersignError('invalid_input', `there is no ${configPath(home)}`, help);
+}
+
+function parsePushed({ text, folder, version }: PushedConfig): Config {
+  try {
+    return anchored(parseYaml(text, `version ${version} of the configuration`, Config), folder);
+  } catch (error) {
+    // It was checked when it was pushed.
+    throw errorOf({ ...faultOf(error), code: 'unavailable', help: 'Upgrade Countersign on this machine.' });
+  }
+}
+
+/** The configuration that holds: the last one pushed, or until there is one, the home's own file. */
+export function configOf(home: string, { log, config }: ControlState): Config {
+  if (!config) return readConfigFile(home);
+  const name = `${log} ${config.position} ${config.at}`;
+  const parsed = pushed.get(name) ?? parsePushed(config);
+  pushed.set(name, parsed);
+  return parsed;
+}
+
+/** The text of the home's file, as it would be pushed. */
+export function configText(path: string): string {
+  return readText(path).replace(/\r\n?/g, '\n');
+}
+
+/** Says so if the home's file is not what holds, which whoever edits it may not expect. */
+export function unpushedEdits(home: string, { config }: ControlState): string | undefined {
+  const path = configPath(home);
+  if (!config || !existsSync(path) || configText(path) === config.text) return undefined;
+  return `${path} differs from version ${config.version} of the configuration, which is the one that holds`;
+}
+
+export function capabilitiesOf({ roles }: Config): ControlState['can'] {
+  return Object.fromEntries(Object.entries(roles).map(([role, { can }]) => [role, can]));
+}
+
+/** What brings the log's roles up to those of the home's file, while it is the file that holds. */
+export function changeOfRoles(home: string, state: ControlState): Change[] {
+  if (state.config) return [];
+  try {
+    const can = capabilitiesOf(readConfigFile(home));
+    return canonical(can) === canonical(state.can) ? [] : [{ kind: 'config.roles', can }];
+  } catch {
+    // A slip in the file must not disable the brake. The roles stay as they last were.
+    return [];
+  }
+}
+
+/** The log judges who may pause, so a home that can sign for the engine tells it of edits to the roles. */
+export async function recordRoles(control: ControlLog): Promise<void> {
+  const key = findOwnKey(control.home, 'engine')?.publicKey;
+  await control.append((state) => (key === state.engineKeys.at(-1) ? changeOfRoles(control.home, state) : []));
 }

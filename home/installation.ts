@@ -1,15 +1,15 @@
-import { renameSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { KeyRotation } from '../domain/evidence/keys.js';
-import { CountersignError } from '../domain/base/fault.js';
+import { codeOf, CountersignError } from '../domain/base/fault.js';
 import { newId } from '../domain/base/ids.js';
 import { Id, PublicKey } from '../domain/base/names.js';
-import { iso } from '../domain/base/time.js';
 import { validate } from '../domain/base/validate.js';
+import type { ControlState } from '../domain/control/state.js';
 import { freshReader, parseJson, writeJson } from './files.js';
 import { ensureKey, readKey } from './keys.js';
-import { sign, type SigningKey } from './signatures.js';
+import type { SigningKey } from './signatures.js';
 
 const Installation = z.object({
   type: z.literal('installation'),
@@ -23,56 +23,68 @@ const Installation = z.object({
 export type Installation = z.infer<typeof Installation>;
 
 const fileIn = (home: string): string => join(home, 'installation.json');
-const keyFile = (home: string, holder: 'engine' | 'gateway'): string => join(home, 'keys', `${holder}.json`);
 const read = freshReader((text, path) => validate(Installation, parseJson(text, path), path));
 
-export function readInstallation(home: string): Installation {
-  const installation = read(fileIn(home));
-  if (installation) return installation;
+export const ownKeyPath = (home: string, holder: 'engine' | 'gateway'): string => join(home, 'keys', `${holder}.json`);
+
+function notAHome(home: string): never {
   const help = 'Run "countersign init", or set COUNTERSIGN_HOME.';
   throw new CountersignError('invalid_input', `${home} is not a Countersign home`, help);
 }
 
+/** A machine that joins an installation begins with nothing but a key. */
+export function isHome(home: string): boolean {
+  return existsSync(fileIn(home)) || existsSync(join(home, 'keys'));
+}
+
+export function requireHome(home: string): void {
+  if (!isHome(home)) notAHome(home);
+}
+
+/** The home's own note of its installation, for what works with no store. The control log is the authority. */
+export function findInstallation(home: string): Installation | undefined {
+  return read(fileIn(home));
+}
+
+export function readInstallation(home: string): Installation {
+  return findInstallation(home) ?? notAHome(home);
+}
+
+/** Brings that note up to the log. */
+export function noteInstallation(
+  home: string,
+  { installation: id, engineKeys, rotations, gatewayKey }: ControlState,
+): void {
+  const noted = findInstallation(home);
+  if (noted?.id === id && noted.engineKeys.length >= engineKeys.length) return;
+  const installation: Installation = { type: 'installation', version: 1, id, engineKeys, rotations, gatewayKey };
+  writeJson(fileIn(home), installation, { mode: 0o644 });
+}
+
 /** Gives a home its id and its own keys, unless it has them. */
 export function ensureInstallation(home: string): Installation {
-  if (!read(fileIn(home))) {
-    const engineKeys = [ensureKey(keyFile(home, 'engine')).publicKey];
-    const gatewayKey = ensureKey(keyFile(home, 'gateway')).publicKey;
+  if (!findInstallation(home)) {
+    const engineKeys = [ensureKey(ownKeyPath(home, 'engine')).publicKey];
+    const gatewayKey = ensureKey(ownKeyPath(home, 'gateway')).publicKey;
     const installation: Installation = { type: 'installation', version: 1, id: newId(), engineKeys, gatewayKey };
     writeJson(fileIn(home), installation, { mode: 0o644, keep: true });
   }
   return readInstallation(home);
 }
 
-export function ownKey(home: string, holder: 'engine' | 'gateway'): SigningKey {
-  const path = keyFile(home, holder);
-  const key = readKey(path);
-  if (key) return key;
-  throw new CountersignError('unavailable', `the ${holder}'s key is missing: ${path}`, 'Copy it from the first home.');
+/** A key that this process may not read, as a gateway may not read the engine's, is one that it does not hold. */
+export function findOwnKey(home: string, holder: 'engine' | 'gateway'): SigningKey | undefined {
+  try {
+    return ownKey(home, holder);
+  } catch (error) {
+    if (codeOf(error) === 'unavailable') return undefined;
+    throw error;
+  }
 }
 
-/**
- * Gives the engine a new key, and destroys the old one. The new key is announced before it signs anything, so a running
- * worker never meets a signature that it cannot place. Running this again finishes a rotation that a crash interrupted.
- */
-export function rotateEngineKey(home: string): Installation {
-  const installation = readInstallation(home);
-  const { id, engineKeys, rotations = [] } = installation;
-  const old = ownKey(home, 'engine');
-  const nextFile = join(home, 'keys', 'engine.next.json');
-  const announced = readKey(nextFile)?.publicKey === engineKeys.at(-1);
-  if (!announced) {
-    if (old.publicKey !== engineKeys.at(-1)) {
-      const help = 'Copy keys/engine.json from the home where the key was last rotated.';
-      throw new CountersignError('wrong_state', `${keyFile(home, 'engine')} is not the engine's present key`, help);
-    }
-    const next = ensureKey(nextFile);
-    const [from, to] = [old.publicKey, next.publicKey];
-    const body = { type: 'key-rotation', version: 1, installation: id, from, to, at: iso(Date.now()) } as const;
-    const rotation = { body, signatures: { from: sign(body, old).signature, to: sign(body, next).signature } };
-    const rotated = { ...installation, engineKeys: [...engineKeys, to], rotations: [...rotations, rotation] };
-    writeJson(fileIn(home), rotated, { mode: 0o644 });
-  }
-  renameSync(nextFile, keyFile(home, 'engine'));
-  return readInstallation(home);
+export function ownKey(home: string, holder: 'engine' | 'gateway'): SigningKey {
+  const key = readKey(ownKeyPath(home, holder));
+  if (key) return key;
+  const message = `the ${holder}'s key is missing: ${ownKeyPath(home, holder)}`;
+  throw new CountersignError('unavailable', message, 'Copy it from the first home.');
 }

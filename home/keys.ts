@@ -1,7 +1,8 @@
 import crypto from 'node:crypto';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { CountersignError } from '../domain/base/fault.js';
-import { PublicKey } from '../domain/base/names.js';
+import { Id, PublicKey } from '../domain/base/names.js';
 import { validate } from '../domain/base/validate.js';
 import { freshReader, parseJson, writeJson } from './files.js';
 import { publicJwk, type SigningKey } from './signatures.js';
@@ -30,4 +31,13 @@ export function ensureKey(path: string): SigningKey {
   if (existing) return existing;
   writeJson(path, { type: 'private-key', version: 1, ...newKey() }, { keep: true });
   return ensureKey(path);
+}
+
+export function principalKeyPath(home: string, name: string): string {
+  return join(home, 'keys', 'principals', `${name}.json`);
+}
+
+/** A principal's private key, if this home holds one. */
+export function localKey(home: string, name: string): SigningKey | undefined {
+  return Id.safeParse(name).success ? readKey(principalKeyPath(home, name)) : undefined;
 }

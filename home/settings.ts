@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
-import { resolve } from 'node:path';
+import { isAbsolute, resolve } from 'node:path';
 import type { Config } from '../domain/config/config.js';
+import { SECRET_NAME } from '../domain/config/literal-secrets.js';
 import { CountersignError } from '../domain/base/fault.js';
 import type { Json } from '../domain/base/json.js';
 import { mapText } from '../domain/base/redact.js';
@@ -11,7 +12,6 @@ import { suggest } from '../domain/base/validate.js';
 
 const VARIABLE = /\$\{([A-Za-z_]\w*)\}/g;
 const ORDINARY_VARIABLE = /^(PATH|HOME|USER|LOGNAME|SHELL|PWD|TERM|TMPDIR|TZ|LANG|LC_\w+|SSH_AUTH_SOCK|NODE_ENV)$/;
-const SECRET_NAME = /auth(?!or_|_sock)|token|secret|pass(?:word|phrase)|credential|cookie|key$/i;
 const PLACES = ['root', 'path', 'cwd'] as const;
 
 export function fillIn<T>(settings: T, what: string): T {
@@ -36,12 +36,30 @@ export function resolveResource(home: string, config: Config, name: string): Res
     );
   }
   const resource = fillIn(settings, `the resource "${name}"`);
-  const places: Partial<Record<(typeof PLACES)[number], string>> & { type: string } = resource;
+  const places: Places & { type: string } = resource;
   for (const key of PLACES) {
     const place = places[key];
     if (place !== undefined) places[key] = resolve(home, place.replace(/^~(?=$|\/)/, homedir()));
   }
   return resource;
+}
+
+type Places = Partial<Record<(typeof PLACES)[number], string>>;
+
+/** The paths of a resource that depend on where they start. Those that begin with `~` or a variable are a machine's own. */
+export function relativePlaces(resource: Resource): [key: string, path: string][] {
+  return PLACES.flatMap((key): [string, string][] => {
+    const place = (resource as Places)[key];
+    return place === undefined || isAbsolute(place) || /^(~($|\/)|\$\{)/.test(place) ? [] : [[key, place]];
+  });
+}
+
+/** With its relative paths starting at `folder`, so that they name one place for every worker. */
+export function anchored(config: Config, folder: string): Config {
+  for (const resource of Object.values(config.resources)) {
+    for (const [key, place] of relativePlaces(resource)) Object.assign(resource, { [key]: resolve(folder, place) });
+  }
+  return config;
 }
 
 /** The values that must never be shown: those of variables, and literal ones under a name that says so. */

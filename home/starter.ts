@@ -5,6 +5,7 @@ import { ensureInstallation } from './installation.js';
 import { configPath } from './location.js';
 
 const STARTER = `# Countersign's configuration. Workers pick up edits by their next recheck.
+# Once you have run "countersign config push", an edit holds only when it is pushed.
 version: 1
 
 # Applies when no rule but a warning matches: approval or allow.

@@ -50,6 +50,17 @@ function keepSpelling(value: unknown, document: Document): unknown {
   return value;
 }
 
+/** Finds the line of a value in a YAML text, or of the nearest thing around it. */
+export function lineFinder(given: string): (path: PropertyKey[]) => number {
+  const text = given.replace(/\r(?!\n)/g, '\n');
+  const document = parseDocument(text);
+  return function lineOf(path): number {
+    const node: unknown = document.getIn(path, true);
+    if (isNode(node) && node.range) return text.slice(0, node.range[0]).split('\n').length;
+    return path.length > 0 ? lineOf(path.slice(0, -1)) : 1;
+  };
+}
+
 /** Where the key or item at `path` begins, or else the nearest thing around it. */
 function offsetOf(document: Document, path: PropertyKey[]): number {
   if (path.length === 0) return 0;

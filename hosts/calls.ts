@@ -26,6 +26,8 @@ export class Calls {
   /** The key under which a request waits, so that its repeat, which has a new id, finds the approval. */
   private readonly waiting: Notes<{ key: string }>;
   private readonly session: string;
+  /** The session as the record names it: by the host's own id, if that can be an id of ours. */
+  private readonly sessionId: string;
   private readonly agent: string;
 
   constructor(
@@ -36,6 +38,7 @@ export class Calls {
     this.open = new Notes(options.home, 'open');
     this.waiting = new Notes(options.home, 'waiting');
     this.session = tag(options.task, session);
+    this.sessionId = /^[a-z0-9][\w.-]{0,127}$/i.test(session) ? session : tag(session);
     this.agent = `${this.session}.${tag(agent)}`;
   }
 
@@ -95,7 +98,9 @@ export class Calls {
 
   private take(use: ToolUse, key: string, waitMs: number): Promise<HookAnswer> {
     const { home, as, task, shell } = this.options;
-    return askEngine(home, as, { take: { task, key, use, shell, wait: waitMs > 0 ? `${waitMs}ms` : '0' } });
+    return askEngine(home, as, {
+      take: { task, key, use, shell, session: this.sessionId, wait: waitMs > 0 ? `${waitMs}ms` : '0' },
+    });
   }
 
   private async finish(name: string, note: OpenCall, report: Report): Promise<void> {

@@ -1,32 +1,32 @@
-import type { Verbs } from '../client/client.js';
+import { directTransport, verbsOver, type Verbs } from '../client/client.js';
+import { localSigner } from '../client/signer.js';
 import type { Input } from '../client/verbs/verbs.js';
 import { CountersignError } from '../domain/base/fault.js';
 import { redactor } from '../domain/base/redact.js';
 import { quote } from '../domain/base/text.js';
 import { validate } from '../domain/base/validate.js';
 import type { ActionView } from '../domain/views/views.js';
-import { readConfig } from '../home/config.js';
 import { resolveResource, secretsOf } from '../home/settings.js';
+import { Backend } from '../client/temporal/backend.js';
 import { Places } from './places.js';
 import { HookCall, type HookAnswer, type ToolUse } from './protocol.js';
 
 // The engine's side of a hook: a tool's use becomes a request, and its report an outcome.
 
-/** The hook read the file itself, and its copy is only judged and recorded. */
-const redacted = (home: string, content: string): string => redactor(secretsOf(readConfig(home)))(content);
+type Machine = Pick<Backend, 'home' | 'config'>;
 
-function shellOf(home: string): string {
-  const names = Object.entries(readConfig(home).resources).flatMap(([name, { type }]) =>
-    type === 'caller' ? name : [],
-  );
+/** The hook read the file itself, and its copy is only judged and recorded. */
+const redacted = ({ config }: Machine, content: string): string => redactor(secretsOf(config))(content);
+
+function shellOf({ config }: Machine): string {
+  const names = Object.entries(config.resources).flatMap(([name, { type }]) => (type === 'caller' ? name : []));
   const name = names.length === 1 ? names[0] : names.find((one) => one === 'shell');
   if (name) return name;
   const help = 'Add "shell: { type: caller }" to the resources, or name one with --shell.';
   throw new CountersignError('invalid_input', 'no resource stands for the shell', help);
 }
 
-function fileTarget(home: string, path: string): string {
-  const config = readConfig(home);
+function fileTarget({ home, config }: Machine, path: string): string {
   const places = new Places(home, Object.keys(config.resources), (name) => resolveResource(home, config, name));
   const forbidden = places.forbidden(path);
   if (forbidden) throw new CountersignError('forbidden', forbidden, 'Ask a person to make the change.');
@@ -37,16 +37,20 @@ function fileTarget(home: string, path: string): string {
 }
 
 function requestOf(
-  home: string,
+  machine: Machine,
   use: ToolUse,
   key: string,
   shell?: string,
 ): Pick<Input<'take'>, 'tool' | 'target' | 'args'> {
   if (use.kind === 'file') {
-    return { tool: 'file.write', target: fileTarget(home, use.path), args: { content: redacted(home, use.content) } };
+    return {
+      tool: 'file.write',
+      target: fileTarget(machine, use.path),
+      args: { content: redacted(machine, use.content) },
+    };
   }
   const { command, cwd } = use;
-  return { tool: 'shell.run', target: `${shell ?? shellOf(home)}:bash`, args: { command, cwd, call: key } };
+  return { tool: 'shell.run', target: `${shell ?? shellOf(machine)}:bash`, args: { command, cwd, call: key } };
 }
 
 function answerOf({ ref, state, try: number, reason, next, approvedBy }: ActionView, handed: boolean): HookAnswer {
@@ -54,15 +58,37 @@ function answerOf({ ref, state, try: number, reason, next, approvedBy }: ActionV
 }
 
 /** Carries out one call of a hook, for the gateway or in the hook's own process. */
-export async function answerHook(home: string, client: Verbs, given: unknown): Promise<HookAnswer> {
+export async function answerHook(machine: Machine, client: Verbs, given: unknown): Promise<HookAnswer> {
   const call = validate(HookCall, given, "the hook's call");
   if ('finish' in call) {
     const { finish, file } = call;
-    const result = file?.content ? { ...file, content: redacted(home, file.content) } : (file ?? finish.result);
+    const result = file?.content ? { ...file, content: redacted(machine, file.content) } : (file ?? finish.result);
     return answerOf(await client.finish({ ...finish, result }), false);
   }
-  const { task, key, use, shell, wait } = call.take;
+  const { task, key, use, shell, session, wait } = call.take;
   const until = wait === '0' ? 'person' : 'ended';
-  const { action, receipt } = await client.take({ task, key, wait, until, ...requestOf(home, use, key, shell) });
+  const { action, receipt } = await client.take({
+    task,
+    key,
+    session,
+    wait,
+    until,
+    ...requestOf(machine, use, key, shell),
+  });
   return answerOf(action, receipt !== null);
+}
+
+/** Carries out a call with no gateway, as a client of its own. */
+export async function answerDirectly(home: string, as: string | undefined, call: HookCall): Promise<HookAnswer> {
+  const backend = new Backend(home);
+  try {
+    await backend.control.read();
+    return await answerHook(
+      backend,
+      verbsOver(directTransport({ backend, signer: localSigner(backend.control, as) })),
+      call,
+    );
+  } finally {
+    await backend.close();
+  }
 }

@@ -28,7 +28,16 @@ const FileFound = z.object({
 export type FileFound = z.infer<typeof FileFound>;
 
 export const HookCall = z.union([
-  z.object({ take: z.object({ task: TaskRef, key: Id, use: ToolUse, shell: Id.optional(), wait: DurationText }) }),
+  z.object({
+    take: z.object({
+      task: TaskRef,
+      key: Id,
+      use: ToolUse,
+      shell: Id.optional(),
+      session: Id.optional(),
+      wait: DurationText,
+    }),
+  }),
   z.object({ finish: verbs.finish.input, file: FileFound.optional() }),
 ]);
 export type HookCall = z.infer<typeof HookCall>;

@@ -7,11 +7,16 @@ import { policyOf, type Config } from '../domain/config/config.js';
 import { codeOf, CountersignError, errorOf, type Fault } from '../domain/base/fault.js';
 import { roleNamed, type Capability, type Role } from '../domain/policy/policy.js';
 import { readAddresses } from '../home/addresses.js';
-import { readConfig } from '../home/config.js';
+import { readConfigFile, unpushedEdits } from '../home/config.js';
 import { configPath } from '../home/location.js';
-import { addPrincipal, findPrincipal, listPrincipals, localKey } from '../home/principals.js';
+import { addPrincipal } from '../home/principals.js';
 import { initHome } from '../home/starter.js';
+import { pushConfig } from '../home/config-push.js';
+import { localKey } from '../home/keys.js';
 import { markOf, tieToThisProcess } from '../temporal-config/processes.js';
+import type { ControlLog } from '../home/control/log.js';
+import { Backend } from '../client/temporal/backend.js';
+import { findPrincipal, listPrincipals } from '../domain/control/principals.js';
 import type { Host, Wiring } from './host.js';
 import { repositoryAt } from './repository.js';
 import {
@@ -52,22 +57,37 @@ const MANAGER: Capability[] = ['plan', 'approve', 'settle', 'retry'];
 const TASK = 'work';
 
 /** A name that is free, or that already stands for an active principal of this role with a key here. */
-function principalFor(home: string, wanted: string, role: string): string {
+async function principalFor(control: ControlLog, wanted: string, role: string): Promise<string> {
   for (let count = 1; ; count++) {
     const name = count === 1 ? wanted : `${wanted}-${count}`;
-    const found = findPrincipal(home, name);
-    if (!found || (found.role === role && !found.revokedAt && localKey(home, name)))
-      return addPrincipal(home, name, role).name;
+    const found = findPrincipal(await control.read(), name);
+    if (!found || (found.role === role && !found.revoked && localKey(control.home, name)))
+      return (await addPrincipal(control, name, role)).name;
   }
 }
 
 /** Whoever here can plan without a ceiling, a manager if there is one. */
-function localPrincipal(home: string, config: Config, needs: Capability[]): string | undefined {
+function localPrincipal({ home, config, control }: Backend, needs: Capability[]): string | undefined {
   const fits = ({ can, scope }: Role): boolean =>
     needs.every((one) => can.includes(one)) && !(scope && needs.includes('plan'));
-  return listPrincipals(home).find(
-    ({ name, role, revokedAt }) => !revokedAt && localKey(home, name) && fits(roleNamed(policyOf(config), role)),
+  return listPrincipals(control.latest).find(
+    ({ name, role, revoked }) => !revoked && localKey(home, name) && fits(roleNamed(policyOf(config), role)),
   )?.name;
+}
+
+/** The home's file, provided that changing it and pushing it would publish nothing else. */
+async function editable({ home, control }: Backend): Promise<Config> {
+  const unpushed = unpushedEdits(home, await control.read());
+  if (!unpushed) return readConfigFile(home);
+  throw new CountersignError(
+    'wrong_state',
+    unpushed,
+    'Push it, or replace it with what "countersign config show" prints.',
+  );
+}
+
+async function publish({ home, control }: Backend): Promise<void> {
+  if ((await control.read()).config) await pushConfig(control, configPath(home));
 }
 
 /** Runs `work` with an `up` of its own, whose database the user's later `up` takes over. */
@@ -127,7 +147,7 @@ function wiringOf(host: Host, { home, bin, hostName, skipPrompts }: SetupOptions
 }
 
 /** Wires the current repository up. The hook comes last, so that a failure leaves the host working as before. */
-export async function setUp(host: Host, options: SetupOptions): Promise<Wired> {
+export async function setUp(host: Host, options: SetupOptions, defer: (undo: () => unknown) => void): Promise<Wired> {
   const { home, as } = options;
   if (process.env.COUNTERSIGN_URL) {
     const help = 'Unset it, or write the hook and the MCP entry by hand: see docs/own-tools.md.';
@@ -140,15 +160,17 @@ export async function setUp(host: Host, options: SetupOptions): Promise<Wired> {
   const repository = repositoryAt(process.cwd());
   const settings = (await host.settings()).openSettings(repository);
   initHome(home);
-  const before = readConfig(home);
+  const backend = new Backend(home);
+  defer(() => backend.close());
+  const before = await editable(backend);
   const name = nameOf(before, repository);
   const pieces = [await sharedPiece(before, home, host), repositoryPiece(before, home, repository)];
-  const needsManager = !localPrincipal(home, before, ['approve']) || !localPrincipal(home, before, ['plan']);
+  const needsManager = !localPrincipal(backend, ['approve']) || !localPrincipal(backend, ['plan']);
   addPieces(home, before, pieces, needsManager ? { manager: { can: MANAGER } } : {});
-  if (needsManager) principalFor(home, 'manager', 'manager');
-  const config = readConfig(home);
-  const agent = principalFor(home, host.program, AGENT_ROLE);
-  const owner = as ?? localPrincipal(home, config, ['plan', 'approve']) ?? localPrincipal(home, config, ['plan']);
+  await publish(backend);
+  if (needsManager) await principalFor(backend.control, 'manager', 'manager');
+  const agent = await principalFor(backend.control, host.program, AGENT_ROLE);
+  const owner = as ?? localPrincipal(backend, ['plan', 'approve']) ?? localPrincipal(backend, ['plan']);
 
   const plan = (): Promise<string> => {
     const client = connect({ home, as: owner });
@@ -166,14 +188,21 @@ export async function setUp(host: Host, options: SetupOptions): Promise<Wired> {
 }
 
 /** Takes out what `setUp` put in. The principals and the task stay, as the record names them. */
-export async function tearDown(host: Host, home: string): Promise<{ repository: string; changed: string[] }> {
+export async function tearDown(
+  host: Host,
+  home: string,
+  defer: (undo: () => unknown) => void,
+): Promise<{ repository: string; changed: string[] }> {
   const repository = repositoryAt(process.cwd(), { askRemote: false });
   const changed = (await host.settings()).openSettings(repository).wire();
   if (existsSync(configPath(home))) {
-    const config = readConfig(home);
+    const backend = new Backend(home);
+    defer(() => backend.close());
+    const config = await editable(backend);
     // Its rules for pushes go too, even if the repository has lost its remote since.
     const own = repositoryPiece(config, home, { remote: '/', ...repository });
     if (removePieces(home, config, own, await sharedPiece(config, home, host))) changed.push(configPath(home));
+    await publish(backend);
   }
   return { repository: repository.root, changed };
 }

@@ -50,12 +50,6 @@ function localGateway(home: string, as: string, body: string): { gateway: string
   }
 }
 
-async function throughClient(home: string, as: string | undefined, call: HookCall): Promise<HookAnswer> {
-  const [{ connect }, { answerHook }] = await Promise.all([import('../client/connect.js'), import('./handler.js')]);
-  const client = connect({ home, as });
-  return answerHook(home, client, call).finally(() => client.close());
-}
-
 /** Makes one call of the hook: through a gateway where there is one, and else as a client of its own. */
 export async function askEngine(home: string, as: string | undefined, call: HookCall): Promise<HookAnswer> {
   const body = JSON.stringify({ type: 'hook-call', version: 1, at: Date.now(), ...call });
@@ -72,5 +66,5 @@ export async function askEngine(home: string, as: string | undefined, call: Hook
   const reply = local && (await post(local.gateway, local.authorization, body).catch(() => undefined));
   return reply && ![401, 404, 429].includes(reply.status)
     ? answerIn(reply, local.gateway)
-    : throughClient(home, as, call);
+    : (await import('./handler.js')).answerDirectly(home, as, call);
 }

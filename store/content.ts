@@ -11,6 +11,9 @@ const CACHED_VALUE_BYTES = 512 * 1024;
 const hashOf = (bytes: Uint8Array): string => `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
 const collectionOf = (hash: string): string => `content/${hash.slice(7, 8)}`;
 
+/** The store answered, and does not have the content whole. */
+export class MissingContent extends CountersignError {}
+
 /** Values kept under their own hash, and checked against it whenever they are read. */
 export class Content {
   /** Content never changes, so what was written or read once needs no second trip. */
@@ -40,10 +43,15 @@ export class Content {
     if (!bytes || hashOf(bytes) !== hash) {
       const problem = bytes ? 'holds damaged content for' : 'lacks the content';
       const help = 'Check that COUNTERSIGN_STORE names the store of this installation, or restore it from a backup.';
-      throw new CountersignError('unavailable', `the store ${problem} ${hash}`, help);
+      throw new MissingContent('unavailable', `the store ${problem} ${hash}`, help);
     }
     this.recent.set(hash, bytes);
     return bytes;
+  }
+
+  /** Every value, in no particular order. */
+  async *all(): AsyncIterable<Uint8Array> {
+    for (const digit of '0123456789abcdef') yield* this.store.list(collectionOf(`sha256:${digit}`));
   }
 
   /** Keeps a JSON value. Its hash is the one that `hashOf` in domain/ gives. */

@@ -8,16 +8,6 @@ import { parseRef } from '../domain/base/refs.js';
 import { Content } from './content.js';
 import type { Store } from './store.js';
 
-/** Who has paused what. Each change is a new record with the whole picture. */
-export interface Pause {
-  type: 'pause';
-  version: 1;
-  all: boolean;
-  principals: string[];
-  by: string;
-  at: string;
-}
-
 interface Archived {
   type: 'action';
   version: 1;
@@ -42,7 +32,6 @@ const of = (kind: string, ref: string): string => `${kind}/${parseRef(ref).requi
 export class Ledger {
   readonly content: Content;
   private storeId?: string;
-  private pauses: { count: number; latest?: Pause } = { count: 0 };
 
   constructor(readonly store: Store) {
     this.content = new Content(store);
@@ -127,7 +116,10 @@ export class Ledger {
   }
 
   async archived(ref: string): Promise<Action | undefined> {
-    return (await this.latest<Archived>(of('actions', ref), `${ref}#`, 0)).latest?.action;
+    let latest: Archived | undefined;
+    for (let version = 1, next; (next = await this.get<Archived>(of('actions', ref), tryName(ref, version))); version++)
+      latest = next;
+    return latest?.action;
   }
 
   /** Leaves the answer to a command that came as a signal, where only a holder of that very command looks. */
@@ -155,27 +147,5 @@ export class Ledger {
       yield segment;
       hash = segment.seal.body.previous;
     }
-  }
-
-  async pause(): Promise<Pause | undefined> {
-    const found = await this.latest<Pause>('pauses', '', this.pauses.count);
-    if (found.count > this.pauses.count) this.pauses = found;
-    return this.pauses.latest;
-  }
-
-  async changePause(change: (before: Pause | undefined) => Pause): Promise<Pause> {
-    for (;;) {
-      await this.pause();
-      const { count, latest } = this.pauses;
-      const next = change(latest);
-      if (await this.put('pauses', String(count + 1), next)) return next;
-    }
-  }
-
-  /** The last of the records that are numbered on from `count`. */
-  private async latest<T>(collection: string, prefix: string, count: number): Promise<{ count: number; latest?: T }> {
-    let latest: T | undefined;
-    for (let next; (next = await this.get<T>(collection, `${prefix}${count + 1}`)); count++) latest = next;
-    return { count, latest };
   }
 }

@@ -37,6 +37,22 @@ const PAGE = `
 /** Names are hashed because they may be any text, and PostgreSQL takes neither a NUL nor a long key. */
 const hashed = (text: string): Buffer => createHash('sha256').update(text).digest();
 
+export function openPool(url: string, connections: number): { pool: pg.Pool; place: string } {
+  const place = placeOf(url);
+  const pool = new pg.Pool({
+    connectionString: url,
+    fallback_application_name: 'countersign',
+    max: connections,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    query_timeout: QUERY_TIMEOUT_MS,
+    keepAlive: true,
+    allowExitOnIdle: true,
+  });
+  // The pool drops a broken idle connection by itself, but an error event that nobody hears ends the process.
+  pool.on('error', () => {});
+  return { pool, place };
+}
+
 /** A store in one PostgreSQL table, for workers on several machines. The primary key picks the winner of a race. */
 export class PostgresStore implements Store {
   private constructor(
@@ -46,18 +62,7 @@ export class PostgresStore implements Store {
   ) {}
 
   static async open(url: string): Promise<PostgresStore> {
-    const place = placeOf(url);
-    const pool = new pg.Pool({
-      connectionString: url,
-      fallback_application_name: 'countersign',
-      max: CONNECTIONS,
-      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-      query_timeout: QUERY_TIMEOUT_MS,
-      keepAlive: true,
-      allowExitOnIdle: true,
-    });
-    // The pool drops a broken idle connection by itself, but an error event that nobody hears ends the process.
-    pool.on('error', () => {});
+    const { pool, place } = openPool(url, CONNECTIONS);
     const store = new PostgresStore(pool, place);
     try {
       // Looking first lets a role that may only read and insert use a table that another role made.

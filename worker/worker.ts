@@ -11,14 +11,19 @@ import { createActivities } from '../activities/index.js';
 import { CountersignError, messageOf } from '../domain/base/fault.js';
 import { hashWith } from '../domain/base/hash.js';
 import { limits } from '../domain/base/limits.js';
-import { readConfig } from '../home/config.js';
-import { ownKey, readInstallation } from '../home/installation.js';
+import { configOf } from '../home/config.js';
+import { ownKey, requireHome } from '../home/installation.js';
+import { openIndex } from '../home/action-index.js';
 import { Ledger } from '../store/ledger.js';
 import { openStore } from '../store/open.js';
 import type { Store } from '../store/store.js';
 import { temporalSettings } from '../temporal-config/connection.js';
+import { ControlLog } from '../home/control/log.js';
+import { UnsealedMarks } from '../store/index/unsealed.js';
 import { installLogger } from './logger.js';
 import { PatientWorker } from './patient-worker.js';
+import { startReporting } from './reporter.js';
+import { runIndexer } from './indexer.js';
 
 export interface WorkerOptions {
   home: string;
@@ -52,8 +57,7 @@ export async function startWorker({
   executors = shipped,
   ...given
 }: WorkerOptions): Promise<RunningWorker> {
-  readInstallation(home);
-  readConfig(home);
+  requireHome(home);
   ownKey(home, 'engine');
   installLogger();
   hashWith((data) => hash('sha256', data));
@@ -61,7 +65,15 @@ export async function startWorker({
   const { namespace } = settings;
   const store = given.store ?? (await openStore(home));
   const ledger = new Ledger(store);
-  await ledger.id();
+  const control = new ControlLog(home, () => Promise.resolve(ledger));
+  try {
+    // The log comes first: a store that has an id counts as in use.
+    configOf(home, await control.read());
+    await ledger.id();
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
   const connection = await NativeConnection.connect(settings.connection).catch(async (error: unknown) => {
     await store.close();
     const help = settings.outside ? `Check TEMPORAL_ADDRESS. (${messageOf(error)})` : 'Run: countersign up';
@@ -69,7 +81,10 @@ export async function startWorker({
   });
 
   const identity = `${process.pid}@${hostname()}`;
-  const engine: Engine = { home, ledger, executors, temporal: new Client({ connection, namespace }), worker: identity };
+  const index = await openIndex(control, ledger, process.env);
+  const { register, database } = index;
+  const [marks, temporal] = [new UnsealedMarks(database), new Client({ connection, namespace })];
+  const engine: Engine = { home, ledger, control, register, marks, executors, temporal, worker: identity };
   const { local, remote } = createActivities(engine);
   const activities = { ...remote, ...catalogActivities(engine) };
   const worker = await PatientWorker.create({
@@ -88,9 +103,14 @@ export async function startWorker({
     shutdownGraceTime: DRAIN_MS,
   });
 
+  const stopReporting = await startReporting(engine);
+  const ending = new AbortController();
+  const indexing = taskQueue ? undefined : runIndexer(index, temporal, ending.signal);
   const stopped = worker.run().finally(async () => {
+    ending.abort();
+    await Promise.all([stopReporting(), indexing, marks.flush()]);
     await Promise.allSettled(Object.values(executors).map(async (executor) => executor.close?.()));
-    await Promise.allSettled([connection.close(), store.close()]);
+    await Promise.allSettled([connection.close(), store.close(), database.close()]);
   });
   const stop = (): Promise<void> => {
     if (worker.getState() === 'RUNNING') worker.shutdown();

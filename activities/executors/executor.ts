@@ -5,6 +5,7 @@ import type { Resource, ResourceOf, ResourceType } from '../../domain/tools/reso
 import type { Preparation } from '../../domain/tools/subject.js';
 import type { ToolsOf } from '../../domain/tools/tools.js';
 import type { Content } from '../../store/content.js';
+import type { Capability } from '../../domain/policy/policy.js';
 
 /** One request, with all that an executor may use to carry it out. */
 export interface Call<R extends ResourceType = ResourceType> {
@@ -18,6 +19,8 @@ export interface Call<R extends ResourceType = ResourceType> {
   resourceNamed(name: string): Resource;
   /** The names of all resources. */
   resourceNames: string[];
+  /** What a principal's role can do. */
+  capabilitiesOf(name: string): Capability[];
   /** The installation's home, which no effect may touch. */
   home: string;
   content: Content;

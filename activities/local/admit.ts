@@ -31,7 +31,7 @@ export async function admit(
   frame: Frame,
   { mail, excerpt }: { mail: Mail[]; excerpt?: Record<string, unknown> },
 ): Promise<{ admissions: Admission[]; foreseen: Prechecked[] }> {
-  const flushes: Promise<unknown>[] = [];
+  const flushes: Promise<unknown>[] = [engine.marks.mark(frame.requirement)];
   const admissions = await authenticate(engine, frame, mail, flushes);
   // The store begins its flushes now, and the recheck runs meanwhile.
   await nextTurn();

@@ -13,7 +13,7 @@ import { canonical, hashOf } from '../../domain/base/hash.js';
 import { checkJson, isObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
 import { Id, JsonMap } from '../../domain/base/names.js';
-import { roleNamed, type Policy } from '../../domain/policy/policy.js';
+import { roleNamed } from '../../domain/policy/policy.js';
 import type { Action } from '../../domain/chain/records.js';
 import { parseRef } from '../../domain/base/refs.js';
 import { checkRequestSize, normalizeRequest, sourceOf } from '../../domain/tools/request.js';
@@ -21,11 +21,10 @@ import { mayBeRunBy, tools } from '../../domain/tools/tools.js';
 import { isRunByCaller, type RunBy } from '../../domain/tools/run-by.js';
 import { clip } from '../../domain/base/text.js';
 import { validate } from '../../domain/base/validate.js';
-import { readInstallation } from '../../home/installation.js';
-import { findPrincipal, standingOf, type Principal } from '../../home/principals.js';
 import { signedBy } from '../../home/signatures.js';
 import { inlineOrStored, requestOf } from '../../store/requests.js';
 import { fitting, readSetup, type Engine, type Frame, type Setup } from '../engine.js';
+import { findPrincipal } from '../../domain/control/principals.js';
 import { unknownName } from './unknown-names.js';
 
 /** Whatever arrived under a command's name: a payload, or why it could not even be read. */
@@ -48,34 +47,26 @@ export async function authenticate(
   mail: Mail[],
   flushes: Promise<unknown>[],
 ): Promise<Admission[]> {
-  const setup = readSetup(engine);
-  const installation = readInstallation(engine.home).id;
+  const setup = await readSetup(engine);
+  const { installation } = setup.control;
   return fitting(
     await Promise.all(mail.map((item) => verify(engine, setup, { ...frame, installation, flushes }, item))),
   );
 }
 
 /** The key that signed a command, if it is a standing key of the principal that the command names. */
-export function signerOf(home: string, policy: Policy, command: Signed<Pick<Command, 'by' | 'via'>>): Signer | string {
-  const principal = findPrincipal(home, command.body.by);
-  return principal ? signerAs(principal, home, policy, command) : `there is no principal "${command.body.by}"`;
-}
-
-export function signerAs(
-  principal: Principal,
-  home: string,
-  policy: Policy,
-  command: Signed<Pick<Command, 'by' | 'via'>>,
-): Signer | string {
+export function signerOf({ control, policy }: Setup, command: Signed<Pick<Command, 'by' | 'via'>>): Signer | string {
   const { by, via } = command.body;
-  const keys = via ? [{ key: readInstallation(home).gatewayKey, kind: via, revokedAt: undefined }] : principal.keys;
+  const principal = findPrincipal(control, by);
+  if (!principal) return `there is no principal "${by}"`;
+  const keys = via ? [{ key: control.gatewayKey, kind: via, revoked: undefined }] : principal.keys;
   const used = signedBy(
     command,
     keys.map(({ key }) => key),
   );
   const key = keys.find((candidate) => candidate.key === used);
   if (!key) return `the command is not signed by ${by}`;
-  if (principal.revokedAt ?? key.revokedAt) return `${principal.revokedAt ? by : `that key of ${by}`} has been revoked`;
+  if (principal.revoked ?? key.revoked) return `${principal.revoked ? by : `that key of ${by}`} has been revoked`;
   const { can, scope } = roleNamed(policy, principal.role);
   return { name: by, role: principal.role, can, scope, key: key.key, via: key.kind };
 }
@@ -95,15 +86,7 @@ async function verify(engine: Engine, setup: Setup, chain: AdmissionContext, mai
   } catch (error) {
     return rejection(mail, faultOf(error, 'invalid_input'));
   }
-  let signer: Signer | string;
-  try {
-    signer = signerOf(engine.home, setup.policy, envelope);
-  } catch (error) {
-    const standing = standingOf(engine.home, command.by);
-    const fault = standing.state === 'unreadable' ? standing.fault : faultOf(error, 'unavailable');
-    if (standing.state !== 'revoked') return { ...rejection(mail, fault, command), unread: command.by };
-    signer = `${command.by} has been revoked`;
-  }
+  const signer = signerOf(setup, envelope);
   if (typeof signer === 'string') {
     return rejection(
       mail,
@@ -124,7 +107,7 @@ async function verify(engine: Engine, setup: Setup, chain: AdmissionContext, mai
     ...{ command: admitted, hash, signer, edition: EDITION },
     archived: archived.flatMap((action) => (action ? outline(action) : [])),
     types: plans ? setup.policy.resources : undefined,
-    fault: unknownName(engine.home, setup.config, command),
+    fault: unknownName(setup, command),
   };
 }
 

@@ -21,6 +21,8 @@ export async function begin(
 ): Promise<Begun> {
   const resetAt = reset ? await resetTime(engine, frame) : undefined;
   const epoch = await engine.ledger.beginEpoch(frame.requirement, frame.run, frame.epoch);
+  const now = iso(Date.now());
+  await engine.register.add({ requirement: frame.requirement, from: now, to: now });
   const pages = epoch === 1 ? [] : await survey(engine, frame, { sealed });
   return { store: await engine.ledger.id(), epoch, resetAt, pages };
 }

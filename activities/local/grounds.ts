@@ -1,11 +1,11 @@
 import type { Command, Signed } from '../../domain/chain/commands.js';
 import type { Fault } from '../../domain/base/fault.js';
 import { canonical } from '../../domain/base/hash.js';
-import type { Policy } from '../../domain/policy/policy.js';
 import type { ChainFacts, Grounds, Origin } from '../../domain/chain/records.js';
-import { standingOf, type Standing } from '../../home/principals.js';
-import { signerAs } from './authenticate.js';
-import type { Engine, Frame } from '../engine.js';
+import type { Principal } from '../../domain/control/state.js';
+import { findPrincipal } from '../../domain/control/principals.js';
+import { signerOf } from './authenticate.js';
+import type { Engine, Frame, Setup } from '../engine.js';
 
 /**
  * Checks a chain's facts against the signatures and the people as they are now. It takes nothing on the chain's word
@@ -14,24 +14,24 @@ import type { Engine, Frame } from '../engine.js';
  */
 export class GroundsVerifier {
   private readonly commands = new Map<string, Promise<Command | undefined>>();
-  private readonly principals = new Map<string, Standing>();
 
   constructor(
     private readonly engine: Engine,
     private readonly frame: Frame,
-    private readonly policy: Policy,
+    private readonly setup: Setup,
   ) {}
 
   /**
-   * The say of someone who cannot be read counts for nothing meanwhile. Nothing is judged without its actor and owners.
+   * Someone whom the control log lacks is yet to be carried in from a home of release 0.1.0, and is not revoked. Their
+   * say counts for nothing meanwhile, and nothing is judged without its actor and owners.
    */
   async groundsFor(
     origin: Origin,
     facts: ChainFacts,
   ): Promise<{ grounds: Grounds; unread: string[] } | { fault: Fault }> {
     const owners = facts.lineage.map(({ owner }) => owner);
-    const absent = [origin.actor, ...owners].map((name) => this.principal(name)).find((found) => 'fault' in found);
-    if (absent) return { fault: absent.fault };
+    const absent = [origin.actor, ...owners].find((name) => !this.principal(name));
+    if (absent) return { fault: notCarried(absent) };
     const approvals = await this.those(facts.approvals, ({ digest, at }, command) => {
       const named =
         command.type === 'approve' && command.approvals.some((one) => one.ref === origin.ref && one.digest === digest);
@@ -48,7 +48,7 @@ export class GroundsVerifier {
       { ...actor, active: actor.active && (await this.standing(origin.command)) !== undefined },
       ...others.filter((name) => name !== origin.actor).map((name) => this.person(name)),
     ];
-    const unread = others.filter((name) => this.principal(name).state === 'unreadable');
+    const unread = others.filter((name) => !this.principal(name));
     return { grounds: { ...facts, approvals, grants, people }, unread };
   }
 
@@ -64,17 +64,13 @@ export class GroundsVerifier {
   }
 
   /**
-   * A stored command of this chain, if its signature is by a key that still stands. One whose signer cannot be read is
+   * A stored command of this chain, if its signature is by a key that still stands. One whose signer is not known is
    * kept for a later recheck: they are not active in this one.
    */
   private standing(hash: string): Promise<Command | undefined> {
     const verify = async (): Promise<Command | undefined> => {
       const command = await this.engine.ledger.content.getShared<Signed<Command>>(hash);
-      const signer = this.principal(command.body.by);
-      const stands =
-        signer.state === 'active'
-          ? typeof signerAs(signer.principal, this.engine.home, this.policy, command) !== 'string'
-          : signer.state === 'unreadable';
+      const stands = !this.principal(command.body.by) || typeof signerOf(this.setup, command) !== 'string';
       return stands && command.body.requirement === this.frame.requirement ? command.body : undefined;
     };
     const command = this.commands.get(hash) ?? verify();
@@ -82,15 +78,17 @@ export class GroundsVerifier {
     return command;
   }
 
-  /** Read once, so that a file that comes or goes within a local activity cannot pass for a revocation. */
-  private principal(name: string): Standing {
-    const found = this.principals.get(name) ?? standingOf(this.engine.home, name);
-    this.principals.set(name, found);
-    return found;
+  private principal(name: string): Principal | undefined {
+    return findPrincipal(this.setup.control, name);
   }
 
   private person(name: string): Grounds['people'][number] {
     const found = this.principal(name);
-    return { name, role: ('principal' in found && found.principal?.role) || '', active: found.state === 'active' };
+    return { name, role: found?.role ?? '', active: found !== undefined && !found.revoked };
   }
+}
+
+function notCarried(name: string): Fault {
+  const help = `Mend principals/${name}.json in the home that has it, and run "countersign doctor" there.`;
+  return { code: 'unavailable', message: `${name} is not in the control log yet`, help };
 }

@@ -1,7 +1,8 @@
-import { standingOf } from '../../home/principals.js';
 import type { Engine, Frame } from '../engine.js';
+import { findPrincipal } from '../../domain/control/principals.js';
 
-/** Those of these principals whose standing can be read. */
-export function readable({ home }: Engine, _: Frame, { names }: { names: string[] }): Promise<string[]> {
-  return Promise.resolve(names.filter((name) => standingOf(home, name).state !== 'unreadable'));
+/** Those of these principals that the control log knows. */
+export async function readable({ control }: Engine, _: Frame, { names }: { names: string[] }): Promise<string[]> {
+  const state = await control.read();
+  return names.filter((name) => findPrincipal(state, name));
 }

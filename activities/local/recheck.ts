@@ -7,7 +7,6 @@ import { hardFacts } from '../../domain/policy/hard-facts.js';
 import { hashOf } from '../../domain/base/hash.js';
 import type { JsonObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
-import { pauseOn } from '../../domain/chain/pause.js';
 import type { Action, ChainFacts, Grounds, Receipt, Route } from '../../domain/chain/records.js';
 import { targetsOf, type Request } from '../../domain/tools/request.js';
 import { asRunBy, type Details, type Subject } from '../../domain/tools/subject.js';
@@ -15,11 +14,11 @@ import { splitTarget } from '../../domain/tools/target.js';
 import { isRunByCaller } from '../../domain/tools/run-by.js';
 import { isRoutine, tools } from '../../domain/tools/tools.js';
 import { iso, later } from '../../domain/base/time.js';
-import { ownKey, readInstallation } from '../../home/installation.js';
+import { ownKey } from '../../home/installation.js';
 import type { SigningKey } from '../../home/signatures.js';
-import type { Pause } from '../../store/ledger.js';
 import { callFor, fitting, readSetup, requestFor, type Engine, type Frame, type Setup } from '../engine.js';
 import type { Executor } from '../executors/executor.js';
+import { pauseOn } from '../../domain/control/pauses.js';
 import { GroundsVerifier } from './grounds.js';
 import { collect } from './handover.js';
 import { issue } from '../issued.js';
@@ -35,7 +34,7 @@ export interface Check {
 
 /** A judgement; or what the store already holds; or that the request must first be prepared by an activity. */
 export type Checked = (Judgement | { kind: 'found'; traces: Trace[] } | { kind: 'prepare'; taskQueue?: string }) & {
-  /** With a hold: those whose approval or grant did not count, since their principal file cannot be read. */
+  /** With a hold: those whose approval or grant did not count, since they are yet to be carried into the control log. */
   unread?: string[];
 };
 
@@ -45,21 +44,17 @@ interface RecheckContext extends Setup {
   frame: Frame;
   verifier: GroundsVerifier;
   policyHash: string;
-  pause?: Pause;
   key: SigningKey;
-  installation: string;
 }
 
 /** Judges actions against the configuration and the people as they are now, and signs a receipt for each that may run. */
 export async function recheck(engine: Engine, frame: Frame, { checks }: { checks: Check[] }): Promise<Checked[]> {
-  const setup = readSetup(engine);
+  const setup = await readSetup(engine);
   const context: RecheckContext = {
     ...{ ...setup, engine, frame },
-    verifier: new GroundsVerifier(engine, frame, setup.policy),
+    verifier: new GroundsVerifier(engine, frame, setup),
     policyHash: await engine.ledger.content.put(setup.policy),
-    pause: await engine.ledger.pause(),
     key: ownKey(engine.home, 'engine'),
-    installation: readInstallation(engine.home).id,
   };
   return fitting(await Promise.all(checks.map((one) => check(context, one))));
 }
@@ -72,7 +67,7 @@ async function check(context: RecheckContext, { action, facts, slot }: Check): P
   const isNews = (trace: Trace): boolean =>
     trace.try >= nextTry(action) || (!!trace.outcome && !answered.includes(trace.try));
   if (traces.some(isNews)) return { kind: 'found', traces };
-  const paused = action.block?.kind === 'paused' && pauseOn(origin.actor, context.pause);
+  const paused = action.block?.kind === 'paused' && pauseOn(origin.actor, context.control.pauses);
   if (paused) return { kind: 'blocked', block: paused };
 
   const verified = await context.verifier.groundsFor(origin, facts);
@@ -185,7 +180,7 @@ async function judge(context: RecheckContext, action: Action, matter: Matter): P
   if (ruling.decision === 'deny') return { kind: 'deny', ...judged };
   if (changes.length > 0 && !waitsAgain) return { kind: 'stale', changes, ...judged };
   if (ruling.decision === 'hold') return { kind: 'hold', holds, notify, ...judged };
-  const paused = pauseOn(subject.actor, context.pause);
+  const paused = pauseOn(subject.actor, context.control.pauses);
   if (paused) return { kind: 'blocked', subject, block: paused };
   if (isRunByCaller(subject) && !(action.taker ?? action.ticket?.taker)) {
     const block = { kind: 'caller', message: 'it may run, and waits for its caller' } as const;
@@ -207,9 +202,10 @@ function receiptFor(
   return {
     type: 'receipt',
     version: 1,
-    installation: context.installation,
+    installation: context.control.installation,
     store: context.frame.store ?? '',
     epoch: context.frame.epoch,
+    control: context.control.position,
     ...{ ref, try: nextTry(action), actor, tool, target: subject.targets[0] ?? target, request },
     runBy: subject.runBy,
     subject: hashOf(subject),

@@ -25,6 +25,6 @@ export async function tracesOf(
 
 /** What the store holds of each action. Those that do not fit one local activity are left for the next. */
 export async function look(engine: Engine, frame: Frame, { looks }: { looks: ReconcileRequest[] }): Promise<Trace[][]> {
-  for (const { hand } of looks) if (hand) await attempt(dispatchContext(engine, frame), hand);
+  for (const { hand } of looks) if (hand) await attempt(await dispatchContext(engine, frame), hand);
   return fitting(await Promise.all(looks.map((one) => tracesOf(engine, one))));
 }

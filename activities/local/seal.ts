@@ -1,18 +1,19 @@
 import pLimit from 'p-limit';
 import type { Signed } from '../../domain/chain/commands.js';
 import type { Event } from '../../domain/chain/events.js';
-import { link, type SegmentHead } from '../../domain/evidence/journal.js';
+import { link, type Segment, type SegmentHead } from '../../domain/evidence/journal.js';
+import { noteOf } from '../../domain/evidence/register.js';
 import { limits } from '../../domain/base/limits.js';
 import { pagesOf } from '../../domain/chain/payloads.js';
 import type { Checkpoint, Seal } from '../../domain/chain/protocol.js';
 import type { Action } from '../../domain/chain/records.js';
-import { ownKey, readInstallation } from '../../home/installation.js';
+import { ownKey } from '../../home/installation.js';
 import { sign, signedBy } from '../../home/signatures.js';
 import type { Engine, Frame } from '../engine.js';
 
 /** Links and signs the journal's latest events, and archives the actions that have finished. */
 export async function seal(
-  { home, ledger }: Engine,
+  { home, ledger, control, register, marks }: Engine,
   { requirement, epoch }: Frame,
   { sealed, events, finished }: { sealed: Seal; events: Event[]; finished: Action[] },
 ): Promise<Seal> {
@@ -21,7 +22,7 @@ export async function seal(
   const { entries, seq, head } = link(sealed, events);
   const at = events.at(-1)?.at;
   if (!head || !at) return sealed;
-  const installation = readInstallation(home).id;
+  const installation = await control.installation();
   const body: SegmentHead = {
     type: 'segment',
     version: 1,
@@ -33,12 +34,10 @@ export async function seal(
     previous: sealed.segment,
     at,
   };
-  const segment = await ledger.putSegment({
-    type: 'entries',
-    version: 1,
-    seal: sign(body, ownKey(home, 'engine')),
-    entries,
-  });
+  const whole: Segment = { type: 'entries', version: 1, seal: sign(body, ownKey(home, 'engine')), entries };
+  const segment = await ledger.putSegment(whole);
+  await register.add(noteOf(segment, whole));
+  marks.unmark(requirement);
   return { seq, head, segment };
 }
 
@@ -61,13 +60,13 @@ export async function checkpoint(
   );
 }
 
-export function verifyCheckpoint(
-  { home }: Engine,
+export async function verifyCheckpoint(
+  { control }: Engine,
   { requirement }: Frame,
   pointer: Signed<Checkpoint>,
 ): Promise<boolean> {
-  const genuine = signedBy(pointer, readInstallation(home).engineKeys) !== undefined;
-  return Promise.resolve(genuine && pointer.body.type === 'checkpoint' && pointer.body.requirement === requirement);
+  const genuine = signedBy(pointer, (await control.read()).engineKeys) !== undefined;
+  return genuine && pointer.body.type === 'checkpoint' && pointer.body.requirement === requirement;
 }
 
 export async function readPage({ ledger }: Engine, _: Frame, { page }: { page: string }): Promise<string[]> {

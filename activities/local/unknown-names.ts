@@ -6,10 +6,12 @@ import { splitTarget } from '../../domain/tools/target.js';
 import { quote } from '../../domain/base/text.js';
 import { toolNames } from '../../domain/tools/tools.js';
 import { suggest } from '../../domain/base/validate.js';
-import { principalNames, standingOf } from '../../home/principals.js';
+import type { Setup } from '../engine.js';
+import type { ControlState } from '../../domain/control/state.js';
+import { listPrincipals } from '../../domain/control/principals.js';
 
 /** A task for nobody, or a pool, a tool or a resource that does not exist, is a slip of the pen. */
-export function unknownName(home: string, config: Config, command: Command): Fault | undefined {
+export function unknownName({ control, config }: Setup, command: Command): Fault | undefined {
   if (command.type === 'grant.give') return unknownInGrant(config, command.grant);
   const terms: { assignee?: string; pool?: string }[] =
     (command.type === 'requirement.open' && command.tasks) ||
@@ -18,7 +20,7 @@ export function unknownName(home: string, config: Config, command: Command): Fau
     (command.type === 'task.start' && [command]) ||
     [];
   for (const { assignee, pool } of terms) {
-    const fault = assignee === undefined ? undefined : unknownAssignee(home, assignee);
+    const fault = assignee === undefined ? undefined : unknownAssignee(control, assignee);
     if (fault) return fault;
     if (pool !== undefined && !Object.hasOwn(config.pools, pool)) return none('pool', pool, Object.keys(config.pools));
   }
@@ -29,13 +31,9 @@ function none(what: string, name: string, known: string[]): Fault {
   return { code: 'not_found', message: `there is no ${what} ${quote(name)}`, help: suggest(name, known) };
 }
 
-function unknownAssignee(home: string, name: string): Fault | undefined {
-  const standing = standingOf(home, name);
-  if (standing.state === 'active') return undefined;
-  const names = principalNames(home);
-  if (standing.state === 'unreadable' && names.includes(name)) return standing.fault;
-  const others = names.filter((other) => other !== name);
-  return none('active principal', name, others);
+function unknownAssignee(control: ControlState, name: string): Fault | undefined {
+  const active = listPrincipals(control).flatMap((principal) => (principal.revoked ? [] : principal.name));
+  return active.includes(name) ? undefined : none('active principal', name, active);
 }
 
 function unknownInGrant({ resources }: Config, { tool, target }: GrantTerms): Fault | undefined {

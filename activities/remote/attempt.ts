@@ -12,12 +12,12 @@ import { mapText } from '../../domain/base/redact.js';
 import { asRunBy, type Preparation } from '../../domain/tools/subject.js';
 import { isRunByCaller } from '../../domain/tools/run-by.js';
 import { iso, later } from '../../domain/base/time.js';
-import { readInstallation } from '../../home/installation.js';
 import { compact, signedBy } from '../../home/signatures.js';
 import { inlineOrStored } from '../../store/requests.js';
 import { callFor, readSetup, requestFor, type Engine, type Frame, type Setup } from '../engine.js';
 import type { Call, Effect, Executor, Identity } from '../executors/executor.js';
 import { wasIssuedHere } from '../issued.js';
+import type { ControlState } from '../../domain/control/state.js';
 import { cleanFault, cleanPreparation, cleanText, isFinal, preparationIn } from './prepare.js';
 
 /** What became of a ticket here: its try is over, another holds its claim, or nothing was done. */
@@ -26,11 +26,10 @@ export type Attempted = 'over' | 'taken' | 'unclaimed';
 interface DispatchContext extends Setup {
   engine: Engine;
   frame: Frame;
-  engineKeys: string[];
 }
 
-export function dispatchContext(engine: Engine, frame: Frame): DispatchContext {
-  return { ...readSetup(engine), engine, frame, engineKeys: readInstallation(engine.home).engineKeys };
+export async function dispatchContext(engine: Engine, frame: Frame): Promise<DispatchContext> {
+  return { ...(await readSetup(engine)), engine, frame };
 }
 
 const STORE_RETRIES = 8;
@@ -41,7 +40,7 @@ export function identityOf(receipt: Ticket['receipt']): Identity {
 }
 
 /** Whether the engine signed this very ticket for this chain, in its present epoch. */
-function isGenuine({ frame, engineKeys }: DispatchContext, { receipt, origin, subject }: Ticket): boolean {
+function isGenuine({ frame, control: { engineKeys } }: DispatchContext, { receipt, origin, subject }: Ticket): boolean {
   const { type, ref, store, epoch, request } = receipt.body;
   return (
     (wasIssuedHere(receipt, engineKeys) || signedBy(receipt, engineKeys) !== undefined) &&
@@ -53,6 +52,11 @@ function isGenuine({ frame, engineKeys }: DispatchContext, { receipt, origin, su
     request === origin.request &&
     receipt.body.subject === hashOf(subject)
   );
+}
+
+/** A revocation, a pause or a push since its recheck calls for another. */
+function isOvertaken({ tightened }: ControlState, { receipt }: Ticket): boolean {
+  return (receipt.body.control ?? Infinity) < tightened;
 }
 
 /** Sends one try, at most once among all workers: nothing is sent before the claim is won. */
@@ -71,6 +75,7 @@ export async function attempt(context: DispatchContext, ticket: Ticket): Promise
   if ('moved' in ready) return (await claim(movedEnding({ retried: number > 1 }, ready.moved))) ? 'over' : 'taken';
   // Reading a large file again may outlast a receipt that was good when the reading began.
   if (iso(Date.now()) >= later(expiresAt, ready.slow ? ticket.route.timeoutMs : 0)) return 'unclaimed';
+  if (isOvertaken(await context.engine.control.read(), ticket)) return 'unclaimed';
   if (!(await claim())) return 'taken';
 
   // A reset ends the epoch and then lists the claims. So either it sees this claim, or this sees the reset.

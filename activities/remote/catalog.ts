@@ -17,7 +17,7 @@ export function catalogActivities(engine: Engine) {
         throw ApplicationFailure.nonRetryable('this activity runs only within its own workflow', 'forbidden');
       }
       const { home, ledger } = engine;
-      const setup = readSetup(engine);
+      const setup = await readSetup(engine);
       try {
         const resource = resolveResource(home, setup.config, name);
         if (resource.type !== 'mcp') {

@@ -21,7 +21,7 @@ export async function dispatch(engine: Engine, frame: Frame, { tickets }: { tick
 
 async function attemptAll(engine: Engine, frame: Frame, tickets: Ticket[]): Promise<Attempted[]> {
   const { log, cancellationSignal } = Context.current();
-  const context = dispatchContext(engine, frame);
+  const context = await dispatchContext(engine, frame);
   const began = Date.now();
   const over: string[] = [];
   const tell = async (): Promise<void> => {

@@ -8,7 +8,6 @@ import type { Action } from '../../domain/chain/records.js';
 import { iso } from '../../domain/base/time.js';
 import { validate } from '../../domain/base/validate.js';
 import { gatewayUrl, inboxLink } from '../../home/enrolment.js';
-import { readInstallation } from '../../home/installation.js';
 import { fillIn } from '../../home/settings.js';
 import type { Ledger } from '../../store/ledger.js';
 import { readSetup, type Engine, type Frame } from '../engine.js';
@@ -65,11 +64,11 @@ export async function notify(
   { action, notice }: { action: Action; notice: Notice },
 ): Promise<true> {
   const { home, ledger } = engine;
-  const { config, redact } = readSetup(engine);
+  const { config, control, redact } = await readSetup(engine);
   const { ref } = action.origin;
-  const gateway = gatewayUrl(home);
+  const gateway = gatewayUrl(home, config);
   const delivery: Delivery = {
-    id: `msg_${hashOf([readInstallation(home).id, ref, notice.id]).slice(7, 39)}`,
+    id: `msg_${hashOf([control.installation, ref, notice.id]).slice(7, 39)}`,
     kind: notice.kind,
     message: messageFor(action, notice, gateway ? inboxLink(gateway, `actions/${ref}`) : null, redact),
   };

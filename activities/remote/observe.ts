@@ -10,7 +10,7 @@ import { cleanText, preparationIn } from './prepare.js';
 
 /** Asks the receiver about an unknown try, as its claim describes it. */
 export async function observe(engine: Engine, input: { origin: Origin; try: number }): Promise<Observed> {
-  const setup = readSetup(engine);
+  const setup = await readSetup(engine);
   let sighting: Sighting = { found: 'unclear', detail: 'this resource has no way to look at its receiver' };
   let settles = false;
   try {

@@ -55,7 +55,7 @@ export async function prepare(
 ): Promise<Prepared> {
   let setup: Setup;
   try {
-    setup = readSetup(engine);
+    setup = await readSetup(engine);
   } catch (error) {
     return { fault: faultOf(error), passing: true };
   }

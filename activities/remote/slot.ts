@@ -19,7 +19,7 @@ export async function seat(
   engine: Engine,
   { holder, wish, seat: { pool, leaves = [] } }: { holder: string; wish: SeatWish; seat: Seat },
 ): Promise<Seat> {
-  const { pools } = readSetup(engine).config;
+  const { pools } = (await readSetup(engine)).config;
   const ask = (name: string, wanted: SeatWish): Promise<Omit<Seat, 'pool'>> => {
     const settings = Object.hasOwn(pools, name) ? pools[name] : undefined;
     const empty: PoolState = { settings: settings ?? GONE, places: [] };

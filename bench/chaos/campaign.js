@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from '@temporalio/worker';
-import { trustOfHome, verifyEvidence, writeEvidence } from '../../dist/client/evidence/file.js';
+import { trustOfHome, verifyEvidence, writePeriod } from '../../dist/client/evidence/file.js';
 import { readActions } from '../../dist/client/temporal/reading.js';
 import { actionView } from '../../dist/domain/views/views.js';
 import { readInstallation } from '../../dist/home/installation.js';
@@ -12,6 +12,7 @@ import { workflowBundle } from '../../dist/worker/worker.js';
 import { Installation, within } from '../installation.js';
 import { check } from './checker.js';
 import { planFaults, Saboteur } from './faults.js';
+import { GOVERNED, Governor } from './governor.js';
 import { note, readLog } from './logs.js';
 import { planCalls, RULES } from './workload.js';
 
@@ -26,6 +27,7 @@ const CALM_MS = 180_000;
 const FROZEN = /handling update response .* in state Accepted|UpdateMachine in state Accept/;
 /** A step that ends just as its run is dropped from the cache is reported to the run that is loaded in its place. */
 const EVICTED = /Missing associated machine for LocalActivity/;
+const isGoverned = ({ ref }) => ref.startsWith(`${GOVERNED}/`);
 const here = (name) => new URL(name, import.meta.url);
 
 /** One seeded run, from an empty home to the checker's verdict. */
@@ -61,6 +63,7 @@ export class Campaign {
       'a workflow task failed': this.#workflowFailures(),
       'a worker crashed': this.saboteur.crashes,
       'a history does not replay': await this.#unreplayable(),
+      'the index differs from the chains': await this.#misindexed(world),
       'the evidence does not verify': await this.#evidenceProblems(),
     };
     return { ...world, calls: this.calls, faults: inflicted, broken };
@@ -75,13 +78,18 @@ export class Campaign {
     const { installation, saboteur } = this;
     const [receiver] = await Promise.all([installation.spawn(here('receiver.js')), installation.startServer()]);
     const { url } = receiver.hello;
-    installation.configure({ resources: { api: { type: 'http', url, timeout: '5s' } }, rules: RULES });
-    for (const name of MANAGERS) addPrincipal(installation.home, name, 'manager');
+    this.governor = new Governor(installation, {
+      resources: { api: { type: 'http', url, timeout: '5s' } },
+      rules: RULES,
+    });
+    await this.governor.push();
+    for (const name of MANAGERS) await addPrincipal(installation.backend.control, name, 'manager');
+    saboteur.deaf &&= installation.backend.control.latest.position;
     [this.agents] = await Promise.all([
       Promise.all(AGENTS.map((name) => installation.spawn(here('agent.js'), { name }))),
       ...MANAGERS.map((name) => installation.spawn(here('manager.js'), { name, receiver: url })),
       // The first worker gets every chain, so that the first fault is sure to meet a try.
-      saboteur.addWorker().then(() => Promise.all(this.chains.map((id) => installation.task(id)))),
+      saboteur.addWorker().then(() => Promise.all([...this.chains, GOVERNED].map((id) => installation.task(id)))),
     ]);
     await Promise.all(Array.from({ length: WORKERS - 1 }, () => saboteur.addWorker()));
     for (const agent of this.agents) agent.on('message', ({ done }) => this.#open.delete(done));
@@ -93,6 +101,7 @@ export class Campaign {
     if (fault.lone) await this.#calm();
     else await within(CALM_MS, () => this.#open.size < BACKLOG_CALLS);
     const inflicted = await this.saboteur.inflict(fault, () => {
+      if (!fault.lone) this.governor.begin(fault.id);
       for (const call of share) {
         this.#open.add(call.id);
         this.agents[call.id % this.agents.length].send(call);
@@ -112,7 +121,7 @@ export class Campaign {
     };
     const allAtRest = () => Promise.all(this.chains.map((id) => atRest(id).catch(() => false)));
     const calm = async () => this.#open.size === 0 && (await allAtRest()).every(Boolean);
-    await this.saboteur.mended();
+    await Promise.all([this.saboteur.mended(), this.governor.busy]);
     await within(CALM_MS, calm, 250);
   }
 
@@ -132,20 +141,26 @@ export class Campaign {
     return {
       ...{ requests, actions, journaled, forgetful: this.forgetful },
       told: [...AGENTS, ...MANAGERS].flatMap((name) => readLog(dir, name)),
-      deliveries: readLog(dir, 'deliveries'),
+      deliveries: readLog(dir, 'deliveries').filter((one) => !isGoverned(one)),
+      governed: readLog(dir, 'deliveries').filter(isGoverned),
+      withdrawals: this.governor.withdrawals,
       engineKey: readInstallation(home).engineKeys.at(-1),
     };
   }
 
   async #evidenceProblems() {
     const { dir, home, backend } = this.installation;
-    const problems = [];
-    for (const id of this.chains) {
-      const file = join(dir, `${id}.evidence`);
-      await writeEvidence(backend, id, file);
-      problems.push(...(await verifyEvidence(file, trustOfHome(home))).problems.map((problem) => ({ id, problem })));
-    }
-    return problems;
+    const file = join(dir, 'evidence.jsonl');
+    await writePeriod(backend, {}, file);
+    const { problems, period } = await verifyEvidence(file, trustOfHome(home));
+    return [...problems, ...this.chains.filter((id) => period && !period.requirements.includes(id))];
+  }
+
+  async #misindexed({ actions }) {
+    const listed = new Map((await this.installation.as('lead').listActions()).map(({ ref, state }) => [ref, state]));
+    return actions
+      .filter(({ ref, state }) => listed.get(ref) !== state)
+      .map(({ ref, state }) => `${ref}: ${state}, listed ${listed.get(ref)}`);
   }
 
   /** A history that does not replay would wedge its chain at the next restart. */

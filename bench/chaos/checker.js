@@ -25,13 +25,17 @@ function resultOf({ outcome, settlement }) {
  * - `requests`: what the agents asked for; `told`: every answer that an agent or a manager got.
  * - `deliveries`: the receiver's log.
  * - `actions`: what the chains show at the end; `journaled`: each `ref#try` that their journals hold as dispatched.
+ * - `governed`: the deliveries that raced the `withdrawals` of a right.
  * - `forgetful`: a requirement that was reset without reapplying, so that it may forget all but its tries.
  */
-export async function check({ requests, told, deliveries, actions, journaled, engineKey, forgetful }) {
+export async function check({ requests, told, deliveries, actions, journaled, engineKey, forgetful, ...rest }) {
+  const { governed, withdrawals } = rest;
   const key = await importJWK({ kty: 'OKP', crv: 'Ed25519', x: engineKey }, 'EdDSA');
   const asked = new Map(requests.map((request) => [`${request.task}/${request.key}`, request]));
   const shown = new Map(actions.map((action) => [action.ref, action]));
-  const receipts = new Map(await Promise.all(deliveries.map(async (one) => [one, await receiptOf(one, key)])));
+  const receipts = new Map(
+    await Promise.all([...deliveries, ...governed].map(async (one) => [one, await receiptOf(one, key)])),
+  );
   const first = new Map(deliveries.toReversed().map((one) => [tryOf(one), one]));
   const sent = new Map(deliveries.map((one) => [one.ref, one]));
   const remembered = told.filter(({ ref, state }) => state && !ref.startsWith(`${forgetful}/`));
@@ -53,6 +57,12 @@ export async function check({ requests, told, deliveries, actions, journaled, en
     'a delivery had no authority': tries(
       (one) =>
         /forbidden|unwanted/.test(one.path) || (/guarded/.test(one.path) && !receipts.get(one)?.approvals.length),
+    ),
+    'an effect came under a right that had been withdrawn': among(governed, (one) =>
+      withdrawals.some(
+        ({ path, position, after }) =>
+          after.includes(one.ref) || (one.path === path && !(receipts.get(one)?.control < position)),
+      ),
     ),
     'an acknowledged action was lost': among(remembered, ({ ref }) => !shown.has(ref)),
     'a sent action is recorded as unsent': tries((one) => {

@@ -33,12 +33,13 @@ export class Saboteur {
   #mending = new Set();
 
   /** `forgetful` is the one chain that is reset without reapplying its commands. */
-  constructor(installation, { chains, forgetful, claimless }) {
-    Object.assign(this, { installation, chains, forgetful, claimless });
+  constructor(installation, { chains, forgetful, claimless, deaf }) {
+    Object.assign(this, { installation, chains, forgetful, claimless, deaf });
   }
 
   async addWorker() {
-    const start = () => this.installation.spawn(WORKER, { claimless: this.claimless }).catch(() => undefined);
+    const start = () =>
+      this.installation.spawn(WORKER, { claimless: this.claimless, deaf: this.deaf }).catch(() => undefined);
     // A worker that starts while the server is down gives up, and its supervisor would start it again.
     const worker = await within(120_000, () => this.stopped || start(), 250);
     if (!worker) throw new Error(`no worker would start: see ${this.installation.dir}/errors.log`);

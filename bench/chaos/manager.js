@@ -47,7 +47,9 @@ function expected(error) {
 
 process.send({});
 for (; ; await sleep(ROUND_MS)) {
-  const items = (await client.inbox().catch(expected)).filter(({ ref, blocked }) => !busy.has(ref) && !blocked);
+  const items = (await client.inbox().catch(expected)).filter(
+    ({ ref, blocked }) => !busy.has(ref) && !blocked && !ref.startsWith('governed/'),
+  );
   const approvals = [];
   for (const action of items) {
     const { ref, state, target } = action;

@@ -1,4 +1,4 @@
-// npm run chaos -- [--seed N] [--actions N] [--faults N] [--lone-kills N] [--chains N] [--claimless] [--keep]
+// npm run chaos -- [--seed N] [--actions N] [--faults N] [--lone-kills N] [--chains N] [--claimless] [--deaf] [--keep]
 // Prints a JSON report, and exits 1 if a promise was broken. See docs/reliability.md.
 import { parseArgs } from 'node:util';
 import { percentile } from '../installation.js';
@@ -18,7 +18,12 @@ const EXAMPLES = 5;
 
 function readSettings() {
   const numbers = Object.entries(NUMBERS).map(([name, value]) => [name, { type: 'string', default: String(value) }]);
-  const options = { ...Object.fromEntries(numbers), claimless: { type: 'boolean' }, keep: { type: 'boolean' } };
+  const options = {
+    ...Object.fromEntries(numbers),
+    claimless: { type: 'boolean' },
+    deaf: { type: 'boolean' },
+    keep: { type: 'boolean' },
+  };
   const read = ([name, value]) => {
     if (name in NUMBERS && !/^\d+$/.test(value)) throw new Error(`--${name} takes a whole number, not "${value}"`);
     return [name.replace(/-(.)/g, (_, letter) => letter.toUpperCase()), name in NUMBERS ? Number(value) : value];
@@ -50,6 +55,7 @@ function summarise(result) {
     ),
     states: tally(actions, ({ state }) => state),
     unknown: unknowns(result),
+    withdrawals: result.withdrawals.length,
     retried: actions.filter((action) => action.try > 1).length,
     recoveryMs: { kills: recoveries.length, median: percentile(recoveries, 0.5), most: percentile(recoveries, 1) },
     broken: Object.fromEntries(
@@ -70,7 +76,7 @@ setTimeout(() => {
 
 const report = summarise(await campaign.run());
 const failed = Object.keys(report.broken).length > 0;
-const keep = settings.keep || (failed && !settings.claimless);
+const keep = settings.keep || (failed && !settings.claimless && !settings.deaf);
 console.log(JSON.stringify({ seed: settings.seed, seconds: seconds(), ...report }, null, 2));
 await campaign.stop({ keep });
 if (keep) console.error(`The home and the logs are in ${dir}`);

@@ -2,7 +2,7 @@
 import { openStore } from '../../dist/store/open.js';
 import { startWorker } from '../../dist/worker/worker.js';
 
-const { home, claimless } = JSON.parse(process.argv[2]);
+const { home, claimless, deaf } = JSON.parse(process.argv[2]);
 const real = await openStore(home);
 const withheld = new Map();
 let trap;
@@ -32,7 +32,9 @@ async function putOutcome(collection, name, value) {
 }
 
 const store = {
-  get: (...args) => real.get(...args),
+  // A deaf worker goes by the control log as it was at the start, as if it had a copy of its own.
+  get: async (collection, name) =>
+    deaf && collection === 'control' && Number(name) > deaf ? undefined : real.get(collection, name),
   list: (...args) => real.list(...args),
   close: () => real.close(),
   putIfAbsent(collection, ...rest) {

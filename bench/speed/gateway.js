@@ -8,7 +8,7 @@ import { sideBySide, timed } from './sampling.js';
 export async function gateway(rig) {
   const { url } = await rig.start('own-gateway.js', rig.home);
   writeAddresses(rig.home, { pid: process.pid, temporal: rig.address, gateway: url });
-  const remote = connect({ url, token: issueToken(rig.home, 'agent', {}).token, env: {} });
+  const remote = connect({ url, token: (await issueToken(rig.control, 'agent', {})).token, env: {} });
   rig.onStop(() => remote.close());
   const [near, far, hooked] = [await rig.task(), await rig.task(), await rig.task()];
   const through = (client, task) => () => timed(async () => all('succeeded', await client.act(post(task, 'allowed'))));

@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { connect } from '../../dist/client/index.js';
 import { writeAddresses } from '../../dist/home/addresses.js';
+import { Backend } from '../../dist/client/temporal/backend.js';
 import { addPrincipal } from '../../dist/home/principals.js';
 import { initHome } from '../../dist/home/starter.js';
 import { choosePort } from '../../dist/temporal-config/ports.js';
@@ -123,8 +124,9 @@ export async function startRig() {
   rig.address = server.address;
   writeAddresses(home, { pid: process.pid, temporal: server.address });
   rig.worker = await rig.start('own-worker.js', home);
+  rig.control = new Backend(home, env).control;
   for (const role of ['agent', 'manager']) {
-    addPrincipal(home, role, role);
+    await addPrincipal(rig.control, role, role);
     rig[role] = connect({ home, as: role, env });
     rig.onStop(() => rig[role].close());
   }

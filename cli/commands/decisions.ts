@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
 import type { ActionView, Client, Delivered, Input, Output, TaskView } from '../../client/index.js';
+import { signForRef } from '../../client/signer.js';
 import type { Intent } from '../../domain/chain/commands.js';
 import { CountersignError } from '../../domain/base/fault.js';
 import { isObject } from '../../domain/base/json.js';
@@ -10,6 +11,7 @@ import { clip } from '../../domain/base/text.js';
 import { abandonedText, actionText, batchText, subjectText } from '../text/action.js';
 import { withWait, type WaitOptions } from './action.js';
 import { ask, invocationOf, jsonOption, readItems, wholeNumber, withClient } from '../invocation.js';
+import { withControlLog } from '../control.js';
 import { EXIT_PENDING, exitOfFault, fields, line, lines, paint } from '../text/output.js';
 
 const PAGE_ITEMS = 50;
@@ -65,7 +67,7 @@ async function signal(
 ): Promise<void> {
   if (command.opts<{ print?: boolean }>().print) {
     const { home, as } = invocationOf(command);
-    console.log(JSON.stringify(await (await import('../../client/signer.js')).signForRef(home, as, ref, intent)));
+    console.log(JSON.stringify(await withControlLog(home, (control) => signForRef(control, as, ref, intent))));
   } else if ((await ask(command, send, actionText)).kind === 'delivered') process.exitCode = EXIT_PENDING;
 }
 
@@ -203,6 +205,7 @@ export function register(program: Command): void {
     .command('pause')
     .description('hold every new try, denying none')
     .option('--principal <name>', "only this principal's")
+    .option('--reason <text>', 'why, for the agents that wait')
     .action(async (input: Input<'pause'>, command: Command) => {
       await ask(command, (client) => client.pause(input), pauseText);
     });

@@ -5,9 +5,14 @@ import { exitOfFault, line, lines, paint, type Style } from '../text/output.js';
 
 const COLOURS: Record<Checkup['state'], Style> = { ok: 'green', warning: 'yellow', failed: 'red', skipped: 'dim' };
 
-function checkupText({ check, state, message, help }: Checkup): string {
+function checkupText({ check, state, message, help, workers = [] }: Checkup): string {
   const heading = `${paint(COLOURS[state], state.padEnd(7))}  ${check.padEnd(13)}`;
-  return lines(`${heading}  ${line(message)}`, help && `${''.padEnd(24)}${paint('dim', line(help))}`);
+  const rows = workers.map(
+    ({ worker, taskQueue, release, configuration }) =>
+      `${worker} on ${taskQueue}: release ${release ?? '0.1.0'}, configuration ${configuration ?? 'not known'}`,
+  );
+  const below = [...rows.map((row) => line(row)), ...(help ? [paint('dim', line(help))] : [])];
+  return lines(`${heading}  ${line(message)}`, ...below.map((row) => `${''.padEnd(24)}${row}`));
 }
 
 export function register(program: Command): void {

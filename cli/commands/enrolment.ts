@@ -4,30 +4,32 @@ import { Duration } from '../../domain/base/duration.js';
 import { CountersignError } from '../../domain/base/fault.js';
 import { validate } from '../../domain/base/validate.js';
 import { browsersOf, enrolmentLink, gatewayUrl, revokeBrowser } from '../../home/enrolment.js';
-import { readInstallation } from '../../home/installation.js';
-import { listPrincipals, principalNamed } from '../../home/principals.js';
+import { configOf } from '../../home/config.js';
 import { groupOf, invocationOf } from '../invocation.js';
+import { changeControl, readControl } from '../control.js';
 import { lines, table } from '../text/output.js';
+import { listPrincipals, principalNamed } from '../../domain/control/principals.js';
 
-function link(name: string, options: { url?: string; ttl?: string }, command: Command): void {
+async function link(name: string, options: { url?: string; ttl?: string }, command: Command): Promise<void> {
   const { home, print } = invocationOf(command);
-  readInstallation(home);
-  principalNamed(home, name);
+  const state = await readControl(home);
+  principalNamed(state, name);
   const ttlMs = validate(Duration.optional(), options.ttl, '--ttl');
-  const gateway = validate(Config.shape.publicUrl, options.url, '--url') ?? gatewayUrl(home);
+  const gateway = validate(Config.shape.publicUrl, options.url, '--url') ?? gatewayUrl(home, configOf(home, state));
   if (!gateway) {
     const help = 'Start "countersign up", set publicUrl in the configuration, or give --url.';
     throw new CountersignError('unavailable', "the gateway's address is not known", help);
   }
-  print({ name, ...enrolmentLink(home, name, gateway, ttlMs) }, (made) =>
+  const made = await changeControl(command, (control, by) => enrolmentLink(control, name, gateway, { ttlMs, by }));
+  print({ name, ...made }, () =>
     lines(made.link, `Whoever opens it first can sign as ${name}. It works once, until ${made.expiresAt}.`),
   );
 }
 
-function browsers(name: string | undefined, _: unknown, command: Command): void {
+async function browsers(name: string | undefined, _: unknown, command: Command): Promise<void> {
   const { home, print } = invocationOf(command);
-  readInstallation(home);
-  const principals = name === undefined ? listPrincipals(home) : [principalNamed(home, name)];
+  const state = await readControl(home);
+  const principals = name === undefined ? listPrincipals(state) : [principalNamed(state, name)];
   print(principals.flatMap(browsersOf), (all) =>
     all.length === 0
       ? `No browser is enrolled. Enrol one with: countersign principal link ${name ?? 'NAME'}`
@@ -50,9 +52,8 @@ export function register(program: Command): void {
   principal
     .command('unlink <name> <id>')
     .description("revoke an enrolled browser's key, and its approvals and grants that are not yet used")
-    .action((name: string, id: string, _, command: Command) => {
-      const { home, print } = invocationOf(command);
-      readInstallation(home);
-      print(revokeBrowser(home, name, id), () => `Revoked browser ${id} of ${name}.`);
+    .action(async (name: string, id: string, _, command: Command) => {
+      const browser = await changeControl(command, (control, by) => revokeBrowser(control, name, id, by));
+      invocationOf(command).print(browser, () => `Revoked browser ${id} of ${name}.`);
     });
 }

@@ -1,28 +1,52 @@
 import { statSync, writeFileSync } from 'node:fs';
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
+import { z } from 'zod';
 import {
   publicKeyFile,
   trustOfHome,
   trustOfKeyFile,
   verifyEvidence,
   writeEvidence,
+  writePeriod,
 } from '../../client/evidence/file.js';
-import type { Input } from '../../client/index.js';
 import type { Trust } from '../../domain/evidence/keys.js';
 import { CountersignError, messageOf } from '../../domain/base/fault.js';
-import { rotateEngineKey } from '../../home/installation.js';
-import { explanationText, exportText, listFormats, verificationText } from '../text/evidence.js';
-import { ask, groupOf, invocationOf, wholeNumber, withClient } from '../invocation.js';
+import { validate } from '../../domain/base/validate.js';
+import { rotateEngineKey } from '../../home/key-rotation.js';
+import { explanationText, exportText, periodText, verificationText } from '../text/evidence.js';
+import { ask, groupOf, invocationOf } from '../invocation.js';
+import { changeControl, readControl } from '../control.js';
 import { fields, lines } from '../text/output.js';
+import { Progress } from '../text/progress.js';
+import { When } from '../../client/verbs/inputs.js';
+import { instantOf } from '../../client/verbs/action-list.js';
+import { Backend } from '../../client/temporal/backend.js';
 
 const EXIT_UNVERIFIED = 3;
-const PROGRESS_MS = { terminal: 250, log: 2000 };
 
-async function exportEvidence(requirement: string, { out }: { out: string }, command: Command): Promise<void> {
+async function exportEvidence(
+  requirement: string | undefined,
+  { out, ...period }: { out: string; since?: string; until?: string },
+  command: Command,
+): Promise<void> {
   const { home, print } = invocationOf(command);
-  const backend = new (await import('../../client/temporal/session.js')).Backend(home);
+  if ((requirement === undefined) === ((period.since ?? period.until) === undefined)) {
+    const help = 'For example: countersign evidence export --since 30d --out FILE';
+    throw new CountersignError(
+      'invalid_input',
+      'name either a requirement, or a period with --since and --until',
+      help,
+    );
+  }
+  const { since, until } = validate(z.object({ since: When.optional(), until: When.optional() }), period);
+  const backend = new Backend(home);
   try {
-    print(await writeEvidence(backend, requirement, out), exportText);
+    if (requirement !== undefined) print(await writeEvidence(backend, requirement, out), exportText);
+    else
+      print(
+        await writePeriod(backend, { since: since && instantOf(since), until: until && instantOf(until) }, out),
+        periodText,
+      );
   } finally {
     await backend.close();
   }
@@ -40,22 +64,22 @@ function trustOf(home: string, keyFile: string | undefined): Trust {
 
 async function verify(file: string, { key }: { key?: string }, command: Command): Promise<void> {
   const { home, print } = invocationOf(command);
-  const { isTTY } = process.stderr;
-  let shownAt = Date.now();
-  const report = await verifyEvidence(file, trustOf(home, key), ({ bytes, entries }) => {
-    if (Date.now() - shownAt < PROGRESS_MS[isTTY ? 'terminal' : 'log']) return;
-    shownAt = Date.now();
-    const size = statSync(file, { throwIfNoEntry: false })?.size;
-    const share = size ? `, ${Math.floor((100 * bytes) / size)}%` : '';
-    process.stderr.write(`checked ${entries} entries${share}${isTTY ? '\r' : '\n'}`);
-  });
-  if (isTTY) process.stderr.clearLine(0);
+  const progress = new Progress();
+  const report = await verifyEvidence(file, trustOf(home, key), ({ bytes, entries }) =>
+    progress.show(() => {
+      const size = statSync(file, { throwIfNoEntry: false })?.size;
+      return `checked ${entries} entries${size ? `, ${Math.floor((100 * bytes) / size)}%` : ''}`;
+    }),
+  );
+  progress.end();
   print(report, verificationText);
   if (!report.verified) process.exitCode = EXIT_UNVERIFIED;
 }
 
-function exportKey({ out }: { out?: string }, command: Command): void {
+async function exportKey({ out }: { out?: string }, command: Command): Promise<void> {
   const { home, print } = invocationOf(command);
+  // This brings the home's note of the keys up to date.
+  await readControl(home);
   const key = publicKeyFile(home);
   const text = JSON.stringify(key, null, 2);
   try {
@@ -66,29 +90,18 @@ function exportKey({ out }: { out?: string }, command: Command): void {
   print(key, () => (out === undefined ? text : `Wrote the engine's public key ${key.kid} to ${out}`));
 }
 
-function rotateKey(_: unknown, command: Command): void {
+async function rotateKey(_: unknown, command: Command): Promise<void> {
   const { home, print } = invocationOf(command);
-  rotateEngineKey(home);
+  await changeControl(command, rotateEngineKey);
   print(publicKeyFile(home), ({ kid }) =>
     lines(
       `The engine now signs with ${kid}. Earlier evidence still verifies.`,
       fields([
-        ['other homes', 'copy installation.json to each, and then keys/engine.json'],
+        ['other workers', 'copy keys/engine.json to each'],
         ['auditors', 'countersign key export --out FILE'],
       ]),
     ),
   );
-}
-
-async function list(
-  { format, ...filter }: Input<'listActions'> & { format: keyof typeof listFormats },
-  command: Command,
-): Promise<void> {
-  const { json } = invocationOf(command);
-  if (json && format !== 'table')
-    throw new CountersignError('invalid_input', `--json and --format ${format} disagree`, 'Give one of them.');
-  const actions = await withClient(command, (client) => client.listActions(filter));
-  process.stdout.write(json ? `${JSON.stringify(actions)}\n` : listFormats[format](actions));
 }
 
 export function register(program: Command): void {
@@ -99,23 +112,15 @@ export function register(program: Command): void {
       await ask(command, (client) => client.explain({ ref }), explanationText);
     });
 
-  groupOf(program, 'action', 'look through actions')
-    .command('list')
-    .description('list actions across requirements, newest first')
-    .option('--requirement <id>')
-    .option('--actor <name>')
-    .option('--state <state>')
-    .option('--tool <pattern>', 'such as http.request or "file.*"')
-    .option('--since <when>', 'requested since this long ago (2h), or since a time with its zone')
-    .option('--until <when>', 'requested before then')
-    .option('--limit <n>', 'at most this many', wholeNumber)
-    .addOption(new Option('--format <format>').choices(Object.keys(listFormats)).default('table'))
-    .action(list);
-
-  const evidence = groupOf(program, 'evidence', 'export and verify the record of a requirement');
+  const evidence = groupOf(program, 'evidence', 'export and verify the record of a requirement or a period');
   evidence
-    .command('export <requirement>')
-    .description('write its whole journal, with all that is needed to verify it, as JSON Lines')
+    .command('export [requirement]')
+    .description('write its whole journal, or those of a period, with all that is needed to verify it, as JSON Lines')
+    .option(
+      '--since <when>',
+      'every requirement that was at work since this long ago (30d), or since a time with its zone',
+    )
+    .option('--until <when>', 'and before then (default: now)')
     .requiredOption('--out <file>')
     .action(exportEvidence);
   evidence

@@ -1,38 +1,45 @@
 import type { Command } from 'commander';
 import { Duration } from '../../domain/base/duration.js';
 import { validate } from '../../domain/base/validate.js';
-import { readInstallation } from '../../home/installation.js';
-import { principalNamed } from '../../home/principals.js';
-import { issueToken, listTokens, revokeToken, stateOfToken, type Token } from '../../home/tokens.js';
+import { issueToken, listTokens, revokeToken, stateOfToken } from '../../home/tokens.js';
 import { groupOf, invocationOf } from '../invocation.js';
 import { table } from '../text/output.js';
 import { stopSignal } from '../stopping.js';
+import { changeControl, readControl } from '../control.js';
+import type { ControlState, Token } from '../../domain/control/state.js';
+import { principalNamed } from '../../domain/control/principals.js';
 import { withGatewayOptions } from './up.js';
 
-function viewOf(home: string, token: Token) {
+function viewOf(state: ControlState, token: Token) {
   const { id, name, scopes = null, issuedAt, expiresAt } = token;
-  return { id, name, state: stateOfToken(home, token), scopes, issuedAt, expiresAt };
+  return { id, name, state: stateOfToken(state, token), scopes, issuedAt, expiresAt };
 }
 
-function issue(name: string, { ttl, scope }: { ttl?: string; scope?: string[] }, command: Command): void {
-  const { home, json, print } = invocationOf(command);
-  readInstallation(home);
-  const { scopes = null, ...issued } = issueToken(home, name, {
+async function issue(
+  name: string,
+  { ttl, scope }: { ttl?: string; scope?: string[] },
+  command: Command,
+): Promise<void> {
+  const { json, print } = invocationOf(command);
+  const terms = {
     ttlMs: validate(Duration.optional(), ttl, '--ttl'),
     scopes: scope?.flatMap((given) => given.trim().split(/[\s,]+/)),
-  });
+  };
+  const { scopes = null, ...issued } = await changeControl(command, (control, by) =>
+    issueToken(control, name, { ...terms, by }),
+  );
   // Standard output holds the token alone, for a shell to capture.
   print({ ...issued, name, scopes }, ({ token }) => token);
   if (!json) console.error(`Token ${issued.id} of ${name} lasts until ${issued.expiresAt}. It is not shown again.`);
 }
 
-function list(name: string | undefined, _: unknown, command: Command): void {
+async function list(name: string | undefined, _: unknown, command: Command): Promise<void> {
   const { home, print } = invocationOf(command);
-  readInstallation(home);
-  if (name !== undefined) principalNamed(home, name);
-  const tokens = listTokens(home)
+  const state = await readControl(home);
+  if (name !== undefined) principalNamed(state, name);
+  const tokens = listTokens(state)
     .filter((token) => name === undefined || token.name === name)
-    .map((token) => viewOf(home, token));
+    .map((token) => viewOf(state, token));
   const rows = tokens.map((one) => [one.id, one.name, one.state, one.expiresAt, one.scopes?.join(' ') ?? 'all']);
   print(tokens, () =>
     rows.length === 0
@@ -66,9 +73,11 @@ export function register(program: Command): void {
   principal
     .command('revoke-token <id>')
     .description('end one token, named by its id or given whole')
-    .action((id: string, _, command: Command) => {
-      const { home, print } = invocationOf(command);
-      readInstallation(home);
-      print(viewOf(home, revokeToken(home, id)), (ended) => `Revoked token ${ended.id} of ${ended.name}.`);
+    .action(async (id: string, _, command: Command) => {
+      const ended = await changeControl(command, async (control, by) => {
+        const token = await revokeToken(control, id, by);
+        return viewOf(control.latest, token);
+      });
+      invocationOf(command).print(ended, () => `Revoked token ${ended.id} of ${ended.name}.`);
     });
 }

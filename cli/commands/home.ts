@@ -2,22 +2,35 @@ import type { Command } from 'commander';
 import { CountersignError } from '../../domain/base/fault.js';
 import { quote } from '../../domain/base/text.js';
 import { suggest } from '../../domain/base/validate.js';
-import { readConfig } from '../../home/config.js';
-import { readInstallation } from '../../home/installation.js';
+import { configOf } from '../../home/config.js';
 import { configPath } from '../../home/location.js';
-import {
-  addPrincipal,
-  listPrincipals,
-  revokePrincipal,
-  unreadablePrincipals,
-  type Principal,
-} from '../../home/principals.js';
+import { addPrincipal, changeRole, revokePrincipal, rotatePrincipalKey } from '../../home/principals.js';
 import { initHome } from '../../home/starter.js';
 import { groupOf, invocationOf } from '../invocation.js';
+import { changeControl, readControl } from '../control.js';
 import { fields, line, lines, table } from '../text/output.js';
+import type { ControlLog } from '../../home/control/log.js';
+import { uncarried } from '../../home/control/checkpoint.js';
+import { listPrincipals } from '../../domain/control/principals.js';
+import type { Principal } from '../../domain/control/state.js';
 
-function viewOf({ name, role, addedAt, revokedAt }: Principal) {
-  return { name, role, active: !revokedAt, addedAt, revokedAt: revokedAt ?? null };
+function viewOf({ name, role, added, revoked }: Principal) {
+  return { name, role, active: !revoked, addedAt: added.at, revokedAt: revoked?.at ?? null };
+}
+
+async function requireRole(control: ControlLog, role: string): Promise<void> {
+  const roles = Object.keys(configOf(control.home, await control.read()).roles);
+  if (!roles.includes(role))
+    throw new CountersignError('invalid_input', `there is no role ${quote(role)}`, suggest(role, roles));
+}
+
+/** Changes a principal, and prints them as they then are. */
+async function change(
+  command: Command,
+  text: string,
+  work: (control: ControlLog, by: string | undefined) => Promise<Principal>,
+): Promise<void> {
+  invocationOf(command).print(viewOf(await changeControl(command, work)), () => text);
 }
 
 export function register(program: Command): void {
@@ -43,35 +56,53 @@ export function register(program: Command): void {
     .description('add a principal, with a key in this home')
     .requiredOption('--role <role>', 'a role of the configuration')
     .option('--no-key', 'keep no private key here: for one who uses only a token or a browser')
-    .action((name: string, { role, key }: { role: string; key: boolean }, command: Command) => {
-      const { home, print } = invocationOf(command);
-      readInstallation(home);
-      const roles = Object.keys(readConfig(home).roles);
-      if (!roles.includes(role))
-        throw new CountersignError('invalid_input', `there is no role ${quote(role)}`, suggest(role, roles));
-      print(
-        viewOf(addPrincipal(home, name, role, key)),
-        () => `Added ${name} (${role}).${key ? ` Sign as them with --as ${name}` : ''}`,
-      );
-    });
+    .action((name: string, { role, key }: { role: string; key: boolean }, command: Command) =>
+      change(
+        command,
+        `Added ${name} (${role}).${key ? ` Sign as them with --as ${name}` : ''}`,
+        async (control, by) => {
+          await requireRole(control, role);
+          return addPrincipal(control, name, role, { withKey: key, by });
+        },
+      ),
+    );
+
+  principal
+    .command('role <name> <role>')
+    .description('give a principal another role')
+    .action((name: string, role: string, _, command: Command) =>
+      change(command, `${name} has the role ${role}. It holds from the next recheck.`, async (control, by) => {
+        await requireRole(control, role);
+        return changeRole(control, name, role, by);
+      }),
+    );
+
+  principal
+    .command('rotate <name>')
+    .description('give a principal a new key in this home; what the old one signed and is not yet used counts no more')
+    .action((name: string, _, command: Command) =>
+      change(command, `${name} has a new key in this home. The old one signs nothing more.`, (control, by) =>
+        rotatePrincipalKey(control, name, by),
+      ),
+    );
+
   principal
     .command('revoke <name>')
     .description('end all authority of a principal, and their approvals that are not yet used')
-    .action((name: string, _, command: Command) => {
-      const { home, print } = invocationOf(command);
-      print(viewOf(revokePrincipal(home, name)), () => `Revoked ${name}. It holds from the next recheck.`);
-    });
+    .action((name: string, _, command: Command) =>
+      change(command, `Revoked ${name}. It holds from the next recheck.`, (control, by) =>
+        revokePrincipal(control, name, by),
+      ),
+    );
   principal
     .command('list')
     .description('list principals')
-    .action((_, command: Command) => {
+    .action(async (_, command: Command) => {
       const { home, print } = invocationOf(command);
-      readInstallation(home);
-      const readable = listPrincipals(home).map(viewOf);
-      const unreadable = unreadablePrincipals(home).map(({ name, fault }) => ({
-        ...{ name, role: '', active: false, addedAt: null, revokedAt: null },
-        problem: fault.message,
-      }));
+      const readable = listPrincipals(await readControl(home)).map(viewOf);
+      const unreadable = uncarried(home).flatMap(({ name, problem }) =>
+        name ? { name, role: '', active: false, addedAt: null, revokedAt: null, problem } : [],
+      );
       const rows = [
         ...readable.map(({ name, role, active }) => [name, role, active ? 'active' : 'revoked']),
         ...unreadable.map(({ name }) => [name, '?', 'unreadable']),

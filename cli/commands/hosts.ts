@@ -4,6 +4,7 @@ import type { Host } from '../../hosts/host.js';
 import { hosts } from '../../hosts/index.js';
 import type { Wired } from '../../hosts/setup.js';
 import { groupOf, invocationOf } from '../invocation.js';
+import { withCleanup } from '../stopping.js';
 import { fields, line, lines } from '../text/output.js';
 
 const bin = fileURLToPath(new URL('../bin.js', import.meta.url));
@@ -49,8 +50,11 @@ function registerHost(program: Command, name: string, host: Host): void {
       const { home, as, print } = invocationOf(command);
       const { setUp, tearDown } = await import('../../hosts/setup.js');
       const options = { home, bin, hostName: name, as, skipPrompts };
-      if (!undo) return print(await setUp(host, options), (wired) => wiredText(name, host, wired));
-      print(await tearDown(host, home), ({ repository, changed }) =>
+      if (!undo)
+        return print(await withCleanup((defer) => setUp(host, options, defer)), (wired) =>
+          wiredText(name, host, wired),
+        );
+      print(await withCleanup((defer) => tearDown(host, home, defer)), ({ repository, changed }) =>
         changed.length === 0
           ? `Nothing was set up in ${line(repository)}`
           : `Undone in ${line(changed.join(', '))}. The record of past actions stays.`,

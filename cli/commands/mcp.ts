@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { CountersignError } from '../../domain/base/fault.js';
 import { TaskRef } from '../../domain/base/names.js';
 import { validate } from '../../domain/base/validate.js';
+import { newId } from '../../domain/base/ids.js';
 import type { ToolSource } from '../../gateway/mcp/server.js';
 import { invocationOf, type Invocation } from '../invocation.js';
 
@@ -18,11 +19,11 @@ async function localTools({ home, as }: Invocation, { task, wait }: Options): Pr
     import('../../gateway/mcp/upstreams.js'),
   ]);
   const holdMs = holdOf(wait);
-  // Chosen once. Were a key picked for each verb, an agent could accept its own work with a manager's.
-  const { name } = await localSigner(home, as)(['act']);
   const backend = new Backend(home);
-  const session = { backend, signer: localSigner(home, name) };
-  return new Toolbox({ name, task, session, upstreams: new Upstreams(backend), holdMs });
+  // Chosen once. Were a key picked for each verb, an agent could accept its own work with a manager's.
+  const { name } = await localSigner(backend.control, as)(['act']);
+  const session = { backend, signer: localSigner(backend.control, name) };
+  return new Toolbox({ name, task, session, upstreams: new Upstreams(backend), holdMs, sessionId: newId() });
 }
 
 async function remoteTools(url: string, { task, wait }: Options): Promise<ToolSource> {

@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
-import { isNode, parseDocument } from 'yaml';
 import { linesOf } from '../../client/evidence/file.js';
 import { Config } from '../../domain/config/config.js';
 import type { EvidenceRecord } from '../../domain/evidence/format.js';
@@ -10,13 +10,15 @@ import { checkPolicy, type Remark } from '../../domain/policy/check.js';
 import { Replay, type Difference } from '../../domain/policy/replay.js';
 import { plural } from '../../domain/base/text.js';
 import { iso } from '../../domain/base/time.js';
-import { readConfig } from '../../home/config.js';
+import { readConfigFile } from '../../home/config.js';
 import { readText } from '../../home/files.js';
 import { configPath } from '../../home/location.js';
-import { listPrincipals } from '../../home/principals.js';
-import { parseYaml } from '../../home/yaml.js';
+import { lineFinder, parseYaml } from '../../home/yaml.js';
+import { isHome } from '../../home/installation.js';
 import { groupOf, invocationOf } from '../invocation.js';
+import { readControl } from '../control.js';
 import { exitOfFault, line, lines, paint, table } from '../text/output.js';
+import { listPrincipals } from '../../domain/control/principals.js';
 
 const EXIT_FAILED_CASE = 3;
 const CHECKED = 'This checked declarations only: it ran nothing and reached no resource.';
@@ -26,27 +28,25 @@ interface Options {
   config?: string;
 }
 
-function configOf(home: string, file: string | undefined): Config {
-  return file === undefined ? readConfig(home) : parseYaml(readText(file), file, Config);
+/** A draft; or else the home's own file, which is the next to be pushed; or else the pushed one. */
+async function draftOf(
+  home: string,
+  file: string | undefined,
+): Promise<{ file: string; text: string; config: Config }> {
+  const pushed =
+    file === undefined && !existsSync(configPath(home)) && isHome(home) && (await readControl(home)).config;
+  if (file === undefined && !pushed) readConfigFile(home);
+  const name = pushed ? `version ${pushed.version}` : (file ?? configPath(home));
+  const text = pushed ? pushed.text : readText(name);
+  return { file: name, text, config: parseYaml(text, name, Config) };
 }
 
-/** Finds the line of a value in a YAML file, or of the nearest thing around it. */
-function lineFinder(file: string): (path: Remark['path']) => number {
-  const text = readText(file).replace(/\r(?!\n)/g, '\n');
-  const document = parseDocument(text);
-  return function lineOf(path): number {
-    const node: unknown = document.getIn(path, true);
-    if (isNode(node) && node.range) return text.slice(0, node.range[0]).split('\n').length;
-    return path.length > 0 ? lineOf(path.slice(0, -1)) : 1;
-  };
-}
-
-function check(options: Options, command: Command): void {
+async function check(options: Options, command: Command): Promise<void> {
   const { home, print } = invocationOf(command);
-  const file = options.config ?? configPath(home);
-  const people = listPrincipals(home).filter(({ revokedAt }) => !revokedAt);
-  const remarks = checkPolicy(configOf(home, options.config), people);
-  const lineOf = lineFinder(file);
+  const { file, text, config } = await draftOf(home, options.config);
+  const people = isHome(home) ? listPrincipals(await readControl(home)).filter(({ revoked }) => !revoked) : [];
+  const remarks = checkPolicy(config, people);
+  const lineOf = lineFinder(text);
   const findings = remarks
     .map(({ path, ...rest }) => ({ line: lineOf(path), ...rest }))
     .sort((a, b) => a.line - b.line);
@@ -80,11 +80,11 @@ function caseText(file: string, result: CaseResult & { line: number }): string {
   );
 }
 
-function test(file: string, options: Options, command: Command): void {
+async function test(file: string, options: Options, command: Command): Promise<void> {
   const { home, print } = invocationOf(command);
   const { cases, config: own } = parseYaml(readText(file), file, PolicyTable);
-  const config = configOf(home, options.config ?? (own && resolve(dirname(file), own)));
-  const lineOf = lineFinder(file);
+  const { config } = await draftOf(home, options.config ?? (own && resolve(dirname(file), own)));
+  const lineOf = lineFinder(readText(file));
   const results = cases.map((example, index) => {
     const at = lineOf(['cases', index]);
     try {
@@ -104,7 +104,7 @@ function test(file: string, options: Options, command: Command): void {
 
 async function replay(file: string, options: Options, command: Command): Promise<void> {
   const { home, print } = invocationOf(command);
-  const run = new Replay(configOf(home, options.config));
+  const run = new Replay((await draftOf(home, options.config)).config);
   let number = 0;
   let last: EvidenceRecord | undefined;
   const unreadable = (): CountersignError =>
@@ -121,7 +121,7 @@ async function replay(file: string, options: Options, command: Command): Promise
       throw unreadable();
     }
   }
-  if (last?.type !== 'end') throw unreadable();
+  if (!['end', 'period-end'].includes(last?.type ?? '')) throw unreadable();
   const { decisions, differences } = run;
   const rows = differences.map(({ ref, tool, target, was, now }) => [
     ref,

@@ -6,9 +6,10 @@ import { EMBEDDED_NAMESPACE } from '../../temporal-config/connection.js';
 import { findProgram, onPath } from '../../temporal-config/program.js';
 import { fields, lines, paint } from '../text/output.js';
 import { stopSignal, withCleanup } from '../stopping.js';
+import { withControlLog } from '../control.js';
 import { Narrator } from './narrator.js';
 import { BIN, setStage, type Stage } from './stage.js';
-import { type Ending, REQUIREMENT, Story } from './story.js';
+import { REQUIREMENT, Story, type Ending } from './story.js';
 
 const EXIT_INTERRUPTED = 130;
 const LINK_MS = 24 * 3_600_000;
@@ -37,7 +38,7 @@ export async function runDemo(json: boolean): Promise<void> {
     narrator.scene('The record can be checked with no server');
     write(evidenceText(ending));
     if (!process.stdout.isTTY) return write('\nTo set up your own: countersign init');
-    write(invitation(stage, ending));
+    write(await invitation(stage, ending));
     await signalled;
   });
 }
@@ -51,14 +52,19 @@ function evidenceText({ evidence: { counts } }: Ending): string {
   return `   Exported and ${paint('green', 'verified')}: ${checked.join(', ')}.`;
 }
 
-function invitation({ home, ui, gateway }: Stage, { waiting }: Ending): string {
+async function invitation({ home, ui, gateway }: Stage, { waiting }: Ending): Promise<string> {
+  const { link } = await withControlLog(
+    home,
+    (control) => enrolmentLink(control, 'manager', gateway, { ttlMs: LINK_MS }),
+    {},
+  );
   const chain = encodeURIComponent(workflowIdOf(REQUIREMENT));
   // In a fresh clone the command is not on PATH.
   const program = onPath('countersign') ? 'countersign' : `node "${BIN}"`;
   return lines(
     `\n${paint('bold', 'Your turn')}: the agent wants to change a page, and you are the manager.`,
     fields([
-      ['inbox', enrolmentLink(home, 'manager', gateway, LINK_MS).link],
+      ['inbox', link],
       ['or run', `COUNTERSIGN_HOME="${home}" ${program} approve ${waiting}`],
       ['the page', join(home, 'site', 'returns.md')],
       ['Web UI', `${ui}/namespaces/${EMBEDDED_NAMESPACE}/workflows/${chain}`],

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { type Client, connect } from '../../client/index.js';
+import { connect, type Client } from '../../client/index.js';
 import { Backend } from '../../client/temporal/session.js';
 import { CountersignError, errorOf, type Fault } from '../../domain/base/fault.js';
 import { writeWhole } from '../../home/files.js';
@@ -14,7 +14,8 @@ import { initHome } from '../../home/starter.js';
 import { tieToThisProcess } from '../../temporal-config/processes.js';
 import type { Ready } from '../services.js';
 import type { Defer } from '../stopping.js';
-import { type Billing, startBilling } from './billing.js';
+import { withControlLog } from '../control.js';
+import { startBilling, type Billing } from './billing.js';
 
 export const BIN = fileURLToPath(new URL('../bin.js', import.meta.url));
 
@@ -73,15 +74,15 @@ export async function setStage(defer: Defer): Promise<Stage> {
   const env = { ...Object.fromEntries(inherited), COUNTERSIGN_HOME: home };
   const run = <Answer>(...args: string[]): Running<Answer> => launch<Answer>(args, env, defer);
   const { ui, gateway } = await run<Ready>('up', '--no-worker', '--port', '0').answer;
-  const cast = (role: string): Client => {
-    addPrincipal(home, role, role);
+  const cast = async (role: string): Promise<Client> => {
+    await withControlLog(home, (control) => addPrincipal(control, role, role), env);
     const client = connect({ home, as: role, env });
     defer(() => client.close());
     return client;
   };
   const backend = new Backend(home, env);
   defer(() => backend.close());
-  const principals = { agent: cast('agent'), lead: cast('lead'), manager: cast('manager') };
+  const principals = { agent: await cast('agent'), lead: await cast('lead'), manager: await cast('manager') };
   return { home, ui, gateway, backend, billing, run, ...principals };
 }
 

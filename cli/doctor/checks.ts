@@ -6,26 +6,23 @@ import { CountersignError, faultOf } from '../../domain/base/fault.js';
 import { newId } from '../../domain/base/ids.js';
 import { plural } from '../../domain/base/text.js';
 import { folderOf } from '../../domain/tools/resources.js';
-import { readConfig } from '../../home/config.js';
-import { ownKey, readInstallation } from '../../home/installation.js';
+import { unpushedEdits } from '../../home/config.js';
+import { findOwnKey, readInstallation } from '../../home/installation.js';
 import { configPath } from '../../home/location.js';
-import { listPrincipals } from '../../home/principals.js';
 import { resolveResource } from '../../home/settings.js';
 import { temporalSettings } from '../../temporal-config/connection.js';
 import { checkNamespace, type NamespaceReport } from '../../temporal-config/namespace.js';
+import { checkpointPath, uncarried } from '../../home/control/checkpoint.js';
+import { listPrincipals } from '../../domain/control/principals.js';
 import type { Checkup, Remark } from './checkup.js';
 import { proveDenial } from './denial.js';
 import { listServers, mcpServers } from './mcp.js';
+import { listWorkers } from './workers.js';
 
-/** A worker asks for work at least once a minute, and Temporal remembers one that is gone for five. */
-const WORKER_SILENCE_MS = 75_000;
-/** Temporal's numbers for the two kinds of work on a task queue. */
-const WORK = { workflows: 1, activities: 2 } as const;
-
-function configuration(home: string): Remark {
-  readInstallation(home);
-  const config = readConfig(home);
-  const principals = listPrincipals(home).filter(({ revokedAt }) => !revokedAt);
+async function configuration(backend: Backend): Promise<Remark> {
+  const control = await backend.control.read();
+  const { home, config } = backend;
+  const principals = listPrincipals(control).filter(({ revoked }) => !revoked);
   const ofResource = (name: string): string | undefined => {
     try {
       const place = folderOf(resolveResource(home, config, name));
@@ -42,9 +39,12 @@ function configuration(home: string): Remark {
     ...principals.map(
       ({ name, role }) => !Object.hasOwn(config.roles, role) && `${name} has the role ${role}, which does not exist`,
     ),
+    ...uncarried(home).map(({ problem }) => problem),
   ].filter(Boolean);
   if (problems.length > 0)
     return { message: problems.join('; '), help: `Mend ${configPath(home)}, or the workers' environment.` };
+  const unpushed = unpushedEdits(home, control);
+  if (unpushed) return { message: unpushed, help: 'Run: countersign config push' };
   const counts = [plural(Object.keys(config.resources).length, 'resource'), plural(config.rules.length, 'rule')];
   return { message: `${counts.join(', ')}, ${plural(principals.length, 'principal')}` };
 }
@@ -58,11 +58,12 @@ function keys(home: string): Remark {
   const open = files.filter((file) => modeOf(file) & 0o077);
   if (open.length > 0)
     throw new CountersignError('forbidden', `others can reach ${open.join(', ')}`, `Run: chmod -R go-rwx ${folder}`);
-  const writable = [home, configPath(home), join(home, 'principals')].find(
+  const writable = [home, configPath(home), join(home, 'principals'), checkpointPath(home)].find(
     (path) => fs.existsSync(path) && modeOf(path) & 0o002,
   );
   if (writable) throw new CountersignError('forbidden', `anyone can change ${writable}`, `Run: chmod o-w ${writable}`);
-  if (ownKey(home, 'engine').publicKey !== engineKeys.at(-1)) {
+  const engine = findOwnKey(home, 'engine');
+  if (engine && engine.publicKey !== engineKeys.at(-1)) {
     throw new CountersignError(
       'wrong_state',
       "the engine's key is not this installation's present one",
@@ -86,28 +87,6 @@ async function store(backend: Backend): Promise<Remark> {
   return { message: `${await ledger.id()} keeps the first of two writes` };
 }
 
-async function workers(backend: Backend): Promise<Remark> {
-  const { namespace, taskQueue } = await temporalSettings(backend.home);
-  const { workflowService } = (await backend.chains()).client;
-  const count = async (name: string, taskQueueType: number): Promise<number> => {
-    const { pollers } = await workflowService.describeTaskQueue({ namespace, taskQueue: { name }, taskQueueType });
-    const live = pollers.filter(
-      ({ lastAccessTime }) => Number(lastAccessTime?.seconds) * 1000 > Date.now() - WORKER_SILENCE_MS,
-    );
-    if (live.length > 0) return new Set(live.map(({ identity }) => identity)).size;
-    const help = `Run: countersign worker${name === taskQueue ? '' : ` --task-queue ${name}`}`;
-    throw new CountersignError('unavailable', `no worker serves the task queue ${name}`, help);
-  };
-  const own = await count(taskQueue, WORK.workflows);
-  const others = new Set(
-    Object.values(readConfig(backend.home).resources).flatMap((resource) => resource.taskQueue ?? []),
-  );
-  for (const name of others) await count(name, WORK.activities);
-  return {
-    message: `${plural(own, 'worker')} lately seen on ${taskQueue}${[...others].map((name) => `, and some on ${name}`).join('')}`,
-  };
-}
-
 /** Runs every check whose groundwork passed. */
 export async function examine(home: string, as: string | undefined): Promise<Checkup[]> {
   const backend = new Backend(home);
@@ -121,15 +100,16 @@ export async function examine(home: string, as: string | undefined): Promise<Che
     help: namespace?.warnings[0],
   });
   const table: [check: string, needs: string[], run: () => Remark | Promise<Remark>][] = [
-    ['configuration', [], () => configuration(home)],
+    ['configuration', [], () => configuration(backend)],
     ['keys', [], () => keys(home)],
     ['store', [], () => store(backend)],
     ['server', [], server],
     ['retention', ['server'], retention],
-    ['workers', ['configuration', 'server'], () => workers(backend)],
+    ['workers', ['configuration', 'server'], () => listWorkers(backend)],
     ['denial', ['store', 'workers'], () => proveDenial(backend, as)],
   ];
-  if (mcpServers(home).length > 0) table.splice(-1, 0, ['mcp', ['store', 'workers'], () => listServers(backend)]);
+  await backend.control.read().catch(() => undefined);
+  if (mcpServers(backend).length > 0) table.splice(-1, 0, ['mcp', ['store', 'workers'], () => listServers(backend)]);
   const checkups: Checkup[] = [];
   for (const [check, needs, run] of table) {
     const unmet = checkups.find((done) => needs.includes(done.check) && ['failed', 'skipped'].includes(done.state));

@@ -10,9 +10,9 @@ import { roleNamed } from '../../domain/policy/policy.js';
 import type { RawRequest } from '../../domain/tools/request.js';
 import type { ResourceOf } from '../../domain/tools/resources.js';
 import { mayBeRunBy } from '../../domain/tools/tools.js';
-import { readConfig } from '../../home/config.js';
-import { listPrincipals, localKey } from '../../home/principals.js';
 import { resolveResource } from '../../home/settings.js';
+import { localKey } from '../../home/keys.js';
+import { listPrincipals } from '../../domain/control/principals.js';
 import type { Remark } from './checkup.js';
 
 function pathOf(home: string, config: Config, files: string, name: string): string | undefined {
@@ -43,20 +43,20 @@ function harmless(home: string, config: Config, name: string): (RawRequest & { f
 
 /** Asks for a harmless action under a cancelled task, and looks at the store and the world for any trace of it. */
 export async function proveDenial(backend: Backend, as: string | undefined): Promise<Remark> {
-  const { home } = backend;
-  const config = readConfig(home);
+  const control = await backend.control.read();
+  const { home, config } = backend;
   const id = `doctor-${newId()}`;
-  const planner = listPrincipals(home)
+  const planner = listPrincipals(control)
     .map((principal) => ({ ...principal, ...roleNamed(policyOf(config), principal.role) }))
     .find(
-      ({ name, revokedAt, can }) => (as ?? name) === name && !revokedAt && can.includes('plan') && localKey(home, name),
+      ({ name, revoked, can }) => (as ?? name) === name && !revoked && can.includes('plan') && localKey(home, name),
     );
   const probe = harmless(home, config, id);
   if (!planner)
     return { message: 'not proved: no key here can plan', help: 'Run: countersign principal add lead --role lead' };
   if (!probe) return { message: 'not proved: no resource has a harmless action', help: 'Add one of type files.' };
 
-  const client = verbsOver(directTransport({ backend, signer: localSigner(home, planner.name) }));
+  const client = verbsOver(directTransport({ backend, signer: localSigner(backend.control, planner.name) }));
   const { file, ...request } = { ...probe, task: `${id}/probe` };
   const task = { id: 'probe', goal: 'Be denied.', assignee: planner.name, scope: planner.scope ?? [probe.target] };
   await client.openRequirement({ id, goal: 'Prove that a denial denies.', tasks: [task] });

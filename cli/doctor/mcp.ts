@@ -3,15 +3,14 @@ import type { Backend } from '../../client/temporal/session.js';
 import { faultOf } from '../../domain/base/fault.js';
 import { leftOutText } from '../../domain/tools/mcp.js';
 import { plural } from '../../domain/base/text.js';
-import { readConfig } from '../../home/config.js';
 import type { Remark } from './checkup.js';
 
 const ASK_MS = 15_000;
 
 /** The MCP resources. A configuration that cannot be read has none: another check reports it. */
-export function mcpServers(home: string): { resource: string; taskQueue?: string }[] {
+export function mcpServers(backend: Backend): { resource: string; taskQueue?: string }[] {
   try {
-    return Object.entries(readConfig(home).resources).flatMap(([resource, { type, taskQueue }]) =>
+    return Object.entries(backend.config.resources).flatMap(([resource, { type, taskQueue }]) =>
       type === 'mcp' ? { resource, taskQueue } : [],
     );
   } catch {
@@ -22,7 +21,7 @@ export function mcpServers(home: string): { resource: string; taskQueue?: string
 /** Has the workers list each server's tools, and warns of those that agents will not get. */
 export async function listServers(backend: Backend): Promise<Remark> {
   const looks = await Promise.all(
-    mcpServers(backend.home).map((server) =>
+    mcpServers(backend).map((server) =>
       askCatalog(backend, { ...server, withinMs: ASK_MS }).then(
         ({ tools, leftOut }) => ({ tools, problems: leftOut.map((tool) => leftOutText(server.resource, tool)) }),
         (error: unknown) => ({ tools: [], problems: [faultOf(error).message] }),

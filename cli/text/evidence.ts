@@ -1,8 +1,7 @@
-import { stringify } from 'csv-stringify/sync';
-import type { Exported } from '../../client/evidence/file.js';
-import type { Output } from '../../client/index.js';
+import type { Exported, ExportedPeriod } from '../../client/evidence/file.js';
 import type { Verification } from '../../domain/evidence/verify.js';
 import type { Source } from '../../domain/evidence/format.js';
+import type { Period } from '../../domain/evidence/period.js';
 import type { Explanation } from '../../domain/views/explain.js';
 import { plural } from '../../domain/base/text.js';
 import { stateText } from './action.js';
@@ -43,8 +42,17 @@ export function exportText({ requirement, file, source, entries }: Exported): st
   );
 }
 
-export function verificationText(report: Verification): string {
-  const { counts, problems } = report;
+export function verificationText(report: Verification & { period?: Period }): string {
+  const { counts, problems, period } = report;
+  const what = period
+    ? `${plural(period.requirements.length, 'requirement')} from ${period.since} to ${period.until}`
+    : report.requirement;
+  const approvers = period?.approvers.map(({ name, role, receipts, confirmed }) => [
+    name,
+    role,
+    String(receipts),
+    confirmed ? 'yes' : 'from before the control log',
+  ]);
   if (!report.verified) {
     return lines(
       `${paint('red', 'Does not verify')}: ${plural(problems.length, 'problem')}`,
@@ -52,7 +60,7 @@ export function verificationText(report: Verification): string {
     );
   }
   return lines(
-    `${paint('green', 'Verified')}: the evidence of ${line(report.requirement ?? '')}, exported at ${report.exportedAt}`,
+    `${paint('green', 'Verified')}: the evidence of ${line(what ?? '')}, exported at ${report.exportedAt}`,
     fields([
       ['entries', `${counts.entries}, linked and signed by the engine`],
       ['commands', `${counts.commands}, each with its signature`],
@@ -60,58 +68,25 @@ export function verificationText(report: Verification): string {
       ['receipts', `${counts.receipts}, each decided again from its facts and policy`],
       ['dispatches', `${counts.dispatches}, each under its receipt`],
       ['branches', counts.branches > 0 && `${counts.branches} left behind by a reset, a restore or a crash`],
-      ['complete', report.complete ? 'yes: the requirement is closed' : `no: ${report.incomplete.join('; ')}`],
+      [
+        'complete',
+        report.complete
+          ? `yes: ${period ? 'each' : 'the'} requirement is closed`
+          : `no: ${report.incomplete.join('; ')}`,
+      ],
     ]),
+    !!approvers?.length && table(['APPROVER', 'ROLE', 'RECEIPTS', 'HELD IT THEN'], approvers),
     'It does not prove:',
     ...report.notProven.map((text) => `  - ${text}`),
   );
 }
 
-type Listed = Output<'listActions'>[number];
-
-const COLUMNS = [
-  'ref',
-  'state',
-  'try',
-  'actor',
-  'tool',
-  'target',
-  'preview',
-  'approvedBy',
-  'reason',
-  'requestedAt',
-  'updatedAt',
-] as const satisfies (keyof Listed)[];
-
-/**
- * A spreadsheet runs a cell that begins like a formula, quoted or not, unless an apostrophe comes first. The library's
- * `escape_formulas` misses one that follows a space.
- */
-function csvCell(value: Listed[keyof Listed]): string {
-  const text = line(Array.isArray(value) ? value.join(' ') : String(value ?? ''));
-  return text.replace(/^(?=\s*[=+\-@＝＋－＠]|\t)/, "'");
+export function periodText({ file, since, until, requirements, entries }: ExportedPeriod): string {
+  return lines(
+    `Wrote ${plural(requirements, 'requirement')}, with ${entries} entries, to ${file}`,
+    fields([
+      ['period', `${since} to ${until}`],
+      ['next', `countersign evidence verify ${file}`],
+    ]),
+  );
 }
-
-export const listFormats = {
-  table: (actions: Listed[]): string =>
-    actions.length === 0
-      ? 'No action matches.\n'
-      : `${table(
-          ['REQUESTED', 'REF', 'STATE', 'ACTOR', 'TOOL', 'TARGET'],
-          actions.map(({ requestedAt, ref, state, actor, tool, target }) => [
-            requestedAt,
-            ref,
-            state,
-            actor,
-            tool,
-            target,
-          ]),
-        )}\n`,
-  jsonl: (actions: Listed[]): string => actions.map((action) => `${JSON.stringify(action)}\n`).join(''),
-  csv: (actions: Listed[]): string =>
-    stringify([COLUMNS], { record_delimiter: 'windows' }) +
-    stringify(
-      actions.map((action) => COLUMNS.map((column) => csvCell(action[column]))),
-      { record_delimiter: 'windows', quoted: true, quoted_empty: true },
-    ),
-};

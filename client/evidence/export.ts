@@ -11,10 +11,11 @@ import {
   type Named,
   type RecordOf,
 } from '../../domain/evidence/format.js';
+import type { KeyRotation } from '../../domain/evidence/keys.js';
 import { hashOf } from '../../domain/base/hash.js';
 import { iso } from '../../domain/base/time.js';
-import { ownKey, readInstallation } from '../../home/installation.js';
-import { sign } from '../../home/signatures.js';
+import { ownKey } from '../../home/installation.js';
+import { sign, type SigningKey } from '../../home/signatures.js';
 import type { Content } from '../../store/content.js';
 import { openJournal, walkJournal, type Journal } from './journal.js';
 import { noRequirement, type Backend } from '../temporal/session.js';
@@ -82,17 +83,33 @@ async function* recordsOf(journal: Journal, requirement: string): AsyncIterable<
   }
 }
 
+/** The engine's key in this home, with the rotations that lead to it. */
+export async function exportingKey({
+  home,
+  control,
+}: Backend): Promise<{ key: SigningKey; installation: string; rotations: KeyRotation[] }> {
+  const key = ownKey(home, 'engine');
+  const { installation, rotations } = await control.read();
+  return {
+    key,
+    installation,
+    rotations: rotations.slice(0, rotations.findIndex(({ body }) => body.to === key.publicKey) + 1),
+  };
+}
+
 /** All the evidence of a requirement. The engine's key signs its end, which also covers what the chain had not sealed. */
-export async function* exportEvidence(backend: Backend, requirement: string): AsyncIterable<EvidenceLine> {
+export async function* exportEvidence(
+  backend: Backend,
+  requirement: string,
+  { mayBeEmpty = false } = {},
+): AsyncIterable<EvidenceLine> {
   const journal = await openJournal(backend, requirement);
   const at = iso(Date.now());
-  const key = ownKey(backend.home, 'engine');
-  const { id: installation, rotations: all = [] } = readInstallation(backend.home);
-  const rotations = all.slice(0, all.findIndex(({ body }) => body.to === key.publicKey) + 1);
+  const { key, installation, rotations } = await exportingKey(backend);
   const numbering = new Numbering();
   yield numbering.line({ type: 'evidence', version: 1, installation, requirement, key: key.publicKey, rotations });
   for await (const record of recordsOf(journal, requirement)) yield numbering.line(record);
-  if (numbering.count === 1) throw noRequirement(requirement);
+  if (numbering.count === 1 && !mayBeEmpty) throw noRequirement(requirement);
   const { source } = journal;
   const statement: ExportStatement = { type: 'export', version: 1, requirement, digest: numbering.digest, source, at };
   yield numbering.line({ type: 'end', statement: sign(statement, key) });

@@ -4,12 +4,15 @@ import { realpath, rename, rm, stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { z } from 'zod';
+import type { Span } from './period.js';
 import type { Trust } from '../../domain/evidence/keys.js';
 import { Verifier, type Verification } from '../../domain/evidence/verify.js';
 import type { Source } from '../../domain/evidence/format.js';
+import { isPeriod, PeriodVerifier, type Period } from '../../domain/evidence/period.js';
 import { codeOf, CountersignError, messageOf } from '../../domain/base/fault.js';
 import { Id, PublicKey } from '../../domain/base/names.js';
 import { validate } from '../../domain/base/validate.js';
+import { iso } from '../../domain/base/time.js';
 import { parseJson, readText } from '../../home/files.js';
 import { readInstallation } from '../../home/installation.js';
 import { publicJwk, signedBy } from '../../home/signatures.js';
@@ -36,19 +39,51 @@ async function destinationOf(file: string): Promise<string> {
   return existing ? realpath(file) : file;
 }
 
-/** Writes a requirement's evidence. The file appears only once it is whole, and only its owner may read it. */
 export async function writeEvidence(backend: Backend, requirement: string, file: string): Promise<Exported> {
   validate(Id, requirement, 'the requirement');
   const { exportEvidence } = await import('./export.js');
   const exported: Exported = { requirement, file, source: 'unreachable', entries: 0, lines: 0 };
+  await writeRecords(file, exportEvidence(backend, requirement), (record) => {
+    exported.lines += 1;
+    if (record.type === 'entry') exported.entries += 1;
+    if (record.type === 'end') exported.source = record.statement.body.source;
+  });
+  return exported;
+}
+
+export interface ExportedPeriod extends Span {
+  file: string;
+  requirements: number;
+  entries: number;
+}
+
+/** A period ends now at the latest: nothing can be said of what is yet to come. */
+export async function writePeriod(backend: Backend, given: Partial<Span>, file: string): Promise<ExportedPeriod> {
+  const now = iso(Date.now());
+  const span = { since: given.since ?? iso(0), until: given.until && given.until < now ? given.until : now };
+  if (span.since >= span.until)
+    throw new CountersignError(
+      'invalid_input',
+      `the period from ${span.since} to ${span.until} is empty`,
+      'Give an earlier --since.',
+    );
+  const { exportPeriod } = await import('./period.js');
+  const exported: ExportedPeriod = { file, ...span, requirements: 0, entries: 0 };
+  await writeRecords(file, exportPeriod(backend, span), ({ type }) => {
+    if (type === 'entry') exported.entries += 1;
+    if (type === 'end') exported.requirements += 1;
+  });
+  return exported;
+}
+
+/** The file appears only once it is whole, and only its owner may read it. */
+async function writeRecords<R>(file: string, records: AsyncIterable<R>, count: (record: R) => void): Promise<void> {
+  // JSON may leave these bare, and some readers break lines at them.
+  const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
   async function* text(): AsyncIterable<string> {
-    for await (const line of exportEvidence(backend, requirement)) {
-      exported.lines += 1;
-      if (line.type === 'entry') exported.entries += 1;
-      if (line.type === 'end') exported.source = line.statement.body.source;
-      // JSON may leave these bare, and some readers break lines at them.
-      const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-      yield `${JSON.stringify(line).replace(/[\u0085\u2028\u2029]/g, escape)}\n`;
+    for await (const record of records) {
+      count(record);
+      yield `${JSON.stringify(record).replace(/[\u0085\u2028\u2029]/g, escape)}\n`;
     }
   }
   const destination = await destinationOf(file);
@@ -56,7 +91,6 @@ export async function writeEvidence(backend: Backend, requirement: string, file:
   try {
     await pipeline(text, createWriteStream(draft, { mode: 0o600, flush: true }));
     await rename(draft, destination);
-    return exported;
   } catch (error) {
     throw error instanceof CountersignError || !codeOf(error) ? error : fileFault('write', file, error);
   } finally {
@@ -91,11 +125,16 @@ export async function verifyEvidence(
   path: string,
   trust: Trust,
   onProgress?: (progress: { bytes: number; entries: number }) => void,
-): Promise<Verification> {
-  const verifier = new Verifier(trust, signedBy);
+): Promise<Verification & { period?: Period }> {
+  let verifier: Verifier | PeriodVerifier = new Verifier(trust, signedBy);
+  let begun = false;
   let bytes = 0;
   const lines = linesOf(path, (count) => onProgress?.({ bytes: (bytes += count), entries: verifier.counts.entries }));
-  for await (const line of lines) verifier.take(line);
+  for await (const line of lines) {
+    if (!begun && isPeriod(line)) verifier = new PeriodVerifier(trust, signedBy);
+    begun ||= line.trim() !== '';
+    verifier.take(line);
+  }
   return verifier.finish();
 }
 

@@ -6,6 +6,7 @@ import { codeOf, CountersignError, errorOf, faultCodes, messageOf } from '../../
 import { isObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
 import { quote } from '../../domain/base/text.js';
+import { nameSilent, warn } from '../temporal/silent.js';
 import { pathInputs, pathOf } from './routes.js';
 import { verbs, type Checked, type Output, type VerbName } from '../verbs/verbs.js';
 
@@ -61,7 +62,7 @@ export class GatewayLine {
 
   /** `ifLost` says what to do when the call may have arrived and no answer did. */
   async call<V extends VerbName>(verb: V, input: Checked<V>, ifLost: string): Promise<Output<V>> {
-    const { status, body } = await this.exchange(verb, input).catch((error: unknown) => {
+    const { status, body, headers } = await this.exchange(verb, input).catch((error: unknown) => {
       const why = messageOf(error) || String(codeOf(error));
       if (!NEVER_CONNECTED.includes(codeOf(error))) {
         throw new CountersignError('unavailable', `no answer came from the gateway at ${this.base}: ${why}`, ifLost);
@@ -70,6 +71,9 @@ export class GatewayLine {
       throw new CountersignError('unavailable', `cannot reach the gateway at ${this.base}: ${why}`, help);
     });
     const answer = parse(body);
+    const { 'countersign-silent': silent, 'countersign-warning': warning } = headers;
+    if (typeof silent === 'string') nameSilent(silent.split(','));
+    if (typeof warning === 'string') warn(decodeURIComponent(warning));
     if (status === 200 && typeof answer === 'object' && answer !== null) return answer as Output<V>;
     const problem = isObject(answer) ? answer : {};
     const code = faultCodes.find((known) => known === problem.code);
@@ -82,7 +86,10 @@ export class GatewayLine {
     this.agent.destroy();
   }
 
-  private exchange(verb: VerbName, input: Record<string, unknown>): Promise<{ status?: number; body: string }> {
+  private exchange(
+    verb: VerbName,
+    input: Record<string, unknown>,
+  ): Promise<{ status?: number; body: string; headers: http.IncomingHttpHeaders }> {
     const { path, body } = encode(verb, input);
     const waitMs = (typeof input.wait === 'string' && durationMs(input.wait)) || 0;
     const options = {
@@ -96,7 +103,10 @@ export class GatewayLine {
         this.base + path,
         options,
         (response) =>
-          void text(response).then((answer) => resolve({ status: response.statusCode, body: answer }), reject),
+          void text(response).then(
+            (answer) => resolve({ status: response.statusCode, body: answer, headers: response.headers }),
+            reject,
+          ),
       );
       request.on('error', reject).on('timeout', () => request.destroy(new Error('it timed out')));
       request.end(body);

@@ -3,10 +3,11 @@ import { CountersignError, errorOf, faultOf } from '../../domain/base/fault.js';
 import { newId } from '../../domain/base/ids.js';
 import { parseRef } from '../../domain/base/refs.js';
 import type { ActionView, Delivered, GrantView } from '../../domain/views/views.js';
-import { localKey } from '../../home/principals.js';
+import { localKey } from '../../home/keys.js';
 import { perChain } from '../verbs/proposals.js';
 import type { Transport } from '../client.js';
 import { timeOf } from '../verbs/inputs.js';
+import { Backend } from '../temporal/backend.js';
 import { GatewayLine } from './connection.js';
 import { checkSubject } from './subject-check.js';
 import { localSigner, signCommand } from '../signer.js';
@@ -50,8 +51,9 @@ function unreadable(what: string): CountersignError {
 
 /** The decisions, signed with the key in this home and passed on. */
 function signing(line: GatewayLine, home: string, as: string): Overrides {
+  const { control } = new Backend(home);
   const submit = async (requirement: string, intent: Intent, { wait = '0', until = 'person' }: Waiting = {}) => {
-    const command = await signCommand(home, localSigner(home, as), requirement, intent);
+    const command = await signCommand(control, localSigner(control, as), requirement, intent);
     return line.call('submit', { command, wait, until }, LOOK_FIRST);
   };
   const decide = async (ref: string, intent: Intent, waiting?: Waiting): Promise<ActionView | Delivered> => {

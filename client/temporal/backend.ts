@@ -1,17 +1,30 @@
-import { readInstallation } from '../../home/installation.js';
+import { requireHome } from '../../home/installation.js';
+import { configOf } from '../../home/config.js';
 import { Ledger } from '../../store/ledger.js';
 import { openStore } from '../../store/open.js';
+import { ControlLog } from '../../home/control/log.js';
+import type { Config } from '../../domain/config/config.js';
+import type { ActionIndex } from '../../store/index/action-index.js';
 import type { Chains } from './chains.js';
 import type { Signer } from '../signer.js';
 
 /** An installation's store and Temporal, each opened on first use: a command that needs neither starts quickly. */
 export class Backend {
-  private opened: { ledger?: Promise<Ledger>; chains?: Promise<Chains> } = {};
+  private opened: { ledger?: Promise<Ledger>; chains?: Promise<Chains>; index?: Promise<ActionIndex> } = {};
+
+  readonly control: ControlLog;
 
   constructor(
     readonly home: string,
-    private readonly env: NodeJS.ProcessEnv = process.env,
-  ) {}
+    readonly env: NodeJS.ProcessEnv = process.env,
+  ) {
+    this.control = new ControlLog(home, () => this.ledger());
+  }
+
+  /** The configuration that holds, as of the last reading of the control log. */
+  get config(): Config {
+    return configOf(this.home, this.control.latest);
+  }
 
   ledger(): Promise<Ledger> {
     return this.once('ledger', async () => new Ledger(await openStore(this.home, this.env)));
@@ -21,20 +34,30 @@ export class Backend {
     return this.once('chains', async () => (await import('./chains.js')).Chains.open(this.home, this.env));
   }
 
+  index(): Promise<ActionIndex> {
+    return this.once('index', async () =>
+      (await import('../../home/action-index.js')).openIndex(this.control, await this.ledger(), this.env),
+    );
+  }
+
   async close(): Promise<void> {
-    const { ledger, chains } = this.opened;
+    const { ledger, chains, index } = this.opened;
     this.opened = {};
-    await Promise.allSettled([ledger?.then(({ store }) => store.close()), chains?.then((open) => open.close())]);
+    await Promise.allSettled([
+      ledger?.then(({ store }) => store.close()),
+      chains?.then((open) => open.close()),
+      index?.then(({ database }) => database.close()),
+    ]);
   }
 
   /** A failure to open is not kept, so a client made before `up` works once `up` runs. */
-  private once<K extends 'ledger' | 'chains'>(
+  private once<K extends keyof Backend['opened']>(
     part: K,
     open: () => NonNullable<Backend['opened'][K]>,
   ): NonNullable<Backend['opened'][K]> {
     const known = this.opened[part];
     if (known) return known;
-    readInstallation(this.home);
+    requireHome(this.home);
     const opening = open();
     this.opened[part] = opening;
     opening.catch(() => delete this.opened[part]);

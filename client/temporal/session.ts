@@ -21,7 +21,7 @@ export async function signIn(
       'Shorten it, or split it.',
     );
   }
-  return signCommand(backend.home, signer, requirement, intent);
+  return signCommand(backend.control, signer, requirement, intent);
 }
 
 /** Sends a signed update, and throws if it was refused. Gives nothing if the chain's workflow has ended. */

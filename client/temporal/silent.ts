@@ -6,17 +6,34 @@ import type { Chains, Reading } from './chains.js';
 
 // A list across requirements gives what it can when a chain does not answer, and names that chain.
 
-const listeners = new AsyncLocalStorage<Set<string>>();
+const listeners = new AsyncLocalStorage<{ silent: Set<string>; warnings: string[] }>();
 
 export function silenceText(ids: string[]): string {
   return `No answer came from ${ids.join(', ')}, so this list may lack rows. See why with: countersign requirement show ${ids[0]}`;
 }
 
-/** Makes a call, and gives the requirements that its lists had no answer from. Outside it, they are a process warning. */
-export async function hearingSilence<T>(call: () => Promise<T>): Promise<{ value: T; silent: string[] }> {
-  const silent = new Set<string>();
-  const value = await listeners.run(silent, call);
-  return { value, silent: [...silent].sort() };
+/**
+ * Makes a call, and gives the requirements that its lists had no answer from, and any other doubt about them. Outside
+ * it, those are process warnings.
+ */
+export async function hearingSilence<T>(
+  call: () => Promise<T>,
+): Promise<{ value: T; silent: string[]; warnings: string[] }> {
+  const heard = { silent: new Set<string>(), warnings: [] };
+  const value = await listeners.run(heard, call);
+  return { value, silent: [...heard.silent].sort(), warnings: heard.warnings };
+}
+
+export function nameSilent(ids: string[]): void {
+  const listener = listeners.getStore();
+  if (listener) for (const id of ids) listener.silent.add(id);
+  else if (ids.length > 0) process.emitWarning(silenceText(ids), { type: 'CountersignWarning', code: 'silent_chain' });
+}
+
+export function warn(text: string): void {
+  const listener = listeners.getStore();
+  if (listener) listener.warnings.push(text);
+  else process.emitWarning(text, { type: 'CountersignWarning', code: 'doubtful_list' });
 }
 
 /** Reads the chains of one list. */
@@ -52,9 +69,7 @@ export class ListReader {
       const help = 'Check that "countersign up" or "countersign worker" is running, and see its log.';
       throw new CountersignError('unavailable', `no worker answered in time for ${silent.join(', ')}`, help);
     }
-    const listener = listeners.getStore();
-    if (listener) for (const id of silent) listener.add(id);
-    else process.emitWarning(silenceText(silent), { type: 'CountersignWarning', code: 'silent_chain' });
+    nameSilent(silent);
     return rows;
   }
 }

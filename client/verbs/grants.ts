@@ -7,10 +7,10 @@ import { iso } from '../../domain/base/time.js';
 import { GrantTerms, type Command, type Signed } from '../../domain/chain/commands.js';
 import type { Answer } from '../../domain/chain/protocol.js';
 import type { Grant } from '../../domain/chain/records.js';
-import { GrantView, grantView } from '../../domain/views/views.js';
-import { findPrincipal } from '../../home/principals.js';
+import { grantView, GrantView } from '../../domain/views/views.js';
 import { signedBy } from '../../home/signatures.js';
 import { noRequirement, send, type Backend, type Session } from '../temporal/session.js';
+import { findPrincipal } from '../../domain/control/principals.js';
 import { task, timeOf, When } from './inputs.js';
 import { asItIs, byInput } from './read-rules.js';
 import { verb } from './verb.js';
@@ -33,15 +33,14 @@ export function grantViews(backend: Backend, requirement: NonNullable<Answer['re
 
 /** A recheck counts a grant only while the key that signed it stands, and its giver may approve. */
 async function whyVoid(backend: Backend, { by, command }: Grant): Promise<string | undefined> {
-  const { home } = backend;
-  const giver = findPrincipal(home, by);
+  const giver = findPrincipal(await backend.control.read(), by);
   if (!giver) return undefined;
-  if (giver.revokedAt) return `${by} has been revoked`;
-  const ended = giver.keys.filter(({ revokedAt }) => revokedAt).map(({ key }) => key);
+  if (giver.revoked) return `${by} has been revoked`;
+  const ended = giver.keys.filter(({ revoked }) => revoked).map(({ key }) => key);
   if (ended.length > 0 && signedBy(await (await backend.ledger()).content.get<Signed<Command>>(command), ended)) {
     return `the browser or key with which ${by} gave it is signed out`;
   }
-  const { roles } = (await import('../../home/config.js')).readConfig(home);
+  const { roles } = backend.config;
   return roles[giver.role]?.can.includes('approve') ? undefined : `the role of ${by} may not approve`;
 }
 

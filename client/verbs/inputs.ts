@@ -62,6 +62,7 @@ export const Request = z.strictObject({
   args: JsonMap.default({}),
   key: Id.optional().describe('Names the action: the same key never starts a second one. Random when left out.'),
   join: z.boolean().optional().describe('With no key: join an identical call that is unfinished or just ended.'),
+  session: Id.optional().describe("Names the agent's session, by which its actions can be listed."),
 });
 
 export const criteria = listOf(CriterionReport).default([]);

@@ -6,11 +6,12 @@ import { Time } from '../../domain/base/names.js';
 import { requirementOf } from '../../domain/base/refs.js';
 import type { Memo, TaskStanding } from '../../domain/chain/protocol.js';
 import { MANY_ASSIGNEES } from '../../domain/views/search-attributes.js';
-import { ActionView, actionView, TaskView, taskView } from '../../domain/views/views.js';
-import { standingOf } from '../../home/principals.js';
+import { actionView, ActionView, taskView, TaskView } from '../../domain/views/views.js';
 import type { Session } from '../temporal/session.js';
 import { ListReader } from '../temporal/silent.js';
 import { deadlineOf } from '../temporal/watch.js';
+import type { ControlState } from '../../domain/control/state.js';
+import { findPrincipal } from '../../domain/control/principals.js';
 import { limit, wait } from './inputs.js';
 import { byAnswer } from './read-rules.js';
 import { verb } from './verb.js';
@@ -72,10 +73,14 @@ export async function listRequirements(
 }
 
 /** Every action under a delegation needs the delegator's tools, and a chain does not know who has been revoked. */
-function hasRevokedDelegator(home: string, { delegated, owner, parent }: TaskStanding, all: TaskStanding[]): boolean {
-  if (delegated && standingOf(home, owner).state === 'revoked') return true;
+function hasRevokedDelegator(
+  control: ControlState,
+  { delegated, owner, parent }: TaskStanding,
+  all: TaskStanding[],
+): boolean {
+  if (delegated && findPrincipal(control, owner)?.revoked) return true;
   const above = all.find(({ id }) => id === parent);
-  return above !== undefined && hasRevokedDelegator(home, above, all);
+  return above !== undefined && hasRevokedDelegator(control, above, all);
 }
 
 export const listVerbs = {
@@ -105,13 +110,13 @@ export const listVerbs = {
       const { name } = await signer(['act']);
       const chains = await backend.chains();
       for (;;) {
-        const reader = new ListReader(chains);
+        const [reader, control] = [new ListReader(chains), await backend.control.read()];
         const parts = await across(
           await chains.list(`${RUNNING} AND CountersignReady IN ('${name}', '${MANY_ASSIGNEES}')`),
           async (id) => {
             const { tasks = [], actions = [] } = (await reader.read(id, { tasks: 'all', actions: 'unresolved' })) ?? {};
             return tasks
-              .filter((task) => task.assignee === name && !hasRevokedDelegator(backend.home, task, tasks))
+              .filter((task) => task.assignee === name && !hasRevokedDelegator(control, task, tasks))
               .map((task) => taskView(id, task, actions))
               .filter(({ ready }) => ready);
           },

@@ -1,44 +1,45 @@
 import { z } from 'zod';
 import { CountersignError } from '../../domain/base/fault.js';
-import { Id } from '../../domain/base/names.js';
-import { iso } from '../../domain/base/time.js';
+import { Id, Text } from '../../domain/base/names.js';
 import type { Pauses } from '../../domain/chain/pause.js';
-import type { Capability } from '../../domain/policy/policy.js';
-import { principalNamed } from '../../home/principals.js';
-import type { Pause } from '../../store/ledger.js';
+import { capabilitiesOf } from '../../home/config.js';
 import type { Session } from '../temporal/session.js';
+import { machineKey, type Author } from '../../home/control/writing.js';
+import { MAY_PAUSE, requirePauser } from '../../domain/control/pauses.js';
+import type { ChangeOf } from '../../domain/control/entry.js';
+import { principalNamed } from '../../domain/control/principals.js';
+import type { Pause } from '../../domain/control/state.js';
 import { across, needing } from './lists.js';
 import { asItIs } from './read-rules.js';
 import { verb } from './verb.js';
 
-// A pause lives in the store, where every worker's next recheck finds it; it needs no worker and no Temporal.
+// A pause lives in the control log, where every worker's next recheck finds it; it needs no worker and no Temporal.
 
-const MAY_PAUSE: Capability[] = ['approve', 'settle', 'retry'];
-
-/** Who pauses. Whoever has the home could write the record anyway, so a brake does not fail for want of a name. */
-async function pauser({ backend: { home }, signer }: Session): Promise<string> {
+/** Who pauses. Whoever has the engine's key could write the entry anyway, so a brake does not fail for want of a name. */
+async function pauser({ backend, signer }: Session): Promise<Partial<Author>> {
   const signatory = await signer(MAY_PAUSE).catch((error: unknown) => {
     if (error instanceof CountersignError && error.code === 'invalid_input') return undefined;
     throw error;
   });
-  if (!signatory) return 'an operator';
-  const { name, role, revokedAt } = principalNamed(home, signatory.name);
-  const { roles } = (await import('../../home/config.js')).readConfig(home);
-  if (!revokedAt && Object.hasOwn(roles, role) && roles[role]?.can.some((can) => MAY_PAUSE.includes(can))) return name;
-  throw new CountersignError('forbidden', `${name} may not pause or resume`, 'A manager or an operator can.');
+  if (!signatory) return { by: 'an operator' };
+  const state = await backend.control.read();
+  requirePauser({ ...state, can: capabilitiesOf(backend.config) }, signatory.name);
+  return { by: signatory.name, key: machineKey(backend.home, state) ?? signatory.key };
 }
 
-async function change(session: Session, next: (before: Pauses) => Pauses): Promise<Pauses> {
-  const by = await pauser(session);
-  const ledger = await session.backend.ledger();
-  const { all, principals } = await ledger.changePause((before): Pause => ({
-    ...next(before ?? { all: false, principals: [] }),
-    type: 'pause',
-    version: 1,
-    by,
-    at: iso(Date.now()),
-  }));
-  return { all, principals };
+function summaryOf(pauses: Pause[]): Pauses {
+  const principals = pauses.flatMap(({ principal }) => principal ?? []);
+  return { all: principals.length < pauses.length, principals };
+}
+
+/** Gives the pauses just before and just after the change. */
+async function change(session: Session, wanted: ChangeOf<'pause' | 'resume'>): Promise<[Pause[], Pause[]]> {
+  let before: Pause[] = [];
+  const after = await session.backend.control.append(
+    (state) => ((before = state.pauses), [wanted]),
+    await pauser(session),
+  );
+  return [before, after.pauses];
 }
 
 const Paused = z.object({ all: z.boolean(), principals: z.array(z.string()) });
@@ -48,17 +49,13 @@ export const pauseVerbs = {
   pause: verb({
     route: 'POST /pause',
     summary: 'Hold new tries.',
-    input: { principal: Id.optional() },
+    input: { principal: Id.optional(), reason: Text.optional() },
     output: Paused,
     scope: 'oversee',
     read: asItIs,
-    async run(session, { principal }) {
-      if (principal !== undefined) principalNamed(session.backend.home, principal);
-      return change(session, ({ all, principals }) =>
-        principal === undefined
-          ? { all: true, principals }
-          : { all, principals: [...new Set([...principals, principal])] },
-      );
+    async run(session, input) {
+      if (input.principal !== undefined) principalNamed(await session.backend.control.read(), input.principal);
+      return summaryOf((await change(session, { kind: 'pause', ...input }))[1]);
     },
   }),
 
@@ -70,23 +67,16 @@ export const pauseVerbs = {
     output: Paused.extend({ lifted: Paused.describe('The pauses that this call lifted.') }),
     scope: 'oversee',
     read: asItIs,
-    async run(session, { principal, general }) {
-      const every = principal === undefined && !general;
-      let lifted: Pauses = { all: false, principals: [] };
-      const paused = await change(session, ({ all, principals }) => {
-        lifted = {
-          all: all && (every || !!general),
-          principals: principals.filter((name) => every || name === principal),
-        };
-        return { all: all && !lifted.all, principals: principals.filter((name) => !lifted.principals.includes(name)) };
-      });
+    async run(session, input) {
+      const [before, after] = await change(session, { kind: 'resume', ...input });
+      const lifted = before.filter(({ principal }) => !after.some((pause) => pause.principal === principal));
       try {
         const chains = await session.backend.chains();
         await across(await chains.list(needing('blocked')), (id) => chains.hint(id, {}));
       } catch {
         // The hints only save time: each chain looks again by itself within half a minute.
       }
-      return { ...paused, lifted };
+      return { ...summaryOf(after), lifted: summaryOf(lifted) };
     },
   }),
 };

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import type { z } from 'zod';
 import { CountersignError, faultOf, MAY_STILL_APPLY, type Fault } from '../../domain/base/fault.js';
 import { hashOf } from '../../domain/base/hash.js';
 import { newId } from '../../domain/base/ids.js';
@@ -10,11 +10,11 @@ import type { Proposal } from '../../domain/chain/commands.js';
 import type { Action } from '../../domain/chain/records.js';
 import { builtIn } from '../../domain/policy/hard-facts.js';
 import { checkRequestSize, normalizeAs, toolNamed } from '../../domain/tools/request.js';
-import { ActionView } from '../../domain/views/views.js';
+import type { ActionView } from '../../domain/views/views.js';
 import { gather, present, readActions, waitFor, type Found, type Wait } from '../temporal/reading.js';
 import { endedFault, sendSigned, signIn, type Session } from '../temporal/session.js';
-import { Request } from './inputs.js';
-import { Refusal } from './outputs.js';
+import type { Request } from './inputs.js';
+import type { Refusal } from './outputs.js';
 
 // Sending requests to their chains, in batches.
 
@@ -49,7 +49,7 @@ export async function perChain<T extends { ref: string }, R>(
 
 async function proposalOf(
   { backend }: Session,
-  { task, tool, target, args, key, join, runBy }: Asking,
+  { task, tool, target, args, key, join, runBy, session }: Asking,
 ): Promise<Proposal> {
   toolNamed(tool);
   checkRequestSize({ tool, target, args });
@@ -63,6 +63,7 @@ async function proposalOf(
     ...held,
     join: (join && !key) || undefined,
     runBy,
+    session,
   };
 }
 

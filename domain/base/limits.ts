@@ -92,6 +92,18 @@ export const limits = {
   controlReadsAtOnce: 32,
   workerReportMs: 2 * SECOND,
 
+  // The register and the index.
+  registerNotes: 500,
+  indexPollMs: SECOND,
+  indexSweepMs: 30 * SECOND,
+  indexBatchRows: 500,
+  /** How many actions a list that may not write will work out for itself. */
+  indexLagRows: 20_000,
+  indexedValueBytes: 64 * KIB,
+  tailAnswerMs: 3 * SECOND,
+  whereMs: 5 * SECOND,
+  listBytes: 256 * MIB,
+
   // What executors read and keep.
   responseBytes: MIB,
   diffBytes: 4 * MIB,

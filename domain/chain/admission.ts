@@ -47,8 +47,6 @@ export const EDITION = 2;
 /** A command that did not verify. Only `fault` is more than the sender's word. */
 export interface Rejected {
   rejected: { id?: string; name: string; claimedBy?: string; refs: string[]; fault: Fault };
-  /** Its signer, if all that is wrong is that their principal file cannot be read. */
-  unread?: string;
 }
 
 export type Admission = Admitted | Rejected;

@@ -52,6 +52,7 @@ const Proposal = z.strictObject({
   argsAt: Hash.optional().describe('Large arguments are in the store, under this hash.'),
   join: z.boolean().optional().describe('Join an identical recent call instead of using the key.'),
   runBy: z.literal('caller').optional(),
+  session: Id.optional(),
 });
 export type Proposal = z.infer<typeof Proposal>;
 

@@ -118,6 +118,7 @@ export const Receipt = z.object({
   installation: z.string(),
   store: z.string(),
   epoch: z.int(),
+  control: z.int().optional().describe('How far the control log had been read.'),
   ref: z.string(),
   try: z.int(),
   actor: z.string(),

@@ -17,6 +17,8 @@ export type Taken = { as: 'junk' } | { as: 'void'; entry: Entry; fault: Fault } 
 const SignedEntry = signed(EntryBody);
 const SIGNERS = { engine: "the engine's present key", gateway: "the gateway's key", principal: "a principal's key" };
 
+const TIGHTENING: Change['kind'][] = ['principal.role', 'pause', 'browser.pause', 'config.push'];
+
 export function holderOf(state: ControlState, key: string, by: string): Holder | undefined {
   if (key === state.engineKeys.at(-1)) return 'engine';
   if (key === state.gatewayKey) return 'gateway';
@@ -47,6 +49,7 @@ function apply(state: ControlState, body: Entry['body'], changes: Change[], sign
       throw new CountersignError('forbidden', message, 'Run this on a machine that has it.');
     }
     kind.decide(change, context)();
+    if (kind.withdraws ?? TIGHTENING.includes(change.kind)) draft.tightened = body.position;
   }
   Object.assign(state, draft);
 }

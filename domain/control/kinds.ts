@@ -5,7 +5,7 @@ import type { SignedBy } from '../evidence/format.js';
 import type { KeyRotation } from '../evidence/keys.js';
 import type { Change, ChangeOf } from './entry.js';
 import { pausesAfter, requirePauser } from './pauses.js';
-import { activePrincipal, findPrincipal, principalNamed, standingKeys } from './principals.js';
+import { activePrincipal, findPrincipal, standingKeys } from './principals.js';
 import type { ControlState, Moment } from './state.js';
 
 /** Whose key signed an entry: the engine's present one, the gateway's, or the own key of the principal in `by`. */
@@ -55,7 +55,6 @@ const EITHER: Holder[] = ['engine', 'gateway'];
 
 function pausing(change: ChangeOf<'pause' | 'resume'>, { state, moment, by, holder }: Context): () => void {
   if (holder !== 'engine') requirePauser(state, by);
-  if (change.kind === 'pause' && change.principal !== undefined) principalNamed(state, change.principal);
   return () => (state.pauses = pausesAfter(state.pauses, change, by, moment.at));
 }
 

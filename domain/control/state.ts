@@ -70,6 +70,8 @@ export interface ControlState {
   log: string;
   /** The last slot that was read, which may hold junk. */
   position: number;
+  /** The last entry that may have taken a right away. A receipt from before it sends nothing. */
+  tightened: number;
   /** The last entry. */
   head: { position: number; hash: string } | null;
   /** Every key that the engine has had, the present one last. */
@@ -89,7 +91,7 @@ export interface ControlState {
 /** The state before a log's first entry. */
 export function emptyState(): ControlState {
   return {
-    ...{ installation: '', log: '', position: 0, head: null },
+    ...{ installation: '', log: '', position: 0, tightened: 0, head: null },
     ...{ engineKeys: [], rotations: [], gatewayKey: '' },
     ...{ principals: {}, tokens: {}, pauses: [], requests: [], can: {} },
   };

@@ -12,7 +12,7 @@ const LISTED_PROBLEMS = 100;
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
 
 /** JSON.parse keeps the last of two equal keys, where a person may read the first. */
-function hidesText(text: string, value: unknown): boolean {
+export function hidesText(text: string, value: unknown): boolean {
   const plain = JSON.stringify(value);
   return plain !== text && plain.match(JSON_STRING)?.length !== text.match(JSON_STRING)?.length;
 }

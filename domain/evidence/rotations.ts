@@ -2,7 +2,11 @@ import { ensure, type RecordOf, type SignedBy } from './format.js';
 import type { Trust } from './keys.js';
 
 /** The engine's keys as an export's first record tells them, oldest first, if the trusted key vouches for them. */
-export function keysOf(header: RecordOf<'evidence'>, trust: Trust, signedBy: SignedBy): string[] {
+export function keysOf(
+  header: Pick<RecordOf<'evidence'>, 'key' | 'rotations'>,
+  trust: Trust,
+  signedBy: SignedBy,
+): string[] {
   const keys = [header.rotations[0]?.body.from ?? header.key];
   for (const { body, signatures } of header.rotations) {
     const { type, from, to } = body;

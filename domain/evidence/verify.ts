@@ -1,4 +1,5 @@
 import { stateOf } from '../chain/action.js';
+import type { Event } from '../chain/events.js';
 import { Audit } from './audit.js';
 import type { Trust } from './keys.js';
 import { keysOf } from './rotations.js';
@@ -33,7 +34,7 @@ export interface Verification {
   notProven: string[];
 }
 
-const NOT_PROVEN = [
+export const NOT_PROVEN = [
   "What a receiver did. A response is what the engine heard; a settlement or a caller's report is somebody's word.",
   'That nothing was changed outside Countersign, or that no later export exists.',
   "Who held a key, or that the clocks were right. Both are the engine's word, and whoever has its key can sign anything.",
@@ -63,7 +64,6 @@ export class Verifier {
   /** The journal, and after it each branch that is open. */
   private readonly tips: Tip[] = [];
   private statement?: ExportStatement;
-  private line = 0;
   private lastLine = 0;
   private sawEnd = false;
   /** Once a record is lost or altered, what follows cannot be judged against it. */
@@ -72,7 +72,16 @@ export class Verifier {
   constructor(
     private readonly trust: Trust,
     private readonly signedBy: SignedBy,
+    /** How many lines of the file come before this export. */
+    private line = 0,
+    /** Hears of each event that has been checked. */
+    private readonly onEvent?: (event: Event) => void,
   ) {}
+
+  /** The signed hash of its records, once its end has been checked. */
+  get digest(): string | undefined {
+    return this.statement?.digest;
+  }
 
   take(text: string): void {
     this.line += 1;
@@ -190,6 +199,7 @@ export class Verifier {
     this.weigh(() => {
       tip.audit.take(event);
       ensure(same(provenanceOf(event), { by, verified }), `its event was not supplied as it says, by ${by}`);
+      this.onEvent?.(event);
     });
   }
 
@@ -226,6 +236,6 @@ const COUNTED: Record<string, keyof Verification['counts'] | undefined> = {
   'try.dispatched': 'dispatches',
 };
 
-function reasonOf(error: unknown): string {
+export function reasonOf(error: unknown): string {
   return error instanceof Contradiction ? error.message : `this record is malformed: ${messageOf(error)}`;
 }

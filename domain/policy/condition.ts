@@ -21,19 +21,25 @@ export const conditionVariables = {
   facts: 'map',
 } as const;
 
-const environment = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true });
-for (const [name, type] of Object.entries(conditionVariables)) environment.registerVariable(name, type);
+const OPTIONS = { homogeneousAggregateLiterals: false, enableOptionalTypes: true };
 
 /** The library's `matches` backtracks and cannot be replaced, so each call of it is renamed to this function. */
 const LINEAR_MATCHES = 'matches_re2';
 let matcher = new Matcher();
-environment.registerFunction(`string.${LINEAR_MATCHES}(string): bool`, (text: string, pattern: string) => {
-  try {
-    return matcher.matches(text, pattern);
-  } catch (error) {
-    throw new EvaluationError(messageOf(error));
-  }
-});
+
+function environmentOf(variables: Record<string, string>): Environment {
+  const made = new Environment(OPTIONS);
+  for (const [name, type] of Object.entries(variables)) made.registerVariable(name, type);
+  return made.registerFunction(`string.${LINEAR_MATCHES}(string): bool`, (text: string, pattern: string) => {
+    try {
+      return matcher.matches(text, pattern);
+    } catch (error) {
+      throw new EvaluationError(messageOf(error));
+    }
+  });
+}
+
+const environment = environmentOf(conditionVariables);
 
 /** A resource's condition judges an answer, so it can also read `result`. */
 const dialects = {
@@ -45,15 +51,18 @@ const dialects = {
 };
 type Owner = keyof typeof dialects;
 
+function nodesIn(part: unknown): ASTNode[] {
+  if (Array.isArray(part)) return part.flatMap(nodesIn);
+  return isObject(part) && 'op' in part ? [part as unknown as ASTNode, ...nodesIn(part.args)] : [];
+}
+
 /** The receiver and the pattern of each call of `matches` in a syntax tree. */
-function matchesIn(part: unknown): { text: ASTNode; pattern: ASTNode }[] {
-  if (Array.isArray(part)) return part.flatMap(matchesIn);
-  if (!isObject(part) || !('op' in part)) return [];
-  const node = part as unknown as ASTNode;
-  const within = matchesIn(node.args);
-  if (node.op !== 'rcall') return within;
-  const [name, text, [pattern]] = node.args;
-  return name === 'matches' && pattern ? [{ text, pattern }, ...within] : within;
+function matchesIn(tree: ASTNode): { text: ASTNode; pattern: ASTNode }[] {
+  return nodesIn(tree).flatMap((node) => {
+    if (node.op !== 'rcall') return [];
+    const [name, text, [pattern]] = node.args;
+    return name === 'matches' && pattern ? { text, pattern } : [];
+  });
 }
 
 function withLinearMatches(condition: string): string {
@@ -76,7 +85,7 @@ function compile(condition: string, owner: Owner = 'rule', patterns: Patterns = 
   return program;
 }
 
-function summaryOf(error: unknown): string {
+export function summaryOf(error: unknown): string {
   return (messageOf(error).split('\n', 1)[0] ?? '').replaceAll(LINEAR_MATCHES, 'matches');
 }
 
@@ -109,13 +118,17 @@ function asCel(value: unknown): unknown {
   return isObject(value) ? new Map(Object.entries(value).map(([key, item]) => [key, asCel(item)])) : value;
 }
 
+function contextOf(variables: Record<string, unknown>): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, asCel(value)]));
+}
+
 export type Evaluator = (condition: string) => boolean | { error: string };
 
 /** Runs any number of expressions over the same variables, which are copied once, when they are first needed. */
 function runnerOver(variables: Record<string, unknown>, patterns: Patterns): (expression: string) => unknown {
   let context: Record<string, unknown> | undefined;
   return (expression) => {
-    context ??= Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, asCel(value)]));
+    context ??= contextOf(variables);
     matcher = new Matcher();
     return compile(expression, 'result' in variables ? 'resource' : 'rule', patterns)(context) as unknown;
   };
@@ -166,4 +179,28 @@ export function expressionError(expression: string, owner: Owner = 'rule'): stri
 
 export function evaluate(condition: string, variables: Record<string, unknown>): ReturnType<Evaluator> {
   return evaluatorOver(variables)(condition);
+}
+
+/** A condition over other variables than a rule's. */
+export interface Program {
+  /** The variables and the methods that it names. */
+  names: string[];
+  methods: string[];
+  run(variables: Record<string, unknown>): unknown;
+}
+
+export function compileOver(condition: string, types: Record<string, string>): Program | { problem: string } {
+  const own = environmentOf(types);
+  const { valid, type, error } = own.check(condition);
+  if (!valid) return { problem: summaryOf(error) };
+  if (type !== 'bool' && type !== 'dyn') return { problem: `it gives a ${type}, not true or false` };
+  const [nodes, program] = [nodesIn(own.parse(condition).ast), own.parse(withLinearMatches(condition))];
+  return {
+    names: nodes.flatMap((node) => (node.op === 'id' ? node.args : [])),
+    methods: nodes.flatMap((node) => (node.op === 'rcall' ? node.args[0] : [])),
+    run(variables) {
+      matcher = new Matcher();
+      return program(contextOf(variables)) as unknown;
+    },
+  };
 }

@@ -4,10 +4,10 @@ import { keyId } from '../../domain/evidence/keys.js';
 import { limits } from '../../domain/base/limits.js';
 import { Id, Time } from '../../domain/base/names.js';
 import { overseerCan } from '../../home/enrolment.js';
-import { readInstallation } from '../../home/installation.js';
-import { findPrincipal } from '../../home/principals.js';
 import { signedBy } from '../../home/signatures.js';
 import { Problem } from '../problem.js';
+import type { Backend } from '../../client/temporal/backend.js';
+import { findPrincipal, standingKeys } from '../../domain/control/principals.js';
 import type { Pass, Viewer } from './shapes.js';
 
 const SignedPass = signed(
@@ -34,14 +34,14 @@ function parse(header = ''): z.infer<typeof SignedPass> {
   }
 }
 
-/** Who signed the pass for this call. It is checked against the home each time, so a revocation holds at once. */
-export function viewerOf(home: string, call: string, header: string | undefined): Viewer {
+/** Who signed the pass for this call. It is checked against the control log each time, so a revocation holds at once. */
+export function viewerOf(backend: Backend, call: string, header: string | undefined): Viewer {
   const pass = parse(header);
   const { by, installation, at } = pass.body;
-  const principal = findPrincipal(home, by);
-  const standing = principal?.keys.flatMap(({ key, kind, revokedAt }) => (kind === 'browser' && !revokedAt ? key : []));
-  const key = signedBy(pass, standing ?? []);
-  if (!key || !principal || principal.revokedAt || installation !== readInstallation(home).id) {
+  const control = backend.control.latest;
+  const principal = findPrincipal(control, by);
+  const key = signedBy(pass, standingKeys(principal, 'browser'));
+  if (!key || !principal || installation !== control.installation) {
     throw notSignedIn("this browser's key is unknown here, or was revoked");
   }
   if (pass.body.call !== call) throw notSignedIn('the pass was signed for another call');
@@ -49,5 +49,5 @@ export function viewerOf(home: string, call: string, header: string | undefined)
     const message = `this device says that it is ${at}, which is far from the gateway's time`;
     throw new Problem(403, { code: 'forbidden', message, help: "Set the device's clock." });
   }
-  return { name: by, role: principal.role, can: overseerCan(home, principal), browser: keyId(key) };
+  return { name: by, role: principal.role, can: overseerCan(backend.config, principal), browser: keyId(key) };
 }

@@ -6,12 +6,11 @@ import { directTransport, verbsOver } from '../../client/client.js';
 import { forbid } from '../../domain/chain/admission.js';
 import { signed } from '../../domain/chain/commands.js';
 import { validate } from '../../domain/base/validate.js';
-import { Enrolment } from '../../home/browser-keys.js';
-import { enrol, signOut } from '../../home/enrolment.js';
+import { enrol, revokeBrowser } from '../../home/enrolment.js';
 import { parseJson } from '../../home/files.js';
-import { readInstallation } from '../../home/installation.js';
 import type { Gateway, Mount } from '../gateway.js';
 import { withReadAccess } from '../read-access.js';
+import { Enrolment } from '../../domain/control/entry.js';
 import { passOn } from './commands.js';
 import { viewerOf } from './pass.js';
 import { actionPage, contentOf, requirementPage, taskPage, type Visit } from './reads.js';
@@ -44,15 +43,15 @@ const strictHeaders = secureHeaders({
 
 const bodyOf = async (c: Context): Promise<unknown> => parseJson(await c.req.text(), 'the body');
 
-function visitOf({ home, backend }: Gateway, { req }: Context): Visit {
-  const viewer = viewerOf(home, `${req.method} ${req.path.slice(API.length)}`, req.header(PASS_HEADER));
+function visitOf({ backend }: Gateway, { req }: Context): Visit {
+  const viewer = viewerOf(backend, `${req.method} ${req.path.slice(API.length)}`, req.header(PASS_HEADER));
   const signer = (): never => forbid('the gateway signs nothing for the inbox', 'The browser signs.');
   const session = { backend, signer, signal: req.raw.signal };
   return { viewer, session, verbs: verbsOver(withReadAccess(directTransport(session), backend, viewer.name)) };
 }
 
 function api(gateway: Gateway): Hono {
-  const { home } = gateway;
+  const { control } = gateway.backend;
   const routes = new Hono().use(async (c, next) => {
     c.header('cache-control', 'no-store');
     await next();
@@ -70,13 +69,13 @@ function api(gateway: Gateway): Hono {
   get('/evidence/:ref{.+}', ({ verbs }, ref) => verbs.explain({ ref }));
 
   routes.post('/enrol', async (c) => {
-    enrol(home, validate(signed(Enrolment), await bodyOf(c)));
-    return c.json({ installation: readInstallation(home).id });
+    await enrol(control, validate(signed(Enrolment), await bodyOf(c)));
+    return c.json({ installation: control.latest.installation });
   });
   routes.post('/commands', async (c) => c.json(await passOn(visitOf(gateway, c), await bodyOf(c))));
-  routes.post('/sign-out', (c) => {
+  routes.post('/sign-out', async (c) => {
     const { name, browser } = visitOf(gateway, c).viewer;
-    signOut(home, name, browser);
+    await revokeBrowser(control, name, browser, name);
     return c.json({});
   });
   return routes;

@@ -1,7 +1,7 @@
 import type { HttpBindings } from '@hono/node-server';
 import { createMcpHandler, isJSONRPCRequest, type Server } from '@modelcontextprotocol/server';
 import { scopesFor } from '../../client/verbs/verbs.js';
-import { TaskRef } from '../../domain/base/names.js';
+import { Id, TaskRef } from '../../domain/base/names.js';
 import { newId } from '../../domain/base/ids.js';
 import { validate } from '../../domain/base/validate.js';
 import { authenticate, requireScopes } from '../bearer.js';
@@ -36,7 +36,13 @@ export const mountMcp: Mount = (app, gateway) => {
   app.all('/mcp/:requirement/:task', async ({ req, env }) => {
     const caller = authenticate(gateway, req.raw);
     const task = validate(TaskRef, `${req.param('requirement')}/${req.param('task')}`);
-    const toolbox = new Toolbox({ ...caller, task, upstreams, holdMs: holdOf(req.query('wait')) });
+    const toolbox = new Toolbox({
+      ...caller,
+      task,
+      upstreams,
+      holdMs: holdOf(req.query('wait')),
+      sessionId: Id.safeParse(req.header('mcp-session-id')).data,
+    });
     const body: unknown = await req.raw
       .clone()
       .json()

@@ -8,6 +8,7 @@ import {
 import pTimeout from 'p-timeout';
 import { directTransport, verbsOver, type Verbs } from '../../client/client.js';
 import type { Session } from '../../client/temporal/session.js';
+import type { Backend } from '../../client/temporal/backend.js';
 import { verbs, type Input } from '../../client/verbs/verbs.js';
 import { durationMs, DurationText } from '../../domain/base/duration.js';
 import { CountersignError, faultOf } from '../../domain/base/fault.js';
@@ -22,8 +23,7 @@ import { isRead } from '../../domain/tools/request.js';
 import { clip, quote } from '../../domain/base/text.js';
 import { suggest, validate } from '../../domain/base/validate.js';
 import type { ActionView } from '../../domain/views/views.js';
-import { readConfig } from '../../home/config.js';
-import { listPrincipals } from '../../home/principals.js';
+import { listPrincipals } from '../../domain/control/principals.js';
 import { actionAnswer, faultAnswer, verbAnswer } from './answers.js';
 import { ownTools, type Order } from './own-tools.js';
 import type { ToolCall, ToolSource } from './server.js';
@@ -49,6 +49,8 @@ export interface Access {
   client?: Verbs;
   upstreams: Upstreams;
   holdMs: number;
+  /** Names the MCP session on its actions. */
+  sessionId?: string;
 }
 
 const until = (deadline: number): string => `${Math.max(0, deadline - Date.now())}ms`;
@@ -58,10 +60,10 @@ const underWay = new Set<{ name: string; task: string; signal: AbortSignal; work
 
 /** The tools of one principal under one task. */
 export class Toolbox implements ToolSource {
-  private readonly home: string;
+  private readonly backend: Backend;
 
   constructor(private readonly access: Access) {
-    this.home = access.session.backend.home;
+    this.backend = access.session.backend;
   }
 
   async list(): Promise<Tool[]> {
@@ -95,6 +97,7 @@ export class Toolbox implements ToolSource {
 
   async call(call: ToolCall, signal: AbortSignal): Promise<CallToolResult> {
     try {
+      await this.backend.control.read();
       const answer = await pTimeout(this.inTurn(this.orderOf(call), signal), {
         milliseconds: ANSWER_MS,
         message: false,
@@ -110,7 +113,7 @@ export class Toolbox implements ToolSource {
   }
 
   private targetOf(name: string): string {
-    const target = targetNamed(readConfig(this.home), name);
+    const target = targetNamed(this.backend.config, name);
     if (target) return target;
     const message = `there is no tool ${quote(name)}. ${suggest(name, [...ownTools.keys()])}`;
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
@@ -157,7 +160,12 @@ export class Toolbox implements ToolSource {
     if (verb === 'act') {
       const request = input as unknown as Input<'act'>;
       const join = request.key === undefined && !(await this.isRead(request));
-      const action = await client.act({ ...request, join, wait: until(began + WAIT_MS) });
+      const action = await client.act({
+        ...request,
+        join,
+        session: this.access.sessionId,
+        wait: until(began + WAIT_MS),
+      });
       this.access.upstreams.expire(splitTarget(action.target).resource);
       // Whoever asks again has already been told to wait, and hears at once that nothing has changed.
       const held = action.joined ? action : await hold(action, holdMs);
@@ -177,7 +185,7 @@ export class Toolbox implements ToolSource {
 
   private async isRead({ tool, target, args = {} }: Input<'act'>): Promise<boolean> {
     const { resource: name, path } = splitTarget(target);
-    const { resources } = readConfig(this.home);
+    const { resources } = this.backend.config;
     if (!descriptorOf(tool)?.relayed) return isRead(resources, { tool, target, args });
     const resource = resources[name];
     if (resource?.type !== 'mcp') return false;
@@ -191,11 +199,13 @@ export class Toolbox implements ToolSource {
   private async standing(): Promise<Standing> {
     const { name, task, session } = this.access;
     const { requirement: id, task: own } = parseRef(task);
-    const roles = new Map(listPrincipals(this.home).map((person) => [person.name, person.role]));
+    const roles = new Map(
+      listPrincipals(await this.backend.control.read()).map((person) => [person.name, person.role]),
+    );
     // Many clients list once, when they start. An outage or a task that is yet to be added must not cost them their tools.
     const shown = verbsOver(directTransport(session)).showRequirement({ id });
     const requirement = await pTimeout(shown, { milliseconds: GLANCE_MS }).catch(() => undefined);
     const known = requirement?.tasks.some((other) => other.id === own);
-    return new Standing(readConfig(this.home), roles, name, own, known ? requirement : undefined);
+    return new Standing(this.backend.config, roles, name, own, known ? requirement : undefined);
   }
 }

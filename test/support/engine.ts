@@ -6,6 +6,7 @@ import { Backend } from '../../client/temporal/session.js';
 import { errorOf } from '../../domain/base/fault.js';
 import { workflowIdOf } from '../../domain/base/refs.js';
 import { questionAbout } from '../../domain/views/answer.js';
+import { UnsealedMarks } from '../../store/index/unsealed.js';
 import { Chain, inActivity } from './chain.js';
 import { makeInstallation } from './installation.js';
 
@@ -55,7 +56,18 @@ export async function startEngine(options = {}) {
     Object.assign(new Backend(home, env), { chains: async () => transport }),
   );
   const temporal = { workflow: { getHandle: () => ({ signal: async () => undefined }) } };
-  const engine = { home: own.home, ledger: await own.ledger(), executors, temporal, worker: 'test' };
+  const { register, database } = await own.backend.index();
+  const marks = new UnsealedMarks(database);
+  const engine = {
+    register,
+    marks,
+    home: own.home,
+    ledger: await own.ledger(),
+    control: own.control,
+    executors,
+    temporal,
+    worker: 'test',
+  };
   const activities = createActivities(engine);
   const catalog = catalogActivities(engine);
   const { stop } = own;
@@ -70,6 +82,7 @@ export async function startEngine(options = {}) {
     stop: () =>
       stop(async () => {
         await Promise.all([...chains.values()].map((chain) => chain.stop()));
+        await marks.flush();
         await Promise.all(Object.values(executors).map((executor) => executor.close?.()));
       }),
   });

@@ -34,7 +34,7 @@ export async function close(stack, ref) {
 export async function tellStory(stack) {
   const task = await stack.task();
   const [agent, manager] = [stack.as('agent'), stack.as('manager')];
-  stack.as('leaver', 'manager');
+  await stack.add('leaver', 'manager');
   await stack.post(task, '/never', { key: 'denied' });
   await stack.post(task, '/watched', { key: 'watched' });
   await stack.post(task, '/refunds', { key: 'small', args: { method: 'POST', json: { amount: 50 } } });
@@ -43,14 +43,14 @@ export async function tellStory(stack) {
 
   const pair = await stack.post(task, '/pair', { key: 'pair' });
   const approval = { type: 'approve', approvals: [{ ref: pair.ref, digest: pair.digest }] };
-  const forged = await signForRef(stack.home, 'agent', pair.ref, approval);
+  const forged = await signForRef(stack.control, 'agent', pair.ref, approval);
   const sayYes = (name) => stack.as(name).approve(approval.approvals[0]);
   await stack.signal(task, 'approve', { ...forged, body: { ...forged.body, by: 'manager' } });
   await stack.signal(task, 'approve', 'nonsense');
   await expect(sayYes('agent')).rejects.toMatchObject({ code: 'forbidden' });
   await sayYes('manager');
   await approve(stack, pair, 'leaver');
-  revokePrincipal(stack.home, 'leaver');
+  await revokePrincipal(stack.control, 'leaver');
 
   const { ref } = await stack.post(task, '/flaky', { key: 'retried' });
   await stack.as('operator').settle({ ref, try: 1, outcome: 'not_run', note: '=cmd|"it is not in the log"' });

@@ -5,6 +5,7 @@ import { createInterface } from 'node:readline';
 import axe from 'axe-core';
 import { enrolmentLink } from '../../home/enrolment.js';
 import { BIN } from './processes.js';
+import { controlOf } from './installation.js';
 
 /** The built gateway, which has the built page beside it, in a process of its own. */
 export async function startBuiltGateway(env) {
@@ -58,7 +59,7 @@ export async function openTab(browser, url, options = {}) {
 
 export async function signIn(browser, url, home, name, options) {
   const page = await openTab(browser, url, options);
-  await page.goto(enrolmentLink(home, name, url).link);
+  await page.goto((await enrolmentLink(controlOf(home), name, url)).link);
   await page.button('Enrol this browser').click();
   await page.getByRole('link', { name, exact: true }).waitFor();
   return page;

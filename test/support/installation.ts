@@ -7,6 +7,7 @@ import { localSigner } from '../../client/signer.js';
 import { writeWhole } from '../../home/files.js';
 import { addPrincipal } from '../../home/principals.js';
 import { initHome } from '../../home/starter.js';
+import { Backend } from '../../client/temporal/backend.js';
 import { cleanEnv, eventually } from './processes.js';
 import { startReceiver } from './receiver.js';
 import { openTerminal } from './terminal.js';
@@ -29,14 +30,14 @@ export async function makeInstallation({ config = {}, env = {} }, openBackend) {
   const app = join(dir, 'app');
   mkdirSync(app);
   initHome(home);
-  for (const role of Object.keys(ROLES)) addPrincipal(home, role, role);
   const wholeEnv = cleanEnv({ COUNTERSIGN_HOME: home, ...env });
   const backend = openBackend(home, wholeEnv);
+  const { control } = backend;
   let requirements = 0;
   let terminal;
 
   const own = {
-    ...{ dir, home, app, backend },
+    ...{ dir, home, app, backend, control },
     env: wholeEnv,
     receiver: await startReceiver(),
 
@@ -50,11 +51,11 @@ export async function makeInstallation({ config = {}, env = {} }, openBackend) {
       writeWhole(join(home, 'countersign.yaml'), stringify(whole, { aliasDuplicateObjects: false }));
     },
 
-    /** The client of a principal, who is added first if a role is given. */
-    as(name, role) {
-      if (role) addPrincipal(home, name, role);
-      return verbsOver(directTransport({ backend, signer: localSigner(home, name) }));
-    },
+    /** The client of a principal. */
+    as: (name) => verbsOver(directTransport({ backend, signer: localSigner(control, name) })),
+
+    /** Adds a principal, and gives their client. */
+    add: (name, role, options) => addPrincipal(control, name, role, options).then(() => own.as(name)),
 
     /** Opens a new requirement with one task, which lead owns and agent carries out. Returns REQ/TASK. */
     async task(terms = {}) {
@@ -99,5 +100,9 @@ export async function makeInstallation({ config = {}, env = {} }, openBackend) {
     },
   };
   own.configure();
+  for (const role of Object.keys(ROLES)) await own.add(role, role);
   return own;
 }
+
+/** The control log in a home's own store. */
+export const controlOf = (home) => new Backend(home, {}).control;

@@ -64,7 +64,7 @@ export async function tearDown() {
   await stack?.stop();
 }
 
-export const tokenOf = (name, scopes) => issueToken(stack.home, name, { scopes }).token;
+export const tokenOf = async (name, scopes) => (await issueToken(stack.control, name, { scopes })).token;
 export const mailTask = () => stack.task({ scope: ['mail:**', 'app:**', 'api:**'] });
 export const textOf = ({ content }) => content.map(({ text }) => text).join('\n');
 export const refOf = ({ _meta }) => _meta['countersign/ref'];
@@ -77,7 +77,7 @@ export async function connect(
 ) {
   const info = { name: 'test', version: '1.0.0' };
   const client = sdk === 2 ? new Client(info, { versionNegotiation: { mode: 'auto' } }) : new OldClient(info);
-  const token = tokenOf(as, scopes);
+  const token = await tokenOf(as, scopes);
   const remote = { COUNTERSIGN_URL: gateway.url, COUNTERSIGN_TOKEN: token, COUNTERSIGN_HOME: join(stack.dir, 'none') };
   await client.connect(
     via === 'http'

@@ -68,7 +68,9 @@ export async function startStack({ server = true, worker = server, ui = false, .
      * resolves: see worker.js.
      */
     async startWorker({ trap = [], env: more = {} } = {}) {
-      const child = spawn(process.execPath, [WORKER, home, ...trap], { env: { ...stack.env, ...more } });
+      const child = spawn(process.execPath, [WORKER, more.COUNTERSIGN_HOME ?? home, ...trap], {
+        env: { ...stack.env, ...more },
+      });
       const exited = new Promise((resolve) => child.once('exit', resolve));
       const output = createInterface({ input: child.stdout });
       const said = (word) => new Promise((resolve) => output.on('line', (text) => text === word && resolve()));

@@ -180,7 +180,6 @@ export class Loop {
         );
     const { admissions, foreseen: prechecked } = await core.local('admit', { mail, excerpt });
     for (const verified of admissions) {
-      if (mailbox.setAside(verified)) continue;
       const admission = this.continueAsNew.withinLimit(verified);
       await this.lookBefore(admission);
       core.apply(decide(core.state, admission, core.now));

@@ -27,11 +27,10 @@ export interface Queued {
   waitMs?: number;
 }
 
-/** What someone whose principal file cannot be read has to say on these actions: `mail`, or what the chain holds. */
+/** Someone whom the control log lacks, and the actions that hold an approval or a grant of theirs. */
 export interface Unheard {
   name: string;
   refs: string[];
-  mail?: Mail;
 }
 
 function read(name: string, payload: unknown): Mail {
@@ -126,19 +125,9 @@ export class Mailbox {
     if (waitMs !== undefined) this.replies.owe(mail.payload, admission, waitMs);
   }
 
-  /** Keeps the first queued for when its signer can be read, if it is an approval and there is room. */
-  setAside(admission: Admission): boolean {
-    const { mail } = this.queue[0] as Queued;
-    if (!('rejected' in admission) || admission.unread === undefined || mail.name !== 'approve') return false;
-    if (jsonBytes([mail, this.unheard.map((kept) => kept.mail)]) > limits.unsealedBytes) return false;
-    this.unheard.push({ name: admission.unread, refs: admission.rejected.refs, mail });
-    this.take(admission);
-    return true;
-  }
-
-  /** Notes that an action is held without the approval or grant of someone who cannot be read. */
+  /** Notes that an action is held without the approval or grant of someone whom the control log lacks. */
   awaitSay(name: string, ref: string): void {
-    const kept = this.unheard.find((other) => other.name === name && !other.mail);
+    const kept = this.unheard.find((other) => other.name === name);
     if (!kept) this.unheard.push({ name, refs: [ref] });
     else if (!kept.refs.includes(ref)) kept.refs.push(ref);
   }

@@ -4,7 +4,7 @@ import { Backoff } from './backoff.js';
 import type { Core } from './core.js';
 import type { Mailbox } from './mailbox.js';
 
-/** Keeps the say of those whose principal file cannot be read, and gives it its effect once the file can. */
+/** Gives the say of those whom the control log lacks its effect once they are carried in. */
 export class UnreadablePrincipals {
   private readonly retry = new Backoff();
 
@@ -25,10 +25,9 @@ export class UnreadablePrincipals {
     if (!this.retry.due) return;
     const back = await core.local('readable', { names: [...new Set(mailbox.unheard.map(({ name }) => name))] });
     this.retry.putOff(limits.blockedBackoffMaxMs);
-    for (const { name, refs, mail } of mailbox.unheard.filter(({ name }) => back.includes(name))) {
-      if (mail) mailbox.enqueue({ mail });
-      for (const ref of mail ? [] : refs.filter(waits))
-        core.apply([{ type: 'action.due', ref, why: `the principal file of ${name} can be read again` }]);
+    for (const { name, refs } of mailbox.unheard.filter(({ name }) => back.includes(name))) {
+      for (const ref of refs.filter(waits))
+        core.apply([{ type: 'action.due', ref, why: `${name} is in the control log now` }]);
     }
     mailbox.unheard = mailbox.unheard.filter(({ name }) => !back.includes(name));
   }

@@ -9,7 +9,9 @@ async function prepare(call: Call<'caller'>): Promise<Preparation> {
   const commit = { request: 'observed' } as const;
   const preparation = { targets: [request.target], resolution: {}, observed: {}, commit, read: false, locks: [] };
   if (request.tool !== 'shell.run') return preparation;
-  const places = new Places(home, resourceNames, (other) => call.resourceNamed(other));
+  const places = Object.assign(new Places(home, resourceNames, (other) => call.resourceNamed(other)), {
+    capabilitiesOf: (who: string) => call.capabilitiesOf(who),
+  });
   const details = describeLine(request.args, name, places);
   return { ...preparation, details: await call.content.put(mapText(details, call.redact)) };
 }

@@ -5,10 +5,9 @@ import { limits } from '../../../domain/base/limits.js';
 import type { Details, Part } from '../../../domain/tools/subject.js';
 import { clip, quote } from '../../../domain/base/text.js';
 import type { ArgsOf } from '../../../domain/tools/tools.js';
-import type { Places } from '../../../hosts/places.js';
 import { changesOf, type Change } from './files.js';
 import { readLine, type Step } from './line.js';
-import { objectionsTo, ofReading, ofSigner, type Objection } from './refusals.js';
+import { objectionsTo, ofReading, ofSigner, type Objection, type Surroundings } from './refusals.js';
 import { pathsOf } from './words.js';
 
 type Remark = (Objection & { part?: Part }) | undefined;
@@ -19,13 +18,13 @@ const PARTS_JUDGED = 2000;
 const LOOKING_MS = 3000;
 
 /** The target of a folder's entry, even if that is a link. A resource's root stays that resource's. */
-function entryTarget(path: string, places: Places): string | undefined {
+function entryTarget(path: string, places: Surroundings): string | undefined {
   const target = places.targetOf(path);
   const folder = target?.endsWith(':') || /\/\.{0,2}$/.test(path) ? undefined : places.targetOf(dirname(path));
   return folder ? `${folder}${folder.endsWith(':') ? '' : '/'}${basename(path)}` : target;
 }
 
-function ofChange({ tool, file, whole, itself }: Change, folders: string[], places: Places): Remark[] {
+function ofChange({ tool, file, whole, itself }: Change, folders: string[], places: Surroundings): Remark[] {
   // Even of a path that is known in part, the end can tell.
   if (!file.known) return [{ refusal: places.forbidden(`/${file.text}`) }];
   return pathsOf(file, folders)
@@ -39,7 +38,7 @@ function ofChange({ tool, file, whole, itself }: Change, folders: string[], plac
     });
 }
 
-function remarksOn(step: Step, resource: string, places: Places): Remark[] {
+function remarksOn(step: Step, resource: string, places: Surroundings): Remark[] {
   switch (step.kind) {
     case 'doubt':
       return [{ doubt: step.why }];
@@ -72,7 +71,7 @@ function partText({ tool, target, args }: Part): string {
 }
 
 /** Takes a line of shell apart for the rules: each command on `resource`, and each file that it plainly changes. */
-export function describeLine({ command, cwd }: ArgsOf<'shell.run'>, resource: string, places: Places): Details {
+export function describeLine({ command, cwd }: ArgsOf<'shell.run'>, resource: string, places: Surroundings): Details {
   if (!isAbsolute(cwd)) {
     throw new CountersignError('invalid_input', `the folder ${quote(cwd)} is not absolute`, 'Give its whole path.');
   }

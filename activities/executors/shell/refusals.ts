@@ -3,15 +3,15 @@ import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { codeOf } from '../../../domain/base/fault.js';
-import { roleNamed } from '../../../domain/policy/policy.js';
-import { policyOf } from '../../../domain/config/config.js';
+import type { Capability } from '../../../domain/policy/policy.js';
 import { quote } from '../../../domain/base/text.js';
-import { readConfig } from '../../../home/config.js';
 import { landing, within, type Places } from '../../../hosts/places.js';
-import { findPrincipal } from '../../../home/principals.js';
 import { onlyReads } from './files.js';
 import type { Run } from './line.js';
 import { pathsOf, type Field } from './words.js';
+
+/** What a line is judged against. */
+export type Surroundings = Places & { capabilitiesOf: (name: string) => Capability[] };
 
 /** Why a line may never run, or why it must wait for a person. */
 export interface Objection {
@@ -92,13 +92,12 @@ function ofGit({ args, folders }: Run): Objection | undefined {
 }
 
 /** Signing as someone who can do more than act is never the agent's business. */
-export function ofSigner(name: Field, { home }: Places): Objection | undefined {
-  const { can } = roleNamed(policyOf(readConfig(home)), findPrincipal(home, name.text)?.role);
-  if (name.known && can.every((capability) => capability === 'act')) return undefined;
+export function ofSigner(name: Field, { capabilitiesOf }: Surroundings): Objection | undefined {
+  if (name.known && capabilitiesOf(name.text).every((capability) => capability === 'act')) return undefined;
   return { refusal: `it would sign as ${quote(name.text)}, and an agent signs only as itself` };
 }
 
-function ofCountersign(args: Field[], places: Places): Objection | undefined {
+function ofCountersign(args: Field[], places: Surroundings): Objection | undefined {
   const texts = args.map(({ text }) => text);
   const words = texts.filter((text, at) => !text.startsWith('-') && texts[at - 1] !== '--as');
   const asksForHelp = texts.length === words.length + 1 && texts.at(-1) === '--help';
@@ -119,7 +118,7 @@ export function ofReading(file: Field, folders: string[], { home }: Places): Obj
 }
 
 /** Any program may write a file that it is given, so only one that is known not to is given a guarded one. */
-function ofNamedFiles(run: Run, places: Places): Objection | undefined {
+function ofNamedFiles(run: Run, places: Surroundings): Objection | undefined {
   const files = run.args.map((arg) => ({ ...arg, text: arg.text.replace(/^[\w-]+=/, '') }));
   const paths = run.wraps || onlyReads(run) ? [] : files.flatMap((file) => pathsOf(file, run.folders));
   const refusal = paths.map((path) => places.forbidden(path)).find(Boolean);
@@ -154,7 +153,7 @@ function isOurProgram(file: Field, folders: string[]): boolean {
 }
 
 /** A program that is not known to run others may still do so, as `strace git push` does. */
-function ofTail(run: Run, places: Places): Objection | undefined {
+function ofTail(run: Run, places: Surroundings): Objection | undefined {
   if (run.wraps || onlyReads(run)) return undefined;
   const at = run.args.findIndex(({ text }) => /(^|\/)git$/.test(text));
   if (at >= 0 && gitCommand(run.args.slice(at + 1)).words[0]?.text === 'push') return PUSH;
@@ -166,7 +165,7 @@ function ofTail(run: Run, places: Places): Objection | undefined {
   return start < 0 ? undefined : ofCountersign(words.slice(start + 1), places);
 }
 
-function ofProgram(run: Run, places: Places): Objection | undefined {
+function ofProgram(run: Run, places: Surroundings): Objection | undefined {
   const { args } = run;
   const program = run.program.toLowerCase().replace(/(\.exe|@.*)$/, '');
   if (program === 'git' || program === 'hub') return ofGit(run);
@@ -182,6 +181,6 @@ function ofProgram(run: Run, places: Places): Objection | undefined {
 }
 
 /** What stands against one command, whatever the rules say. */
-export function objectionsTo(run: Run, places: Places): (Objection | undefined)[] {
+export function objectionsTo(run: Run, places: Surroundings): (Objection | undefined)[] {
   return [ofProgram(run, places), ofNamedFiles(run, places)];
 }

@@ -19,16 +19,21 @@ test.concurrent(
     expect(report).toEqual(expect.objectContaining({ code: 0, broken: {} }));
     expect(report.faults).toMatchObject({ 'kill before-outcome': 1, server: 1 });
     expect(report.unknown.byFault).toBeGreaterThan(0);
+    expect(report.withdrawals).toBeGreaterThan(0);
     expect(report.inBatches).toBeGreaterThan(0);
   },
   PATIENCE_MS,
 );
 
 test.concurrent(
-  'without the claim, the checker finds a try that was delivered twice',
+  'without the claim and the control log, the checker finds a double delivery and a withdrawn right',
   async () => {
-    const report = await campaign('--actions 6 --faults 1 --chains 1 --claimless');
-    expect(report).toMatchObject({ code: 1, broken: { 'a try was delivered twice': { count: expect.any(Number) } } });
+    const report = await campaign('--actions 6 --faults 1 --chains 1 --claimless --deaf');
+    const some = { count: expect.any(Number) };
+    expect(report).toMatchObject({
+      code: 1,
+      broken: { 'a try was delivered twice': some, 'an effect came under a right that had been withdrawn': some },
+    });
   },
   PATIENCE_MS,
 );

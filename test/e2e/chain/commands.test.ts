@@ -45,7 +45,7 @@ test('forged, garbled and misplaced signals are recorded, and the chain works on
   const action = await stack.post(task, '/guarded');
   const intent = { type: 'approve', approvals: [{ ref: action.ref, digest: action.digest }] };
   const signedBy = (name, requirement = id) =>
-    signCommand(stack.home, localSigner(stack.home, name), requirement, intent);
+    signCommand(stack.control, localSigner(stack.control, name), requirement, intent);
   const own = await signedBy('agent');
   const temporal = await stack.temporal();
   const handle = temporal.workflow.getHandle(`countersign/${id}`);

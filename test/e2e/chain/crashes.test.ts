@@ -39,7 +39,7 @@ const sent = ({ ref }) => stack.receiver.deliveries({ ref });
 const arrives = (action) => eventually(async () => (await sent(action)).length > 0);
 const approve = ({ ref, digest }, who = manager) => who.approve({ ref, digest, wait: '0' });
 const signal = async (name, ref, intent) =>
-  stack.signal(ref, intent.type, await signForRef(stack.home, name, ref, intent));
+  stack.signal(ref, intent.type, await signForRef(stack.control, name, ref, intent));
 const signalApproval = (name, ...actions) =>
   signal(name, actions[0].ref, { type: 'approve', approvals: actions.map(({ ref, digest }) => ({ ref, digest })) });
 const signalRejection = ({ ref }) => signal('manager', ref, { type: 'reject', ref, reason: 'on second thought' });
@@ -156,7 +156,7 @@ describe('after a restart of everything under a tighter policy', () => {
   let task, withdrawn, orphaned, approved, done, lasting, brief, printed;
 
   beforeAll(async () => {
-    stack.as('leaver', 'manager');
+    await stack.add('leaver', 'manager');
     task = await stack.task();
     const paths = ['/guarded/a', '/guarded/b', '/guarded/c', '/plain', '/guarded', '/brief'];
     [withdrawn, orphaned, approved, done, lasting, brief] = await Promise.all(
@@ -167,7 +167,7 @@ describe('after a restart of everything under a tighter policy', () => {
     await signalApproval('manager', withdrawn);
     await signalRejection(withdrawn);
     printed = await stack.cli(['approve', approved.ref, '--digest', approved.digest, '--as', 'manager', '--json']);
-    revokePrincipal(stack.home, 'leaver');
+    await revokePrincipal(stack.control, 'leaver');
 
     await stack.server.stop();
     stack.configure({ rules: [...rules, { id: 'no-more', target: 'api:/plain', decision: 'deny' }] });

@@ -1,5 +1,3 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { hearingSilence } from '../../../client/temporal/silent.js';
 import { limits } from '../../../domain/base/limits.js';
@@ -22,65 +20,6 @@ const idOf = (task) => task.split('/')[0];
 const workflowOf = async (task) => (await stack.temporal()).workflow.getHandle(`countersign/${idOf(task)}`);
 const approve = (name, { ref, digest }) => stack.as(name).approve({ ref, digest });
 const terms = { tool: 'http.request', target: 'api:/one/**', until: '1h', count: 5 };
-
-describe('a principal file that cannot be read', () => {
-  const faults = { damaged: (file) => writeFileSync(file, '{"type": "princ'), missing: (file) => rmSync(file) };
-
-  async function without(name, fault, meanwhile) {
-    const file = join(stack.home, 'principals', `${name}.json`);
-    const text = readFileSync(file);
-    faults[fault](file);
-    return meanwhile().finally(() => writeFileSync(file, text));
-  }
-
-  test.each(Object.keys(faults))('when %s, holds up that grant and that approval alone', async (fault) => {
-    const [task, name] = [await stack.task(), `boss-${fault}`];
-    await stack.as(name, 'manager').giveGrant({ task, ...terms });
-    const twice = await stack.post(task, '/two/a');
-    await approve(name, twice);
-
-    const granted = await without(name, fault, async () => {
-      expect(await stack.post(task, '/free')).toMatchObject({ state: 'succeeded' });
-      const [first, second] = [await stack.post(task, '/one/a'), await stack.post(task, '/one/b')];
-      await approve('manager', first);
-      await stack.reaches(first.ref, 'succeeded');
-      expect(await approve('manager', twice)).toMatchObject({ state: 'waiting' });
-      expect(await stack.as('agent').show({ ref: second.ref })).toMatchObject({
-        state: 'waiting',
-        holds: [{ rule: 'one' }],
-      });
-      return second;
-    });
-
-    await stack.reaches(granted.ref, 'succeeded');
-    expect((await stack.reaches(twice.ref, 'succeeded')).approvedBy).toEqual([name, 'manager']);
-    expect((await audit(stack, task)).report).toMatchObject({ verified: true, problems: [] });
-  });
-
-  test('keeps an approval that arrives meanwhile, and takes the commands behind it', async () => {
-    const task = await stack.task();
-    const { ref, digest } = await stack.post(task, '/one/a');
-    stack.as('late', 'manager');
-    const { stdout } = await stack.cli(['approve', ref, '--digest', digest, '--print', '--as', 'late']);
-    await without('late', 'damaged', async () => {
-      await (await workflowOf(task)).signal('approve', JSON.parse(stdout));
-      expect(await stack.post(task, '/free')).toMatchObject({ state: 'succeeded' });
-      expect(await stack.as('agent').show({ ref })).toMatchObject({ state: 'waiting' });
-    });
-    expect(await stack.reaches(ref, 'succeeded')).toMatchObject({ approvedBy: ['late'] });
-  });
-
-  test('is no revocation of an actor', async () => {
-    const task = await stack.task();
-    const held = await stack.post(task, '/one/a');
-    await without('agent', 'missing', async () => {
-      await approve('manager', held);
-      const { blocked, state } = await stack.as('manager').show({ ref: held.ref });
-      expect([state, blocked?.message]).toEqual(['waiting', expect.stringContaining('agent.json is missing')]);
-    });
-    await stack.reaches(held.ref, 'succeeded');
-  });
-});
 
 test('a requirement that is closed while its last try runs has one journal, whatever arrives as it ends', async () => {
   const task = await stack.task();

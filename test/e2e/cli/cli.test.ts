@@ -133,7 +133,7 @@ test('a plan is made whole or not at all, and is drawn as a tree', async () => {
 });
 
 test('an assignee waits for a task to be ready, and for the answer to a question', async () => {
-  const [lead, patient] = [stack.as('lead'), stack.as('patient', 'agent')];
+  const [lead, patient] = [stack.as('lead'), await stack.add('patient', 'agent')];
   const first = await stack.task();
   const second = `${first}2`;
   await lead.addTask({ task: second, goal: 'later', assignee: 'patient', scope: ['api:**'], after: [first] });

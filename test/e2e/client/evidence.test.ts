@@ -85,7 +85,7 @@ describe('a true journal verifies', () => {
     const [requirement, id] = (await stack.task()).split('/');
     const ref = `${requirement}/${id}/odd`;
     const send = async (intent) => {
-      const command = await signCommand(stack.home, localSigner(stack.home, 'agent'), requirement, intent);
+      const command = await signCommand(stack.control, localSigner(stack.control, 'agent'), requirement, intent);
       await (await handleOf(ref)).executeUpdate(intent.type, { args: [command, {}] });
     };
     const argsAt = await (await stack.ledger()).content.putBytes(Buffer.from('{ "b": 1.0, "a": 2 }'));

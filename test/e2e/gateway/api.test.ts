@@ -19,12 +19,12 @@ import { eventually, run, startStack } from '../../support/stack.js';
 
 let stack, gateway;
 const clients = [];
-const tokenOf = (name, options) => issueToken(stack.home, name, options).token;
+const tokenOf = async (name, options) => (await issueToken(stack.control, name, options)).token;
 const nowhere = () => join(stack.dir, 'no-home');
 
 /** A client with a token of this principal and no home, unless `options` give it one. */
-function remote(name, options = {}) {
-  clients.push(connect({ url: gateway.url, token: tokenOf(name), home: nowhere(), env: {}, ...options }));
+async function remote(name, options = {}) {
+  clients.push(connect({ url: gateway.url, token: await tokenOf(name), home: nowhere(), env: {}, ...options }));
   return clients.at(-1);
 }
 const post = (task, path, more) => ({
@@ -44,7 +44,7 @@ beforeAll(async () => {
   ];
   stack = await startStack({ config: { rules } });
   mkdirSync(join(stack.app, 'held'));
-  addPrincipal(stack.home, 'other', 'agent', false);
+  await addPrincipal(stack.control, 'other', 'agent', { withKey: false });
   gateway = await spawnGateway(stack.env);
 });
 afterAll(async () => {
@@ -55,7 +55,7 @@ afterAll(async () => {
 
 describe('the routes', () => {
   test('an action is answered with 200 whatever its state, in the shape that the description gives', async () => {
-    const [task, token] = [await stack.task({ scope: ['api:**'] }), tokenOf('agent')];
+    const [task, token] = [await stack.task({ scope: ['api:**'] }), await tokenOf('agent')];
     const { paths, components } = (await gateway.call('/openapi.json')).json;
     const operations = Object.values(paths).flatMap((methods) => Object.values(methods));
     expect(operations.map(({ operationId }) => operationId).sort()).toEqual(Object.keys(verbs).sort());
@@ -81,7 +81,7 @@ describe('the routes', () => {
   });
 
   test('?wait= bounds a POST, and the gateway is recorded as the signer', async () => {
-    const [task, token] = [await stack.task(), tokenOf('agent')];
+    const [task, token] = [await stack.task(), await tokenOf('agent')];
     const { json } = await gateway.call('/v1/actions?wait=0', { token, body: post(task, '/hang') });
     expect(json.state).toBe('running');
     await eventually(() => deliveries(json.ref));
@@ -93,7 +93,7 @@ describe('the routes', () => {
   });
 
   test('200 callers at once with one token are all served, and one key is delivered once', async () => {
-    const [agent, task] = [remote('agent'), await stack.task()];
+    const [agent, task] = [await remote('agent'), await stack.task()];
     const { ref } = await agent.act(post(task, '/once', { key: 'k' }));
     const answers = await Promise.all(
       Array.from({ length: 200 }, (_, i) =>
@@ -107,7 +107,7 @@ describe('the routes', () => {
 
 describe('decisions', () => {
   test("a manager's token can reject, but never approve, retry or give a grant", async () => {
-    const [manager, task] = [remote('manager'), await stack.task()];
+    const [manager, task] = [await remote('manager'), await stack.task()];
     const { ref, digest } = await stack.post(task, '/held');
     for (const call of [
       () => manager.approve({ ref, digest }),
@@ -115,7 +115,7 @@ describe('decisions', () => {
       () => manager.retry({ ref, try: 1 }),
       () => manager.giveGrant({ task, tool: '*', target: 'api:**', until: '1h', count: 1 }),
       // The only key that could approve is at hand, but nobody named it.
-      () => remote('agent', { home: stack.home }).approve({ ref, digest }),
+      () => (await remote('agent', { home: stack.home })).approve({ ref, digest }),
     ])
       await expect(call()).rejects.toMatchObject({ ...forbidden, message: expect.stringContaining('can never') });
     expect((await manager.reject({ ref, reason: 'no' })).state).toBe('rejected');
@@ -126,7 +126,7 @@ describe('decisions', () => {
     const laptop = join(stack.dir, 'laptop');
     for (const file of ['installation.json', 'keys/principals/manager.json'])
       cpSync(join(stack.home, file), join(laptop, file));
-    const [manager, task] = [remote('manager', { home: laptop, as: 'manager' }), await stack.task()];
+    const [manager, task] = [await remote('manager', { home: laptop, as: 'manager' }), await stack.task()];
     const { ref } = await stack.post(task, '/flaky-held');
     await expect(manager.approve({ ref, digest: 'sha256:0' })).rejects.toMatchObject({ code: 'digest_mismatch' });
     const { digest } = await manager.inspect({ ref });
@@ -154,9 +154,16 @@ describe('decisions', () => {
 
   test('anyone may carry a signed approval, and reads nothing by it', async () => {
     const task = await stack.task();
-    for (const [index, token] of [undefined, tokenOf('other'), tokenOf('agent', { scopes: ['act'] })].entries()) {
+    for (const [index, token] of [
+      undefined,
+      await tokenOf('other'),
+      await tokenOf('agent', { scopes: ['act'] }),
+    ].entries()) {
       const { ref, digest } = await stack.post(task, `/held-${index}`);
-      const command = await signForRef(stack.home, 'manager', ref, { type: 'approve', approvals: [{ ref, digest }] });
+      const command = await signForRef(stack.control, 'manager', ref, {
+        type: 'approve',
+        approvals: [{ ref, digest }],
+      });
       const altered = { ...command, body: { ...command.body, id: 'altered' } };
       expect((await gateway.call('/v1/commands', { token, body: { command: altered } })).status).toBe(403);
       expect(await gateway.call('/v1/commands', { token, body: { command } })).toMatchObject({
@@ -170,12 +177,12 @@ describe('decisions', () => {
   test('an approver is not shown what does not match the digest', async () => {
     const write = { task: await stack.task(), tool: 'file.write', target: 'app:held/a', args: { content: 'real\n' } };
     const { ref } = await stack.as('agent').act(write);
-    const truth = await remote('manager').inspect({ ref });
+    const truth = await (await remote('manager')).inspect({ ref });
     expect(truth.details.diff).toContain('+real');
     let shown;
     const faulty = createServer((_, response) => response.end(JSON.stringify({ ...truth, ...shown })));
     await once(faulty.listen(0, '127.0.0.1'), 'listening');
-    const manager = remote('manager', { url: `http://127.0.0.1:${faulty.address().port}` });
+    const manager = await remote('manager', { url: `http://127.0.0.1:${faulty.address().port}` });
     try {
       for (shown of [
         { args: { content: 'harmless\n' } },
@@ -195,11 +202,11 @@ describe('decisions', () => {
 
 describe('what a token reads', () => {
   test("an agent reads nothing of another's work, which its owner, a manager and an operator do", async () => {
-    const [task, other] = [await stack.task(), remote('other')];
+    const [task, other] = [await stack.task(), await remote('other')];
     const id = task.split('/')[0];
     const [{ ref }, held] = [await stack.post(task, '/a'), await stack.post(task, '/held')];
     await expect(other.showRequirement({ id })).rejects.toMatchObject(forbidden);
-    await remote('lead').addTask({ task: `${id}/own`, goal: 'a task', assignee: 'other', scope: ['api:**'] });
+    await (await remote('lead')).addTask({ task: `${id}/own`, goal: 'a task', assignee: 'other', scope: ['api:**'] });
     for (const verb of ['show', 'inspect', 'observe', 'explain'])
       await expect(other[verb]({ ref })).rejects.toMatchObject(forbidden);
     await expect(other.showTask({ task })).rejects.toMatchObject(forbidden);
@@ -208,18 +215,18 @@ describe('what a token reads', () => {
     await eventually(async () => (await stack.as('manager').inbox()).some((item) => item.ref === held.ref));
     expect([await other.inbox(), await other.listActions({ requirement: id })]).toEqual([[], []]);
     expect((await other.listRequirements({ limit: 5 })).map((one) => one.id)).toEqual([id]);
-    for (const reader of ['agent', 'lead', 'manager', 'operator'].map((name) => remote(name))) {
+    for (const reader of ['agent', 'lead', 'manager', 'operator'].map((name) => await remote(name))) {
       expect((await reader.show({ ref })).result).toMatchObject({ status: 200 });
       expect((await reader.inbox()).map((item) => item.ref)).toContain(held.ref);
     }
 
-    await remote('lead').reviseTask({ task: `${id}/own`, after: ['t'] });
+    await (await remote('lead')).reviseTask({ task: `${id}/own`, after: ['t'] });
     expect(await other.showTask({ task })).toMatchObject({ ref: task, actions: [] });
   });
 
   test('a denied action tells its actor nothing of the file, not even its hash', async () => {
     writeFileSync(join(stack.app, 'secret.txt'), 'the combination\n');
-    const [agent, task] = [remote('agent'), await stack.task({ scope: ['app:src/**'] })];
+    const [agent, task] = [await remote('agent'), await stack.task({ scope: ['app:src/**'] })];
     const denied = await agent.act({ task, tool: 'file.write', target: 'app:secret.txt', args: { content: '' } });
     const { ref } = denied;
     for (const view of [denied, await agent.show({ ref }), await agent.inspect({ ref })]) {
@@ -228,7 +235,7 @@ describe('what a token reads', () => {
     }
     expect(JSON.stringify(await agent.explain({ ref }))).toMatch(/^(?!.*sha256).*out-of-scope/);
     expect(await agent.listActions({ requirement: task.split('/')[0] })).toMatchObject([{ ref }]);
-    expect(await remote('manager').inspect({ ref })).toEqual(await stack.as('manager').inspect({ ref }));
+    expect(await (await remote('manager')).inspect({ ref })).toEqual(await stack.as('manager').inspect({ ref }));
   });
 });
 
@@ -236,7 +243,7 @@ describe('the client and the command line', () => {
   test('refusals are the same as without a gateway', async () => {
     const task = await stack.task();
     await stack.post(task, '/a', { key: 'k' });
-    const agent = remote('agent');
+    const agent = await remote('agent');
     for (const [verb, input] of [
       ['act', post(task, '/b', { key: 'k' })],
       ['act', post(task, '/b', { tool: 'http.requets' })],
@@ -253,7 +260,7 @@ describe('the client and the command line', () => {
     const env = {
       COUNTERSIGN_HOME: nowhere(),
       COUNTERSIGN_URL: `${gateway.url}/`,
-      COUNTERSIGN_TOKEN: tokenOf('agent'),
+      COUNTERSIGN_TOKEN: await tokenOf('agent'),
     };
     const act = ['act', await stack.task(), 'http.request', 'api:/held', '--args', '{"method":"POST"}', '--json'];
     expect(await stack.cli(act, { env })).toMatchObject({ code: 4, json: { state: 'waiting', actor: 'agent' } });
@@ -264,7 +271,7 @@ describe('the client and the command line', () => {
 
   test('when a gateway stops under a call, the error names the key, and another gateway finds the action', async () => {
     const [second, task] = [await spawnGateway(stack.env), await stack.task()];
-    const agent = remote('agent', { url: second.url });
+    const agent = await remote('agent', { url: second.url });
     const lost = agent.act(post(task, '/hang-lost')).catch((error) => error);
     const { ref } = await eventually(async () =>
       (await stack.receiver.deliveries()).find(({ path }) => path === '/hang-lost'),
@@ -273,7 +280,9 @@ describe('the client and the command line', () => {
     expect(await lost).toMatchObject({ code: 'unavailable', help: expect.stringContaining(`countersign show ${ref}`) });
     await expect(agent.show({ ref })).rejects.toMatchObject({ help: expect.stringContaining('Nothing was sent') });
     await stack.receiver.release();
-    expect((await remote('agent').act(post(task, '/hang-lost', { key: ref.split('/')[2] }))).state).toBe('succeeded');
+    expect((await (await remote('agent')).act(post(task, '/hang-lost', { key: ref.split('/')[2] }))).state).toBe(
+      'succeeded',
+    );
     expect(await deliveries(ref)).toBe(1);
   });
 });
@@ -301,7 +310,7 @@ test('a receiver verifies a receipt with the published keys, by our function or 
 });
 
 async function runExampleAgent(name) {
-  addPrincipal(stack.home, name, 'agent', false);
+  await addPrincipal(stack.control, name, 'agent', { withKey: false });
   const task = await stack.task({ assignee: name, goal: 'grüß die Welt' });
   // Within the package, so that its own name resolves.
   const compiled = 'dist/.examples/typescript-agent.js';
@@ -312,7 +321,7 @@ async function runExampleAgent(name) {
     PATH: process.env.PATH,
     COUNTERSIGN_HOME: nowhere(),
     COUNTERSIGN_URL: gateway.url,
-    COUNTERSIGN_TOKEN: tokenOf(name),
+    COUNTERSIGN_TOKEN: await tokenOf(name),
   };
   const running = run(program, [...args, `app:held/${name}.txt`], { env });
 

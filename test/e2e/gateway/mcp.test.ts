@@ -14,7 +14,6 @@ import {
   mailTask,
   refOf,
   setUp,
-  shared,
   stack,
   stateOf,
   tearDown,
@@ -24,6 +23,7 @@ import {
 } from '../../support/mcp-gateway.js';
 import { toolNamed, upstreamIn } from '../../support/mcp-upstream.js';
 import { BIN, cleanEnv, eventually, startStack } from '../../support/stack.js';
+import { shared } from '../../../domain/tools/descriptors/schemas.js';
 
 beforeAll(() => setUp(startStack));
 afterAll(tearDown);
@@ -114,7 +114,9 @@ test.each(['a home', 'a token'])(
   async (has) => {
     const task = await mailTask();
     const env =
-      has === 'a home' ? stack.env : cleanEnv({ COUNTERSIGN_URL: gateway.url, COUNTERSIGN_TOKEN: tokenOf('agent') });
+      has === 'a home'
+        ? stack.env
+        : cleanEnv({ COUNTERSIGN_URL: gateway.url, COUNTERSIGN_TOKEN: await tokenOf('agent') });
     const child = spawn(process.execPath, [BIN, 'mcp', '--task', task, '--as', 'agent'], { env });
     const [output, exited] = [text(child.stdout), once(child, 'exit')];
     const rows = (...messages) => messages.map((message) => JSON.stringify({ jsonrpc: '2.0', ...message })).join('\n');
@@ -180,7 +182,7 @@ test('a token with too few scopes is challenged for those that the arguments nee
     });
   const copy = { name: 'file_copy', arguments: { target: 'app:to', from: 'vault:from' } };
   expect((await post({}, copy)).status).toBe(401);
-  const refused = await post({ authorization: `Bearer ${tokenOf('agent', scopes)}` }, copy);
+  const refused = await post({ authorization: `Bearer ${await tokenOf('agent', scopes)}` }, copy);
   const metadata = `${gateway.url}/.well-known/oauth-protected-resource/mcp/${task}`;
   expect([refused.status, refused.headers.get('www-authenticate')]).toEqual([
     403,

@@ -2,10 +2,10 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { browsersOf, enrolmentLink } from '../../../home/enrolment.js';
-import { principalNamed } from '../../../home/principals.js';
 import { describeInBrowser, openBrowser } from '../../support/browser.js';
 import { axeFindings, openTab, signIn, startBuiltGateway, startProxy } from '../../support/inbox.js';
 import { eventually, startStack } from '../../support/stack.js';
+import { principalNamed } from '../../../domain/control/principals.js';
 
 const RULES = [
   { id: 'guard', target: '*:**guarded*', decision: 'approval', message: 'it needs a manager' },
@@ -25,7 +25,7 @@ describeInBrowser('the inbox in a browser', () => {
     });
     [gateway, browser] = await Promise.all([startBuiltGateway(stack.env), openBrowser()]);
     page = await signIn(browser, gateway.url, stack.home, 'manager');
-    stack.as('director', 'manager');
+    await stack.add('director', 'manager');
   });
   afterEach(async () => {
     await page.unrouteAll({ behavior: 'ignoreErrors' });
@@ -69,7 +69,7 @@ describeInBrowser('the inbox in a browser', () => {
     expect(await stack.journal(ref)).toContainEqual(
       expect.objectContaining({ type: 'command.received', name: 'approve', by: 'manager', via: 'browser' }),
     );
-    await page.shows(`enrolled browser (${browsersOf(principalNamed(stack.home, 'manager'))[0].id})`);
+    await page.shows(`enrolled browser (${browsersOf(principalNamed(await stack.control.read(), 'manager'))[0].id})`);
     await expectAccessible();
   });
 
@@ -157,7 +157,7 @@ describeInBrowser('the inbox in a browser', () => {
 
   test('D5: a scanner that opens the links, scripts and all, decides nothing and spends nothing', async () => {
     const { ref } = await stack.post(await stack.task(), '/guarded');
-    const { link } = enrolmentLink(stack.home, 'director', gateway.url);
+    const { link } = await enrolmentLink(stack.control, 'director', gateway.url);
     const scanner = await openTab(browser, gateway.url);
     const methods = new Set();
     const note = (request) => methods.add(request.method());

@@ -57,7 +57,7 @@ describe('a hard fact denies, and is named', () => {
   });
 
   test('the role lacks the tool', async () => {
-    const writer = engine.as('writer', 'writer');
+    const writer = await engine.add('writer', 'writer');
     const task = await engine.task({ assignee: 'writer' });
     await expectDenied(
       await writer.act({ task, tool: 'http.request', target: 'api:/x', args: { method: 'POST' } }),
@@ -144,7 +144,7 @@ describe('the policy changes while an action waits', () => {
 
 describe('an agent cannot approve its own action', () => {
   test('not even with a role that may approve', async () => {
-    const boss = engine.as('boss', 'boss');
+    const boss = await engine.add('boss', 'boss');
     const task = await engine.task({ assignee: 'boss' });
     const action = await boss.act({
       task,
@@ -203,7 +203,7 @@ test("an edit of the resource's URL makes an approval stale, and neither address
 });
 
 test('a rule can need two different people of one role', async () => {
-  const [first, second] = [engine.as('finance1', 'finance'), engine.as('finance2', 'finance')];
+  const [first, second] = [await engine.add('finance1', 'finance'), await engine.add('finance2', 'finance')];
   const action = await engine.post(await engine.task(), '/pair');
   await expect(approve(action)).rejects.toEqual(refusal('forbidden'));
   await approve(action, first);
@@ -228,9 +228,9 @@ describe('a standing grant', () => {
   test('ends when it is revoked, or its giver is', async () => {
     const task = await engine.task();
     await give(task);
-    await give(task, { id: 'h' }, engine.as('leaver', 'manager'));
+    await give(task, { id: 'h' }, await engine.add('leaver', 'manager'));
     await manager.revokeGrant({ id: task.split('/')[0], grant: 'g' });
-    revokePrincipal(engine.home, 'leaver');
+    await revokePrincipal(engine.control, 'leaver');
     expect((await engine.post(task, '/guarded/a')).state).toBe('waiting');
   });
 });

@@ -86,7 +86,7 @@ test('a retry is refused from the wrong person, state or try, and is applied onc
   for (const number of [1, 3]) await expect(retry(action, number)).rejects.toEqual(refusal('wrong_try'));
   expect(await sent(action)).toHaveLength(1);
 
-  const command = await signForRef(engine.home, 'manager', action.ref, { type: 'retry', ref: action.ref, try: 2 });
+  const command = await signForRef(engine.control, 'manager', action.ref, { type: 'retry', ref: action.ref, try: 2 });
   await manager.submit({ command, wait: '60s' });
   await settle(action, 'not_run', 2);
   await manager.submit({ command, wait: '60s' });

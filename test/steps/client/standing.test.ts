@@ -2,12 +2,13 @@ import { createPrivateKey } from 'node:crypto';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { directTransport, verbsOver } from '../../../client/client.js';
-import { enrol, enrolmentLink, signOut } from '../../../home/enrolment.js';
+import { enrol, enrolmentLink, revokeBrowser } from '../../../home/enrolment.js';
 import { keyId } from '../../../domain/evidence/keys.js';
 import { ensureKey } from '../../../home/keys.js';
 import { revokePrincipal } from '../../../home/principals.js';
 import { publicJwk, sign } from '../../../home/signatures.js';
 import { startEngine } from '../../support/engine.js';
+import { controlOf } from '../../support/installation.js';
 
 let engine, manager;
 beforeAll(async () => {
@@ -37,31 +38,34 @@ test('resume lifts the general pause, or one principal, or all, and names what i
 
 test('a grant ends when the browser that gave it signs out, and says so', async () => {
   const { home, backend } = engine;
-  const [publicKey, d] = enrolmentLink(home, 'manager', 'http://127.0.0.1').link.split('/').at(-1).split('.');
+  const [publicKey, d] = (await enrolmentLink(controlOf(home), 'manager', 'http://127.0.0.1')).link
+    .split('/')
+    .at(-1)
+    .split('.');
   const privateKey = createPrivateKey({ key: { ...publicJwk(publicKey), d }, format: 'jwk' });
   const key = ensureKey(join(engine.dir, 'browser-key'));
   const enrolment = { type: 'enrolment', version: 1, name: 'manager', key: key.publicKey, label: 'laptop' };
-  enrol(home, sign(enrolment, { publicKey, privateKey }));
+  await enrol(controlOf(home), sign(enrolment, { publicKey, privateKey }));
   const browser = verbsOver(directTransport({ backend, signer: async () => ({ name: 'manager', key }) }));
   const task = await engine.task();
   const grant = { task, tool: '*', target: 'api:**', until: '1h', count: 5 };
   expect((await browser.giveGrant(grant)).state).toBe('standing');
 
-  signOut(home, 'manager', keyId(key.publicKey));
+  await revokeBrowser(controlOf(home), 'manager', keyId(key.publicKey));
   const [ended] = await manager.listGrants({ id: task.split('/')[0] });
   expect(ended).toMatchObject({ state: 'revoked', reason: expect.stringContaining('signed out') });
   expect((await engine.post(task, '/guarded')).state).toBe('waiting');
 });
 
 test('a subtask is not ready once a delegator above it is revoked', async () => {
-  const [middle, last] = [engine.as('middle', 'agent'), engine.as('last', 'agent')];
-  const first = engine.as('first', 'agent');
+  const [middle, last] = [await engine.add('middle', 'agent'), await engine.add('last', 'agent')];
+  const first = await engine.add('first', 'agent');
   const task = await engine.task({ assignee: 'first' });
   const terms = { goal: 'a part', scope: ['api:**'] };
   await first.addTask({ task: `${task}2`, parent: 't', assignee: 'middle', ...terms });
   await middle.addTask({ task: `${task}3`, parent: 't2', assignee: 'last', ...terms });
   expect(await last.readyTasks()).toMatchObject([{ ref: `${task}3` }]);
-  revokePrincipal(engine.home, 'first');
+  await revokePrincipal(engine.control, 'first');
   expect([await middle.readyTasks(), await last.readyTasks()]).toEqual([[], []]);
   const request = { task: `${task}3`, tool: 'http.request', target: 'api:/plain', args: { method: 'POST' } };
   expect((await last.act(request)).state).toBe('denied');

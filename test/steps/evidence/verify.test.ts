@@ -4,14 +4,16 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { trustOfHome, writeEvidence } from '../../../client/evidence/file.js';
 import { hashOf } from '../../../domain/base/hash.js';
 import { link } from '../../../domain/evidence/journal.js';
-import { ownKey, rotateEngineKey } from '../../../home/installation.js';
+import { ownKey } from '../../../home/installation.js';
 import { ensureKey } from '../../../home/keys.js';
 import { sign } from '../../../home/signatures.js';
 import { initHome } from '../../../home/starter.js';
+import { rotateEngineKey } from '../../../home/key-rotation.js';
 import { approve, close, config, tellStory } from '../../support/evidence-story.js';
 import { audit, mended, verifyRecords } from '../../support/evidence.js';
 import { startEngine } from '../../support/engine.js';
 import { run } from '../../support/processes.js';
+import { controlOf } from '../../support/installation.js';
 
 let engine, task, story, trust;
 beforeAll(async () => {
@@ -237,16 +239,16 @@ test('evidence from before and after a rotation verifies with either key, and no
   expect(verifyRecords(stolen, today).problems).toMatchObject([{ line: 1, kind: 'untrusted' }]);
 });
 
-test('a rotation that a crash interrupted is finished by the next, and a stale home cannot rotate', () => {
+test('a rotation that a crash interrupted is finished by the next, and a stale home cannot rotate', async () => {
   const home = join(engine.dir, 'interrupted');
   const [present, next] = ['engine.json', 'engine.next.json'].map((name) => join(home, 'keys', name));
   initHome(home);
   const old = readFileSync(present);
-  const { engineKeys } = rotateEngineKey(home);
+  const { engineKeys } = await rotateEngineKey(controlOf(home));
   renameSync(present, next);
   writeFileSync(present, old);
-  expect(rotateEngineKey(home).engineKeys).toEqual(engineKeys);
+  expect((await rotateEngineKey(controlOf(home))).engineKeys).toEqual(engineKeys);
   expect(ownKey(home, 'engine').publicKey).toBe(engineKeys[1]);
   writeFileSync(present, old);
-  expect(() => rotateEngineKey(home)).toThrow("not the engine's present key");
+  await expect(rotateEngineKey(controlOf(home))).rejects.toThrow("not the engine's present key");
 });

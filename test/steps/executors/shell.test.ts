@@ -6,13 +6,12 @@ import { afterAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { describeLine } from '../../../activities/executors/shell/executor.js';
 import { Places } from '../../../hosts/places.js';
-import { addPrincipal } from '../../../home/principals.js';
 import { initHome } from '../../../home/starter.js';
 
 const dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'countersign-test-')));
 const [home, app] = [join(dir, 'home'), join(dir, 'app')];
 initHome(home);
-for (const role of ['agent', 'manager']) addPrincipal(home, role, role);
+
 for (const folder of ['sub', '.claude']) fs.mkdirSync(join(app, folder), { recursive: true });
 for (const file of ['.claude/settings.local.json', 'a.log', 'b.log']) fs.writeFileSync(join(app, file), '');
 fs.symlinkSync(home, join(app, 'door'));
@@ -27,7 +26,9 @@ for (const [name, meaning] of Object.entries(aliases)) git('config', `alias.${na
 afterAll(() => fs.rmSync(dir, { recursive: true }));
 
 const roots = { app, tmp: tmpdir(), scratch: join(home, 'scratch') };
-const places = new Places(home, Object.keys(roots), (name) => ({ type: 'files', root: roots[name] }));
+const places = Object.assign(new Places(home, Object.keys(roots), (name) => ({ type: 'files', root: roots[name] })), {
+  capabilitiesOf: (who) => [who === 'manager' ? 'approve' : 'act'],
+});
 const read = (command) => describeLine({ command, cwd: app }, 'sh', places);
 const short = ({ tool, target }) =>
   tool === 'command.run' ? target.slice(3) : `${tool === 'file.write' ? '>' : '-'}${target}`;

@@ -83,7 +83,7 @@ test('the list hides what the role and the task can never use', async () => {
   const task = await stack.task({ scope: ['mail:{send,peek}'] });
   expect((await connect(task)).names.sort()).toEqual([...working, 'mcp_call', 'mail__send', 'mail__peek'].sort());
 
-  stack.as('writer', 'writer');
+  await stack.add('writer', 'writer');
   expect((await connect(task, { as: 'writer' })).names.sort()).toEqual(reading.sort());
   const { names, tools } = await connect(await stack.task({ assignee: 'writer', scope: ['app:src/**', 'api:**'] }), {
     as: 'writer',

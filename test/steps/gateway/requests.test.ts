@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
@@ -12,10 +12,11 @@ import { issueToken } from '../../../home/tokens.js';
 import { spawnGateway } from '../../support/gateway.js';
 import { withProgram } from '../../support/programs.js';
 import { BIN, cleanEnv, eventually, run } from '../../support/processes.js';
+import { controlOf } from '../../support/installation.js';
 
 // All that the gateway decides by itself. Nothing listens where this home says that Temporal is.
 
-let home, env, gateway, token;
+let home, control, env, gateway, token;
 const cli = async (...args) => {
   const { code, stdout } = await run(process.execPath, [BIN, ...args, '--json'], { env });
   return { code, json: JSON.parse(stdout) };
@@ -27,13 +28,14 @@ const knock = (bearer) => gateway.call('/v1/actions', { token: bearer, body: {} 
 beforeAll(async () => {
   home = mkdtempSync(join(tmpdir(), 'countersign-test-'));
   initHome(home);
+  control = controlOf(home);
   configure();
-  addPrincipal(home, 'agent', 'agent');
+  await addPrincipal(control, 'agent', 'agent');
   const placeholder = await spawnGateway(cleanEnv({ COUNTERSIGN_HOME: home }));
   await placeholder.stop();
   env = cleanEnv({ COUNTERSIGN_HOME: home, TEMPORAL_ADDRESS: new URL(placeholder.url).host });
   gateway = await spawnGateway(env);
-  token = issueToken(home, 'agent').token;
+  token = (await issueToken(control, 'agent')).token;
 });
 afterAll(async () => {
   await gateway?.stop();
@@ -56,23 +58,25 @@ describe('tokens', () => {
     expect((await knock(issued.token)).status).toBe(400);
     const { json: listed } = await cli('principal', 'tokens', 'agent');
     expect(listed.at(-1)).toMatchObject({ id: issued.id, state: 'active', scopes: ['read', 'act:file.*:app'] });
-    const stored = readdirSync(join(home, 'tokens')).map((file) => readFileSync(join(home, 'tokens', file), 'utf8'));
+    const stored = await control.entries();
     expect(JSON.stringify([listed, stored])).not.toContain(issued.token.slice(-64));
 
     expect((await cli('principal', 'revoke-token', issued.token)).json.state).toBe('revoked');
     expect((await knock(issued.token)).json).toMatchObject({ status: 401, detail: 'the token has been revoked' });
   });
 
-  test('a misspelt scope or principal issues nothing', () => {
-    expect(() => issueToken(home, 'agent', { scopes: ['write'] })).toThrow('"write" is not one of read, act');
-    expect(() => issueToken(home, 'agnet')).toThrow('there is no principal "agnet"');
+  test('a misspelt scope or principal issues nothing', async () => {
+    await expect(issueToken(control, 'agent', { scopes: ['write'] })).rejects.toThrow(
+      '"write" is not one of read, act',
+    );
+    await expect(issueToken(control, 'agnet')).rejects.toThrow('there is no principal "agnet"');
   });
 
   test('an expired token, an altered one and that of a revoked principal get 401', async () => {
-    const expired = issueToken(home, 'agent', { ttlMs: 0 });
-    addPrincipal(home, 'leaver', 'agent');
-    const left = issueToken(home, 'leaver');
-    revokePrincipal(home, 'leaver');
+    const expired = await issueToken(control, 'agent', { ttlMs: 0 });
+    await addPrincipal(control, 'leaver', 'agent');
+    const left = await issueToken(control, 'leaver');
+    await revokePrincipal(control, 'leaver');
     for (const [given, detail] of [
       [expired.token, `the token expired at ${expired.expiresAt}`],
       [`${token.slice(0, -1)}x`, 'the token is not one of this installation'],
@@ -102,7 +106,7 @@ describe('tokens', () => {
   });
 
   test('a call that needs more scopes is told all that its arguments need', async () => {
-    const narrow = issueToken(home, 'agent', { scopes: ['act:file.*:app'] }).token;
+    const narrow = (await issueToken(control, 'agent', { scopes: ['act:file.*:app'] })).token;
     const body = { task: 'r/t', tool: 'file.copy', target: 'app:a', args: { from: 'vault:b' } };
     const { json, headers } = await gateway.call('/v1/actions', { token: narrow, body });
     expect(json).toMatchObject({ status: 403, detail: 'the token lacks the scope act:file.copy:vault' });
@@ -191,8 +195,8 @@ for mib in (7, 30):
         headers: { 'retry-after': '1' },
         json: { code: 'unavailable', detail: 'agent is past the limit of 1 requests a second' },
       });
-      addPrincipal(home, 'quiet', 'agent');
-      expect((await slow.call('/v1/nothing', issueToken(home, 'quiet'))).status).toBe(404);
+      await addPrincipal(control, 'quiet', 'agent');
+      expect((await slow.call('/v1/nothing', await issueToken(control, 'quiet'))).status).toBe(404);
     } finally {
       expect(await slow.stop()).toBe(0);
     }

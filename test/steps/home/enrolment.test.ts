@@ -1,36 +1,34 @@
 import { createPrivateKey } from 'node:crypto';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, utimesSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { signerOf } from '../../../activities/local/authenticate.js';
-import { policyOf } from '../../../domain/config/config.js';
 import { keyId } from '../../../domain/evidence/keys.js';
 import { newId } from '../../../domain/base/ids.js';
 import { iso } from '../../../domain/base/time.js';
 import { PASS_HEADER } from '../../../gateway/inbox/shapes.js';
-import { enrolledBy, saveEnrolled } from '../../../home/browser-keys.js';
-import { readConfig } from '../../../home/config.js';
 import { browsersOf, enrolmentLink, revokeBrowser } from '../../../home/enrolment.js';
-import { ownKey } from '../../../home/installation.js';
-import { ensureKey } from '../../../home/keys.js';
-import { addPrincipal, localKey, principalNamed, revokePrincipal } from '../../../home/principals.js';
+import { ensureKey, localKey } from '../../../home/keys.js';
+import { addPrincipal, revokePrincipal } from '../../../home/principals.js';
 import { publicJwk, sign } from '../../../home/signatures.js';
 import { initHome } from '../../../home/starter.js';
 import { issueToken } from '../../../home/tokens.js';
 import { startBuiltGateway } from '../../support/inbox.js';
 import { BIN, cleanEnv, run } from '../../support/processes.js';
+import { controlOf } from '../../support/installation.js';
+import { principalNamed } from '../../../domain/control/principals.js';
 
 // Signing in needs only the home, so these run with no Temporal.
 
 const home = mkdtempSync(join(tmpdir(), 'countersign-test-'));
 const env = cleanEnv({ COUNTERSIGN_HOME: home });
 const { installation } = initHome(home);
+const control = controlOf(home);
 let gateways = [];
 
 beforeAll(async () => {
-  for (const role of ['manager', 'agent']) addPrincipal(home, role, role);
+  for (const role of ['manager', 'agent']) await addPrincipal(control, role, role);
   gateways = await Promise.all([startBuiltGateway(env), startBuiltGateway(env)]);
 });
 afterAll(async () => {
@@ -40,10 +38,9 @@ afterAll(async () => {
 
 const cli = async (...args) => JSON.parse((await run(process.execPath, [BIN, ...args, '--json'], { env })).stdout);
 const newKey = () => ensureKey(join(home, 'test-keys', newId()));
-const linkFor = (name, ttlMs?) => enrolmentLink(home, name, gateways[0].url, ttlMs).link;
+const linkFor = async (name, ttlMs?) => (await enrolmentLink(control, name, gateways[0].url, { ttlMs })).link;
 
 const enrolmentOf = (name, key) => ({ type: 'enrolment', version: 1, name, key: key.publicKey, label: 'a laptop' });
-const fileOf = (name) => readFileSync(join(home, 'principals', `${name}.json`), 'utf8');
 
 async function offer(link, key = newKey(), { url } = gateways[0]) {
   const [name, publicKey, d] = link.split('#/enrol/')[1].split(/[/.]/);
@@ -54,7 +51,7 @@ async function offer(link, key = newKey(), { url } = gateways[0]) {
 
 async function enrolled(name) {
   const key = newKey();
-  expect(await offer(linkFor(name), key)).toBe(200);
+  expect(await offer(await linkFor(name), key)).toBe(200);
   return key;
 }
 
@@ -67,66 +64,40 @@ const statusOf = async (headers, path = 'me', method = 'GET') =>
   (await fetch(`${gateways[1].url}/inbox/api/${path}`, { method, headers })).status;
 
 test('a link enrols one browser, however many race for it on two gateways', async () => {
-  addPrincipal(home, 'racer', 'manager', false);
+  await addPrincipal(control, 'racer', 'manager', { withKey: false });
   const { link } = await cli('principal', 'link', 'racer', '--url', `${gateways[0].url}/`);
   expect(link).toMatch(new RegExp(`^${gateways[0].url}/inbox#/enrol/racer/[\\w.-]{87}$`));
-  expect(fileOf('racer')).not.toContain(link.slice(-43));
+  expect(JSON.stringify(await control.entries())).not.toContain(link.slice(-43));
 
   const statuses = await Promise.all(Array.from({ length: 8 }, (_, n) => offer(link, newKey(), gateways[n % 2])));
   expect(statuses.sort()).toEqual([200, ...Array(7).fill(403)]);
   expect(await cli('principal', 'browsers', 'racer')).toMatchObject([{ label: 'a laptop', active: true }]);
 });
 
-test('links that are made at the same moment all serve, even past the lock of a process that died', async () => {
-  addPrincipal(home, 'many', 'manager', false);
-  mkdirSync(join(home, 'principals.lock'));
-  utimesSync(join(home, 'principals.lock'), 0, 0);
-  const first = linkFor('many');
+test('links that are made at the same moment all serve', async () => {
+  await addPrincipal(control, 'many', 'manager', { withKey: false });
+  const first = await linkFor('many');
   const others = await Promise.all([1, 2].map(() => cli('principal', 'link', 'many', '--url', gateways[0].url)));
   await Promise.all(
     [first, ...others.map(({ link }) => link)].map((link, n) => offer(link, newKey(), gateways[n % 2])),
   );
-  expect(browsersOf(principalNamed(home, 'many'))).toHaveLength(3);
-});
-
-test('a gateway writes nothing in principals/, and what it does write can neither add a key nor bring one back', async () => {
-  addPrincipal(home, 'careful', 'manager', false);
-  const [own, other] = [newKey(), newKey()];
-  const [link] = [linkFor('careful'), linkFor('careful')];
-  const before = fileOf('careful');
-  await offer(link, own);
-  const [spent, unspent] = principalNamed(home, 'careful').links.map(({ key }) => key);
-  const genuine = enrolledBy(home, spent);
-  const counts = (key) => typeof signerOf(home, policyOf(readConfig(home)), sign({ by: 'careful' }, key)) !== 'string';
-  expect(counts(own)).toBe(true);
-  expect(await statusOf(pass('careful', own, { call: 'POST sign-out' }), 'sign-out', 'POST')).toBe(200);
-  expect([counts(own), fileOf('careful')]).toEqual([false, before]);
-
-  const body = enrolmentOf('careful', other);
-  for (const enrolment of [{ ...genuine.enrolment, body }, sign(body, other), sign(body, ownKey(home, 'gateway'))]) {
-    for (const key of [spent, unspent, other.publicKey]) saveEnrolled(home, key, { ...genuine, enrolment });
-    expect(counts(other)).toBe(false);
-  }
-  saveEnrolled(home, spent, genuine);
-  revokeBrowser(home, 'careful', keyId(own.publicKey));
-  for (const key of [spent, unspent]) saveEnrolled(home, key, genuine);
-  expect(counts(own)).toBe(false);
+  expect(browsersOf(principalNamed(await control.read(), 'many'))).toHaveLength(3);
 });
 
 test('a link serves neither after its time, nor for another name, nor once its principal is revoked', async () => {
-  addPrincipal(home, 'leaver', 'manager');
-  const [brief, link] = [linkFor('manager', 1), linkFor('leaver')];
+  await addPrincipal(control, 'leaver', 'manager');
+  const [brief, link] = [await linkFor('manager', 1), await linkFor('leaver')];
   await sleep(2);
   expect([await offer(brief), await offer(link.replace('leaver', 'manager'))]).toEqual([403, 403]);
-  revokePrincipal(home, 'leaver');
+  await revokePrincipal(control, 'leaver');
   expect(await offer(link)).toBe(403);
 });
 
 test('an agent gets no link, and neither does a slip of the pen', async () => {
-  expect(() => linkFor('agent')).toThrow('agent (role agent) oversees nothing');
-  expect(() => linkFor('manger')).toThrow('there is no principal "manger"');
-  expect(() => linkFor('manager', 25 * 3_600_000)).toThrow('a link lasts 24h at most');
-  expect(() => revokeBrowser(home, 'manager', 'abc')).toThrow('manager has no enrolled browser "abc"');
+  await expect(linkFor('agent')).rejects.toThrow('agent (role agent) oversees nothing');
+  await expect(linkFor('manger')).rejects.toThrow('there is no principal "manger"');
+  await expect(linkFor('manager', 25 * 3_600_000)).rejects.toThrow('a link lasts 24h at most');
+  await expect(revokeBrowser(control, 'manager', 'abc')).rejects.toThrow('manager has no enrolled browser "abc"');
   expect((await cli('principal', 'link', 'manager')).error.message).toBe("the gateway's address is not known");
 });
 
@@ -149,18 +120,18 @@ test('only a fresh pass for that very call, signed by an enrolled key, signs in'
     pass('manager', key, { call: 'GET items' }),
     pass('manager', key, { installation: 'another' }),
     { [PASS_HEADER]: '{' },
-    { authorization: `Bearer ${issueToken(home, 'manager', {}).token}` },
+    { authorization: `Bearer ${(await issueToken(control, 'manager', {})).token}` },
   ];
   expect(await Promise.all(others.map((headers) => statusOf(headers)))).toEqual(others.map(() => 401));
   expect(await statusOf(pass('manager', key, { at: iso(Date.now() - 3_600_000) }))).toBe(403);
 });
 
 test('revoking a key shuts out that browser alone, and revoking its principal all of them', async () => {
-  addPrincipal(home, 'traveller', 'manager', false);
+  await addPrincipal(control, 'traveller', 'manager', { withKey: false });
   const keys = [await enrolled('traveller'), await enrolled('traveller')];
   const statuses = () => Promise.all(keys.map((key) => statusOf(pass('traveller', key))));
-  revokeBrowser(home, 'traveller', keyId(keys[0].publicKey));
+  await revokeBrowser(control, 'traveller', keyId(keys[0].publicKey));
   expect(await statuses()).toEqual([401, 200]);
-  revokePrincipal(home, 'traveller');
+  await revokePrincipal(control, 'traveller');
   expect(await statuses()).toEqual([401, 401]);
 });

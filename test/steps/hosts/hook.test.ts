@@ -10,6 +10,7 @@ import { startGateway } from '../../../gateway/server.js';
 import { writeAddresses } from '../../../home/addresses.js';
 import { issueToken } from '../../../home/tokens.js';
 import { startEngine } from '../../support/engine.js';
+import { controlOf } from '../../support/installation.js';
 
 const task = 'claude-my-app/work';
 let engine, gateway, byToken;
@@ -21,7 +22,7 @@ beforeAll(async () => {
   await engine.as('lead').openRequirement({ id: 'claude-my-app', goal: 'a requirement', tasks });
   gateway = await startGateway({ home, port: 0, backend });
   writeAddresses(home, { pid: process.pid, gateway: gateway.url });
-  byToken = { COUNTERSIGN_URL: gateway.url, COUNTERSIGN_TOKEN: issueToken(home, 'agent').token };
+  byToken = { COUNTERSIGN_URL: gateway.url, COUNTERSIGN_TOKEN: (await issueToken(controlOf(home), 'agent')).token };
 
   const command = `COUNTERSIGN_HOME='${home}' '${process.execPath}' '${BIN}' hook claude-code --task ${task} --as agent --shell sh`;
   const events = ['PreToolUse', 'PostToolUse', 'PostToolUseFailure', 'Stop', 'SessionEnd'];

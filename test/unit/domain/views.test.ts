@@ -1,8 +1,8 @@
 import { beforeEach, expect, test } from '@jest/globals';
 import { answer } from '../../../domain/views/answer.js';
-import { pauseOn } from '../../../domain/chain/pause.js';
 import { later } from '../../../domain/base/time.js';
 import { actionView, grantView, taskView } from '../../../domain/views/views.js';
+import { pauseOn } from '../../../domain/control/pauses.js';
 import { Model, spec } from './model.js';
 
 let model;
@@ -50,12 +50,21 @@ test('a task is not ready once it, or one above it, is out of actions or of time
 });
 
 test.each([
-  [{ all: false, principals: ['dev'] }, 'countersign resume --principal dev'],
-  [{ all: true, principals: ['qa'] }, 'countersign resume --general'],
-  [{ all: true, principals: ['dev'] }, 'countersign resume --general and countersign resume --principal dev'],
+  [['dev'], 'countersign resume --principal dev'],
+  [[null, 'qa'], 'countersign resume --general'],
+  [[null, 'dev'], 'countersign resume --general and countersign resume --principal dev'],
 ])('a paused action advises lifting only the pauses that hold it: %j', (pause, advice) => {
   add('t');
   model.act('dev', 't', 'k', '/free');
-  model.apply([{ type: 'action.blocked', ref: 'r/t/k', block: pauseOn('dev', { ...pause, by: 'manager' }) }]);
+  model.apply([
+    {
+      type: 'action.blocked',
+      ref: 'r/t/k',
+      block: pauseOn(
+        'dev',
+        pause.map((principal) => ({ principal, by: 'manager' })),
+      ),
+    },
+  ]);
   expect(actionView(model.state.actions.get('r/t/k')).next).toBe(`it runs after: ${advice}`);
 });

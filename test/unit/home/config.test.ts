@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
-import { readConfig } from '../../../home/config.js';
+import { readConfigFile } from '../../../home/config.js';
 import { secretsOf } from '../../../home/settings.js';
 
 const home = mkdtempSync(join(tmpdir(), 'countersign-config-'));
@@ -10,7 +10,7 @@ afterAll(() => rmSync(home, { recursive: true }));
 
 function read(content) {
   writeFileSync(join(home, 'countersign.yaml'), content);
-  return readConfig(home);
+  return readConfigFile(home);
 }
 
 const TEXT =

@@ -1,0 +1,125 @@
+import { runInNewContext } from 'node:vm';
+import { codeOf, CountersignError } from '../../domain/base/fault.js';
+import { inBatches, jsonBytes, type Json } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
+import { cellOf, columnsNamed, USUAL_COLUMNS, type Column } from '../../domain/index/columns.js';
+import type { Filter } from '../../domain/index/filter.js';
+import type { Row } from '../../domain/index/row.js';
+import { Where } from '../../domain/index/where.js';
+import type { Content } from '../../store/content.js';
+import type { Snapshot } from '../../store/index/action-index.js';
+import { withValues } from '../../store/index/values.js';
+import { noRequirement, type Backend } from '../temporal/session.js';
+import { nameSilent, warn } from '../temporal/silent.js';
+import { ReadableRows } from './rows.js';
+import { applyTail, readTails, unsealedIn } from './tails.js';
+
+export interface ListRequest extends Filter {
+  where?: string;
+  columns?: string[];
+  after?: string;
+  limit?: number;
+}
+
+/** Nothing else can interrupt a condition whose loops would run for hours. */
+function inTime<T>(work: () => T): T {
+  try {
+    return runInNewContext('work()', { work }, { timeout: limits.whereMs }) as T;
+  } catch (error) {
+    if (codeOf(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
+    const message = `the condition took more than ${limits.whereMs} ms over ${limits.indexBatchRows} actions`;
+    throw new CountersignError('too_large', message, 'Simplify its loops.');
+  }
+}
+
+/** The rows that meet a condition. Large values are fetched a few at a time, and let go at once. */
+async function* meeting(where: Where | undefined, rows: Row[], content: Content): AsyncIterable<Row> {
+  if (!where) return yield* rows;
+  const weigh = ({ argsAt, resultAt }: Row): number => ((argsAt ?? resultAt) ? limits.requestBytes : 0);
+  for (const some of inBatches(rows, rows.length, limits.diffBytes, weigh)) {
+    const whole = await Promise.all(some.map((row) => withValues(content, row, where.fields)));
+    yield* inTime(() => whole.filter((row) => where.matches(row)));
+  }
+}
+
+/** Lays the unsealed events over a snapshot, and warns of the requirements that the list cannot vouch for. */
+async function freshen(backend: Backend, snapshot: Snapshot, only?: string, reader?: string): Promise<ReadableRows> {
+  const { query, draft } = snapshot;
+  const isWanted = (id: string): boolean => only === undefined || id === only;
+  const unsealed = (await unsealedIn(snapshot)).filter(isWanted);
+  const tails = await readTails(backend, unsealed);
+  for (const [id, reading] of tails) await applyTail(draft, id, reading);
+  const silent = unsealed.filter((id) => !tails.has(id));
+  for (const id of silent) await draft.applyClaims(id);
+  const rows = await ReadableRows.of(snapshot, reader);
+
+  const known = await query<{ id: string }>('SELECT id FROM countersign_requirements WHERE damaged');
+  const found = [...draft.journals.values()].filter(({ damaged }) => damaged);
+  const damaged = [...new Set([...known, ...found].map(({ id }) => id))].filter(isWanted);
+  if (reader !== undefined) {
+    // Their ids may be nothing that this reader should learn.
+    if (silent.length + damaged.length > 0) warn('A journal could not be read to its end, so this list may lack rows.');
+    return rows;
+  }
+  nameSilent(silent);
+  const mend = 'Restore it from a backup, and run: countersign index rebuild';
+  if (damaged.length > 0) warn(`The store lacks part of ${damaged.join(', ')}, so this list may lack rows. ${mend}`);
+  return rows;
+}
+
+/** Gathers a list's items, within the limit on their size. */
+class Page {
+  readonly items: Record<string, Json>[] = [];
+  private readonly usual = columnsNamed(USUAL_COLUMNS);
+  private bytes = 0;
+
+  constructor(
+    private readonly content: Content,
+    private readonly columns: Column[],
+  ) {}
+
+  async add(row: Row): Promise<void> {
+    const fields = this.columns.map(({ field }) => field);
+    const whole = await withValues(this.content, row, fields);
+    const cells = (columns: Column[]): Record<string, Json> =>
+      Object.fromEntries(columns.map((column) => [column.name, cellOf(whole, column)]));
+    const chosen = cells(this.columns);
+    if ((this.bytes += jsonBytes(chosen)) > limits.listBytes) {
+      const message = `these columns of ${this.items.length} actions are past the limit of ${limits.listBytes} bytes`;
+      throw new CountersignError('too_large', message, 'Take it in pages, with --limit and --after.');
+    }
+    this.items.push({ ...cells(this.usual), ...chosen });
+  }
+}
+
+/** Lists actions from the index. With a `reader`, only those that this principal may read. */
+export async function listActions(
+  { backend, signal }: { backend: Backend; signal?: AbortSignal },
+  { where: condition, columns = [], after, limit = Infinity, ...filter }: ListRequest,
+  reader?: string,
+): Promise<Record<string, Json>[]> {
+  const where = condition === undefined ? undefined : new Where(condition);
+  const chosen = columnsNamed(columns);
+  const ledger = await backend.ledger();
+  const { requirement } = filter;
+  if (requirement && !(await ledger.hasEpoch(requirement, 1))) throw noRequirement(requirement);
+
+  const page = new Page(ledger.content, chosen);
+  await (
+    await backend.index()
+  ).read(async (snapshot) => {
+    const rows = await freshen(backend, snapshot, requirement, reader);
+    const start = after === undefined ? undefined : await rows.find(after);
+    if (after !== undefined && !start)
+      throw new CountersignError('not_found', `there is no action ${after}`, 'Give the last ref of the page before.');
+    for await (const batch of rows.batches(filter, start, limit)) {
+      signal?.throwIfAborted();
+      for await (const row of meeting(where, batch, ledger.content)) {
+        await page.add(row);
+        if (page.items.length >= limit) return;
+      }
+    }
+  });
+  if (where?.doubt) warn(where.doubt);
+  return page.items;
+}

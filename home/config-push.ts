@@ -1,0 +1,75 @@
+import { resolve } from 'node:path';
+import { CountersignError } from '../domain/base/fault.js';
+import { limits } from '../domain/base/limits.js';
+import { Config } from '../domain/config/config.js';
+import { literalSecrets } from '../domain/config/literal-secrets.js';
+import type { Change } from '../domain/control/entry.js';
+import { listPrincipals } from '../domain/control/principals.js';
+import type { PushedConfig } from '../domain/control/state.js';
+import { checkPolicy, type Remark } from '../domain/policy/check.js';
+import { capabilitiesOf, configText } from './config.js';
+import type { ControlLog } from './control/log.js';
+import { relativePlaces } from './settings.js';
+import { lineFinder, parseYaml } from './yaml.js';
+
+export interface Push {
+  pushed: PushedConfig;
+  /** The text that held before, if one had been pushed. */
+  before: string | undefined;
+  warnings: { line: number; message: string; help: string }[];
+  /** What each relative path now names, on every worker. */
+  paths: { resource: string; key: string; path: string }[];
+}
+
+/** Checks a file as `policy check` does, and makes it the configuration of every worker and gateway. */
+export async function pushConfig(control: ControlLog, file: string, by?: string): Promise<Push> {
+  const text = configText(file);
+  if (Buffer.byteLength(text) > limits.configBytes)
+    throw new CountersignError('too_large', `${file} is past the limit of ${limits.configBytes} bytes`, 'Shorten it.');
+  const config = parseYaml(text, file, Config);
+  const lineOf = lineFinder(text);
+  const refuse = ({ path, message, help }: Pick<Remark, 'path' | 'message' | 'help'>): never => {
+    throw new CountersignError('invalid_input', `${file}:${lineOf(path)}: ${message}`, `${help} Nothing was pushed.`);
+  };
+  const [secret] = literalSecrets(config);
+  if (secret) {
+    const help =
+      "The store keeps every version for ever. Write ${NAME} there, and set NAME in the workers' environment.";
+    refuse({ path: secret, message: `${secret.join('.')} holds a secret`, help });
+  }
+
+  let before: string | undefined;
+  let remarks: Remark[] = [];
+  const state = await control.append(
+    (now): Change[] => {
+      const people = listPrincipals(now).filter(({ revoked }) => !revoked);
+      remarks = checkPolicy(config, people);
+      remarks.filter(({ level }) => level === 'error').forEach(refuse);
+      before = now.config?.text;
+      // A push from another machine must not move what a relative path names.
+      const folder = now.config?.folder ?? control.home;
+      return text === before ? [] : [{ kind: 'config.push', text, folder, can: capabilitiesOf(config) }];
+    },
+    { by },
+  );
+  const pushed = state.config as PushedConfig;
+  return {
+    ...{ pushed, before },
+    warnings: remarks.flatMap(({ level, path, message, help }) =>
+      level === 'warning' ? { line: lineOf(path), message, help } : [],
+    ),
+    paths: Object.entries(config.resources).flatMap(([resource, settings]) =>
+      relativePlaces(settings).map(([key, path]) => ({ resource, key, path: resolve(pushed.folder, path) })),
+    ),
+  };
+}
+
+/** Every version that was pushed, oldest first. */
+export async function configVersions(control: ControlLog): Promise<PushedConfig[]> {
+  const pushes = (await control.entries({ applied: true })).flatMap(({ body: { position, at, by, changes } }) =>
+    (changes as Change[]).flatMap((change) =>
+      change.kind === 'config.push' ? { position, at, by, text: change.text, folder: change.folder } : [],
+    ),
+  );
+  return pushes.map((push, index) => ({ ...push, version: index + 1 }));
+}

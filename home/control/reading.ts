@@ -1,0 +1,43 @@
+import { takeSlot, type Taken } from '../../domain/control/fold.js';
+import { emptyState, type ControlState } from '../../domain/control/state.js';
+import type { Store } from '../../store/store.js';
+import { signedBy } from '../signatures.js';
+import { slotsAfter, type Slot } from './slots.js';
+
+/** The state at the log's end. `from` is left as it is, and comes back if nothing is new. */
+export async function catchUp(store: Store, from: ControlState): Promise<ControlState> {
+  let state = from;
+  for await (const { position, value } of slotsAfter(store, from.position)) {
+    if (state === from) state = structuredClone(from);
+    takeSlot(state, position, value, signedBy);
+  }
+  return state;
+}
+
+export interface Found {
+  /** With no such log it is empty, and stands at the last slot that is taken. */
+  state: ControlState;
+  entries: Exclude<Taken, { as: 'junk' }>[];
+  /** The installation of a log that is not the one sought. */
+  other?: string;
+}
+
+/** Reads a store from its first slot. Anyone who can insert can begin a log, so it takes the first that `isOurs`. */
+export async function findLog(store: Store, isOurs: (state: ControlState) => boolean): Promise<Found> {
+  const slots: Slot[] = [];
+  for await (const slot of slotsAfter(store, 0)) slots.push(slot);
+  let other: string | undefined;
+  for (const [index, first] of slots.entries()) {
+    const state = emptyState();
+    const begun = takeSlot(state, first.position, first.value, signedBy);
+    if (begun.as === 'junk') continue;
+    try {
+      const later = slots.slice(index + 1).map(({ position, value }) => takeSlot(state, position, value, signedBy));
+      if (isOurs(state)) return { state, entries: [begun, ...later.filter((taken) => taken.as !== 'junk')] };
+    } catch (error) {
+      if (isOurs(state)) throw error;
+    }
+    other ??= state.installation;
+  }
+  return { state: { ...emptyState(), position: slots.length }, entries: [], other };
+}

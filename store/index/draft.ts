@@ -1,0 +1,153 @@
+import pLimit from 'p-limit';
+import { limits } from '../../domain/base/limits.js';
+import { parseRef } from '../../domain/base/refs.js';
+import { iso } from '../../domain/base/time.js';
+import type { Entry } from '../../domain/evidence/journal.js';
+import { laneOf, type Place } from '../../domain/evidence/register.js';
+import {
+  changesOutline,
+  NO_OUTLINE,
+  outlineAfter,
+  recordAfter,
+  recordWith,
+  type ActionRecord,
+  type Outline,
+} from '../../domain/index/record.js';
+import { rowOf, type Row } from '../../domain/index/row.js';
+import { tasksInHand } from '../../domain/access/read-access.js';
+import { MissingContent } from '../content.js';
+import type { Ledger } from '../ledger.js';
+import { putActions, readRecords } from './actions.js';
+import type { Query } from './database.js';
+import { put, remove, select, tables } from './tables.js';
+import { readRow } from './values.js';
+
+/** What the index keeps of one requirement. */
+export interface Journal {
+  id: string;
+  /** How far it has been applied. */
+  place: Place | null;
+  outline: Outline;
+  /** Its workflow was stopped for good, and the store will learn no more of its tries. */
+  ended: boolean;
+  /** The store lacks part of it. */
+  damaged: boolean;
+}
+
+export type Entries = Pick<Entry, 'seq' | 'event'>[];
+
+export const refsIn = (entries: Entries): string[] => entries.flatMap(({ event }) => ('ref' in event ? event.ref : []));
+
+/** Changes to the index, in memory. An indexer writes them; a list lays them over the tables, and needs no right to write. */
+export class Draft {
+  readonly journals = new Map<string, Journal>();
+  /** By ref, the record that a row is made from. An action that is gone has none. */
+  readonly changed = new Map<string, ActionRecord | undefined>();
+  /** The requirements whose outline has changed. */
+  readonly replanned = new Set<string>();
+  private readonly records = new Map<string, ActionRecord | undefined>();
+
+  constructor(
+    readonly ledger: Ledger,
+    private readonly query: Query,
+    /** Called between two steps, when what has changed so far could be written. */
+    readonly onStep: (draft: Draft) => Promise<void> | void = () => undefined,
+  ) {}
+
+  get size(): number {
+    return this.records.size + this.journals.size;
+  }
+
+  async journal(id: string): Promise<Journal> {
+    const known = this.journals.get(id);
+    if (known) return known;
+    const [journal = { id, place: null, outline: NO_OUTLINE, ended: false, damaged: false }] = await select<Journal>(
+      this.query,
+      tables.requirements,
+      'WHERE id = $1',
+      [id],
+    );
+    this.journals.set(id, journal);
+    return journal;
+  }
+
+  /** What the journal, as far as it has been applied, says of each of these actions. */
+  async recordsOf(refs: string[]): Promise<Map<string, ActionRecord | undefined>> {
+    const unread = [...new Set(refs)].filter((ref) => !this.records.has(ref));
+    for (const ref of unread) this.records.set(ref, undefined);
+    for (const record of await readRecords(this.query, unread)) this.records.set(record.action.origin.ref, record);
+    return new Map(refs.map((ref) => [ref, this.records.get(ref)]));
+  }
+
+  setRecord(ref: string, record: ActionRecord | undefined): void {
+    this.records.set(ref, record);
+    this.changed.set(ref, record);
+  }
+
+  async apply(id: string, entries: Entries): Promise<void> {
+    const journal = await this.journal(id);
+    await this.recordsOf(refsIn(entries));
+    for (const { seq, event } of entries) {
+      if ('ref' in event) this.setRecord(event.ref, recordAfter(this.records.get(event.ref), event, seq));
+      if (!changesOutline(event)) continue;
+      journal.outline = outlineAfter(journal.outline, event);
+      this.replanned.add(id);
+    }
+  }
+
+  /** Adds the tries that the store knows and the journal does not. Says whether one of them may still be running. */
+  async applyClaims(id: string): Promise<boolean> {
+    let running = false;
+    for await (const { ticket } of this.ledger.claims(id)) {
+      const { ref, try: number } = ticket.receipt.body;
+      const record = (await this.recordsOf([ref])).get(ref);
+      if (!record?.action.tries.some((attempt) => attempt.try === number && attempt.outcome)) {
+        await this.journal(id);
+        const known = recordWith(record, await this.ledger.traces(ref, 1), iso(Date.now()));
+        this.changed.set(ref, known);
+        running ||=
+          known?.action.tries.some(({ dispatch, outcome, lostAt }) => dispatch && !outcome && !lostAt) ?? false;
+      } else if (!this.changed.has(ref)) this.records.delete(ref);
+      await this.onStep(this);
+    }
+    return running;
+  }
+
+  /** The rows of the actions that have changed. */
+  rows(): Promise<Row[]> {
+    const inTurn = pLimit(limits.updatesInFlight);
+    const read = (record: ActionRecord): Promise<Row> =>
+      readRow(this.ledger.content, record).catch(async (error: unknown) => {
+        if (!(error instanceof MissingContent)) throw error;
+        (await this.journal(parseRef(record.action.origin.ref).requirement)).damaged = true;
+        return rowOf(record, undefined, {});
+      });
+    return Promise.all([...this.changed.values()].flatMap((record) => (record ? inTurn(read, record) : [])));
+  }
+
+  /** Writes the changes, given their rows, and forgets them. */
+  async write(query: Query, rows: Row[]): Promise<void> {
+    const journals = [...this.journals.values()];
+    const gone = [...this.changed].flatMap(([ref, record]) => (record ? [] : ref));
+    await remove(query, tables.actions, 'ref', gone);
+    await putActions(
+      query,
+      rows.map((row) => ({ row, record: this.records.get(row.ref) })),
+    );
+    await put(
+      query,
+      tables.requirements,
+      journals.map((journal) => ({ ...journal, ...NEVER, ...journal.outline, lane: laneOf(journal.id) })),
+    );
+    await remove(query, tables.readers, 'requirement', [...this.replanned]);
+    await put(query, tables.readers, journals.filter(({ id }) => this.replanned.has(id)).flatMap(readersOf));
+    for (const part of [this.journals, this.changed, this.replanned, this.records]) part.clear();
+  }
+}
+
+const NEVER = { openedAt: null, closedAt: null };
+
+function readersOf({ id: requirement, outline }: Journal): object[] {
+  const names = new Set([outline.owner, ...outline.tasks.flatMap(({ owner, assignee }) => [owner, assignee])]);
+  return [...names].flatMap((name) => [...tasksInHand(name, outline)].map((task) => ({ requirement, task, name })));
+}
