@@ -4,15 +4,16 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Hono } from 'hono';
 import { verbsOver } from '../../../client/client.js';
+import { Backend } from '../../../client/temporal/backend.js';
 import { checkHostAndOrigin } from '../../../gateway/address.js';
 import { problemResponse } from '../../../gateway/problem.js';
 import { addPrincipal, revokePrincipal } from '../../../home/principals.js';
 import { initHome } from '../../../home/starter.js';
 import { issueToken } from '../../../home/tokens.js';
 import { spawnGateway } from '../../support/gateway.js';
-import { withProgram } from '../../support/programs.js';
-import { BIN, cleanEnv, eventually, run } from '../../support/processes.js';
 import { controlOf } from '../../support/installation.js';
+import { BIN, cleanEnv, eventually, run } from '../../support/processes.js';
+import { withProgram } from '../../support/programs.js';
 
 // All that the gateway decides by itself. Nothing listens where this home says that Temporal is.
 
@@ -232,7 +233,9 @@ describe('hosts and origins', () => {
     ['listed.example', 200],
     ['other.example', 403],
   ])('listening on every interface, the host %s gets %i', async (host, status) => {
-    const app = new Hono().onError(problemResponse).use(checkHostAndOrigin(home, '0.0.0.0', ['listed.example']));
+    const app = new Hono()
+      .onError(problemResponse)
+      .use(checkHostAndOrigin(new Backend(home, {}), '0.0.0.0', ['listed.example']));
     expect((await app.get('/', (context) => context.text('')).request('/', { headers: { host } })).status).toBe(status);
   });
 });
