@@ -1,8 +1,11 @@
 // The shipped worker on a wrapped store. A message { trap: { signal, point } } makes it stop itself when a try next gets there.
+import { rmSync } from 'node:fs';
+import { checkpointPath } from '../../dist/home/control/checkpoint.js';
 import { openStore } from '../../dist/store/open.js';
 import { startWorker } from '../../dist/worker/worker.js';
 
 const { home, claimless, deaf } = JSON.parse(process.argv[2]);
+if (deaf) rmSync(checkpointPath(home), { force: true });
 const real = await openStore(home);
 const withheld = new Map();
 let trap;

@@ -27,11 +27,16 @@ export function all(state, ...actions) {
 const startBare = (rig) => rig.plain.start('bare', { workflowId: randomUUID(), taskQueue: 'plain' });
 const barePost = (rig, handle) => handle.executeUpdate('post', { args: [`${rig.receiver.url}/bare`] });
 
+export async function allowedAction(rig, path = 'allowed') {
+  const task = await rig.task();
+  return () => timed(async () => all('succeeded', await rig.agent.act(post(task, path))));
+}
+
 export async function allowed(rig) {
-  const [task, bare] = await Promise.all([rig.task(), startBare(rig)]);
+  const bare = await startBare(rig);
   const { ours, theirs } = await sideBySide(
     {
-      ours: () => timed(async () => all('succeeded', await rig.agent.act(post(task, 'allowed')))),
+      ours: await allowedAction(rig),
       theirs: () => timed(() => barePost(rig, bare)),
     },
     { warm: 150, rounds: 300 },

@@ -1,6 +1,24 @@
-// node own-worker.js HOME
+// node own-worker.js HOME [SETTINGS]
+import { ControlLog } from '../../dist/home/control/log.js';
+import { ActionIndex } from '../../dist/store/index/action-index.js';
+import { UnsealedMarks } from '../../dist/store/index/unsealed.js';
+import { Register } from '../../dist/store/register.js';
 import { startWorker } from '../../dist/worker/worker.js';
 
-await startWorker({ home: process.argv[2] });
+const [home, settings = '{}'] = process.argv.slice(2);
+
+// A baseline: it reads the control log until it knows its people, and keeps no register and no index.
+if (JSON.parse(settings).forgetful) {
+  const { read } = ControlLog.prototype;
+  ControlLog.prototype.read = async function () {
+    return this.known?.principals.manager ? this.known : read.call(this);
+  };
+  const nothing = async () => undefined;
+  Object.assign(UnsealedMarks.prototype, { mark: nothing, unmark: nothing });
+  Register.prototype.add = nothing;
+  ActionIndex.prototype.catchUp = nothing;
+}
+
+await startWorker({ home });
 process.on('disconnect', () => process.exit());
 process.send({});

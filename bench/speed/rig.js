@@ -16,7 +16,7 @@ import { tieToThisProcess } from '../../dist/temporal-config/processes.js';
 import { findProgram } from '../../dist/temporal-config/program.js';
 import { startServer } from '../../dist/temporal-config/server.js';
 
-export async function startRig() {
+export async function startRig(settings = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'countersign-bench-'));
   const home = join(dir, 'home');
   const cleanups = [() => rmSync(dir, { recursive: true, force: true })];
@@ -123,7 +123,7 @@ export async function startRig() {
   rig.onStop(() => server.stop());
   rig.address = server.address;
   writeAddresses(home, { pid: process.pid, temporal: server.address });
-  rig.worker = await rig.start('own-worker.js', home);
+  rig.worker = await rig.start('own-worker.js', home, JSON.stringify(settings));
   rig.control = new Backend(home, env).control;
   for (const role of ['agent', 'manager']) {
     await addPrincipal(rig.control, role, role);

@@ -22,3 +22,10 @@ export async function sideBySide(contenders, { warm, rounds }) {
   }
   return Object.fromEntries(Object.entries(samples).map(([name, values]) => [name, median(values)]));
 }
+
+/** For contenders that leave work behind them: each takes its samples in runs, so that it pays for its own. */
+export async function inRuns(contenders) {
+  const run = (sample) => async () => (await sideBySide({ sample }, { warm: 2, rounds: 20 })).sample;
+  const runs = Object.fromEntries(Object.entries(contenders).map(([name, sample]) => [name, run(sample)]));
+  return sideBySide(runs, { warm: 6, rounds: 15 });
+}

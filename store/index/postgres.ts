@@ -69,7 +69,7 @@ export class PostgresDatabase implements Database {
   }
 
   private fail(error: unknown): never {
-    const help = 'Check that PostgreSQL is running, and that this role has the rights that docs/index.md lists.';
+    const help = 'Check that PostgreSQL is running, and that this role has the rights that docs/listing.md lists.';
     const problem = messageOf(error) || String(codeOf(error));
     throw new CountersignError('unavailable', `cannot use the index at ${this.place}: ${problem}`, help);
   }

@@ -1,7 +1,7 @@
 import type { PlainFields } from '../../domain/index/row.js';
 import { Values, type ColumnType, type Database, type Query, type Value } from './database.js';
 
-// The index's tables. docs/index.md describes them for reporting tools: add to them, and never take away.
+// The index's tables. docs/listing.md describes them for reporting tools: add to them, and never take away.
 
 /** Few enough for either database's limit on the values of a statement. */
 const STATEMENT_ROWS = 100;

@@ -216,12 +216,7 @@ test('a worker frozen inside workflow code, for longer than the SDK would allow,
   expect(await sent(action)).toHaveLength(1);
 });
 
-test('a worker with another store dispatches nothing', async () => {
-  await stack.killWorkers();
-  await stack.startWorker({ env: { COUNTERSIGN_STORE: join(stack.dir, 'other-store') } });
-  await expect(stack.post(idle, '/plain', { key: 'k' })).rejects.toMatchObject({
-    code: 'unavailable',
-    message: expect.stringContaining('this worker has the store'),
-  });
-  expect(await sent({ ref: `${idle}/k` })).toEqual([]);
+test('a worker with another store does not start', async () => {
+  const env = { COUNTERSIGN_STORE: join(stack.dir, 'other-store') };
+  await expect(stack.startWorker({ env })).rejects.toThrow('this store lacks the control log');
 });

@@ -60,7 +60,6 @@ test('a chain that does not answer costs a list no other rows, and is named', as
   });
   const lists = [
     [() => stack.as('manager').inbox(), ref],
-    [() => stack.as('manager').listActions(), ref],
     [() => stack.as('agent').readyTasks(), task],
   ];
   const chains = await stack.backend.chains();

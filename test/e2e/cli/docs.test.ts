@@ -29,6 +29,12 @@ const write = (name, text) => writeFileSync(join(stack.dir, name), text);
 const report = () =>
   stack.as('agent').reportTask({ task: 'r1/t1', summary: 'Refunded the order, and told the customer' });
 
+async function inOtherHome(name, ...commands) {
+  const env = { COUNTERSIGN_HOME: join(stack.dir, name) };
+  for (const words of [['init'], ...commands]) await terminal.run(words, { env });
+  return { env };
+}
+
 /**
  * By a command's first words; the longest match wins. A scene brings about what the page takes for granted, and may
  * return `exit`, `fill` (what placeholders stand for) and the options of `terminal.run`.
@@ -56,11 +62,10 @@ const scenes = {
     const { stdout } = await terminal.run(['principal', 'tokens', '--json']);
     return { fill: { ID: JSON.parse(stdout)[0].id } };
   },
-  'principal add manager --role manager --no-key': async () => {
-    const env = { COUNTERSIGN_HOME: join(stack.dir, 'keyless') };
-    await terminal.run(['init'], { env });
-    return { env };
-  },
+  'principal add manager --role manager --no-key': () => inOtherHome('keyless'),
+  config: () => inOtherHome('pushed'),
+  'principal role': () => stack.add('maria', 'manager').then(() => ({})),
+  'principal rotate': () => inOtherHome('rotated', ['principal', 'add', 'agent', '--role', 'agent']),
   'principal link': () => stack.configure({ publicUrl: 'https://countersign.example.com' }),
   'namespace prepare': () => ({ env: { TEMPORAL_ADDRESS: stack.server.address, TEMPORAL_NAMESPACE: 'countersign' } }),
   'setup claude-code': () => {

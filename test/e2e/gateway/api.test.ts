@@ -115,7 +115,7 @@ describe('decisions', () => {
       () => manager.retry({ ref, try: 1 }),
       () => manager.giveGrant({ task, tool: '*', target: 'api:**', until: '1h', count: 1 }),
       // The only key that could approve is at hand, but nobody named it.
-      () => (await remote('agent', { home: stack.home })).approve({ ref, digest }),
+      async () => (await remote('agent', { home: stack.home })).approve({ ref, digest }),
     ])
       await expect(call()).rejects.toMatchObject({ ...forbidden, message: expect.stringContaining('can never') });
     expect((await manager.reject({ ref, reason: 'no' })).state).toBe('rejected');
@@ -215,7 +215,7 @@ describe('what a token reads', () => {
     await eventually(async () => (await stack.as('manager').inbox()).some((item) => item.ref === held.ref));
     expect([await other.inbox(), await other.listActions({ requirement: id })]).toEqual([[], []]);
     expect((await other.listRequirements({ limit: 5 })).map((one) => one.id)).toEqual([id]);
-    for (const reader of ['agent', 'lead', 'manager', 'operator'].map((name) => await remote(name))) {
+    for (const reader of await Promise.all(['agent', 'lead', 'manager', 'operator'].map((name) => remote(name)))) {
       expect((await reader.show({ ref })).result).toMatchObject({ status: 200 });
       expect((await reader.inbox()).map((item) => item.ref)).toContain(held.ref);
     }

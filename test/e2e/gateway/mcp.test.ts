@@ -14,6 +14,7 @@ import {
   mailTask,
   refOf,
   setUp,
+  shared,
   stack,
   stateOf,
   tearDown,
@@ -23,7 +24,6 @@ import {
 } from '../../support/mcp-gateway.js';
 import { toolNamed, upstreamIn } from '../../support/mcp-upstream.js';
 import { BIN, cleanEnv, eventually, startStack } from '../../support/stack.js';
-import { shared } from '../../../domain/tools/descriptors/schemas.js';
 
 beforeAll(() => setUp(startStack));
 afterAll(tearDown);

@@ -297,7 +297,8 @@ describeInBrowser('the inbox in a browser', () => {
 
   test("a task's owner answers its reviews, reads nobody else's work, and is shut out once revoked", async () => {
     const task = { id: 't', goal: 'their task', assignee: 'agent', scope: ['api:**'] };
-    await stack.as('planner', 'lead').openRequirement({ id: 'own', goal: 'their own', tasks: [task] });
+    await stack.add('planner', 'lead');
+    await stack.as('planner').openRequirement({ id: 'own', goal: 'their own', tasks: [task] });
     const [own, foreign] = [await stack.post('own/t', '/reviewed'), await stack.post(await stack.task(), '/reviewed')];
     const tab = await signIn(browser, gateway.url, stack.home, 'planner');
     await tab.getByRole('link', { name: /api:\/reviewed/ }).waitFor();

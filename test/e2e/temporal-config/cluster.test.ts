@@ -38,7 +38,7 @@ async function openTask(id, env) {
 /** A copy of the home, as another machine would have it. */
 function copyOfHome(name) {
   const home = join(stack.dir, name);
-  cpSync(stack.home, home, { recursive: true, filter: (path) => !/home\/(temporal|store)$/.test(path) });
+  cpSync(stack.home, home, { recursive: true, filter: (path) => !/home\/temporal$/.test(path) });
   return home;
 }
 
