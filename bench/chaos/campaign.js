@@ -101,12 +101,14 @@ export class Campaign {
     if (fault.lone) await this.#calm();
     else await within(CALM_MS, () => this.#open.size < BACKLOG_CALLS);
     const inflicted = await this.saboteur.inflict(fault, () => {
-      if (!fault.lone) this.governor.begin(fault.id);
+      if (!fault.lone && fault.id > 0) this.governor.begin(fault.id);
       for (const call of share) {
         this.#open.add(call.id);
         this.agents[call.id % this.agents.length].send(call);
       }
     });
+    // The first fault is kept for one of the agents' own tries.
+    if (fault.id === 0) this.governor.begin(fault.id);
     if (!fault.lone) return sleep(FAULT_GAP_MS, inflicted);
     const caught = this.#open.size;
     await within(CALM_MS, () => this.#open.size === 0, 10);

@@ -36,7 +36,7 @@ export async function check({ requests, told, deliveries, actions, journaled, en
   const receipts = new Map(
     await Promise.all([...deliveries, ...governed].map(async (one) => [one, await receiptOf(one, key)])),
   );
-  const first = new Map(deliveries.toReversed().map((one) => [tryOf(one), one]));
+  const first = new Map([...deliveries, ...governed].toReversed().map((one) => [tryOf(one), one]));
   const sent = new Map(deliveries.map((one) => [one.ref, one]));
   const remembered = told.filter(({ ref, state }) => state && !ref.startsWith(`${forgetful}/`));
   const among = (items, broken, name = ({ ref }) => ref) => [...new Set(items.filter(broken).map(name))];
@@ -44,7 +44,7 @@ export async function check({ requests, told, deliveries, actions, journaled, en
   const recordOf = (one) => shown.get(one.ref)?.tries.find((attempt) => attempt.try === one.try);
 
   return {
-    'a try was delivered twice': tries((one) => first.get(tryOf(one)) !== one),
+    'a try was delivered twice': among([...deliveries, ...governed], (one) => first.get(tryOf(one)) !== one, tryOf),
     'an action took effect twice': among(deliveries, (one) => sent.get(one.ref) !== one),
     'a delivery had no receipt': tries((one) => {
       const receipt = receipts.get(one);

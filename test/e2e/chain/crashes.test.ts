@@ -18,7 +18,7 @@ const rules = [
   { id: 'brief', target: 'api:/brief', decision: 'approval', ttl: '3s' },
 ];
 
-let stack, manager, repo, idle;
+let stack, manager, repo;
 beforeAll(async () => {
   stack = await startStack({
     config: ({ dir, app, receiver }) => ({
@@ -31,7 +31,6 @@ beforeAll(async () => {
     }),
   });
   manager = stack.as('manager');
-  idle = await stack.task();
 });
 afterAll(() => stack.stop());
 

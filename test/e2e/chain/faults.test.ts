@@ -18,8 +18,6 @@ const MIB = 1024 * 1024;
 const range = (length) => [...Array(length).keys()];
 const idOf = (task) => task.split('/')[0];
 const workflowOf = async (task) => (await stack.temporal()).workflow.getHandle(`countersign/${idOf(task)}`);
-const approve = (name, { ref, digest }) => stack.as(name).approve({ ref, digest });
-const terms = { tool: 'http.request', target: 'api:/one/**', until: '1h', count: 5 };
 
 test('a requirement that is closed while its last try runs has one journal, whatever arrives as it ends', async () => {
   const task = await stack.task();

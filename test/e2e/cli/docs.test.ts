@@ -63,7 +63,7 @@ const scenes = {
     return { fill: { ID: JSON.parse(stdout)[0].id } };
   },
   'principal add manager --role manager --no-key': () => inOtherHome('keyless'),
-  config: () => inOtherHome('pushed'),
+  config: () => inOtherHome('pushed', ['principal', 'add', 'manager', '--role', 'manager']),
   'principal role': () => stack.add('maria', 'manager').then(() => ({})),
   'principal rotate': () => inOtherHome('rotated', ['principal', 'add', 'agent', '--role', 'agent']),
   'principal link': () => stack.configure({ publicUrl: 'https://countersign.example.com' }),

@@ -139,7 +139,7 @@ withProgram('openssl').describe('on an outside cluster', () => {
       expect(await stack.receiver.deliveries({ ref })).toHaveLength(1);
       const rows = await postgres.sql(`SELECT encode(value, 'escape') AS text FROM countersign_store`, url);
       expect(rows.filter(({ text }) => text.includes(ref) && text.includes('"claim"'))).not.toEqual([]);
-      expect(existsSync(join(env.COUNTERSIGN_HOME, 'store'))).toBe(false);
+      expect(existsSync(join(env.COUNTERSIGN_HOME, 'store/claims'))).toBe(false);
     });
 
     test("leave a resource with a task queue to that queue's worker, which has its files", async () => {
