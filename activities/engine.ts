@@ -33,6 +33,8 @@ export interface Engine {
   marks: Pick<UnsealedMarks, 'mark' | 'unmark'>;
   executors: Executors;
   temporal: Client;
+  /** The task queue of the chains, and of every resource that names none. */
+  taskQueue: string;
   /** Names this worker on its claims. */
   worker: string;
 }

@@ -1,24 +1,27 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import type { Observed } from '../domain/chain/decide/outcomes.js';
 import { CountersignError, faultOf, type Fault } from '../domain/base/fault.js';
 import { limits } from '../domain/base/limits.js';
-import { CHAIN_WORKFLOW } from '../domain/chain/protocol.js';
-import type { Seat } from '../domain/chain/records.js';
 import { workflowIdOf } from '../domain/base/refs.js';
 import { clip } from '../domain/base/text.js';
-import { admit } from './local/admit.js';
-import { dispatch } from './remote/dispatch.js';
+import type { Observed } from '../domain/chain/decide/outcomes.js';
+import { CHAIN_WORKFLOW } from '../domain/chain/protocol.js';
+import type { Seat } from '../domain/chain/records.js';
 import type { Engine, Frame } from './engine.js';
+import { account } from './limits/reservations.js';
+import { room } from './limits/totals.js';
+import { admit } from './local/admit.js';
 import { begin, survey } from './local/epochs.js';
 import { collect, leave, stow, unstow } from './local/handover.js';
-import { look } from './local/reconcile.js';
-import { noticed, notify } from './remote/notify.js';
-import { observe } from './remote/observe.js';
 import { readable } from './local/principals.js';
-import { prepare } from './remote/prepare.js';
 import { recheck } from './local/recheck.js';
+import { look } from './local/reconcile.js';
 import { reply } from './local/reply.js';
 import { checkpoint, putPages, readPage, seal, verifyCheckpoint } from './local/seal.js';
+import { dispatch } from './remote/dispatch.js';
+import { readFacts } from './remote/facts.js';
+import { noticed, notify } from './remote/notify.js';
+import { observe } from './remote/observe.js';
+import { prepare } from './remote/prepare.js';
 import { seat } from './remote/slot.js';
 
 type Work<I, O> = (engine: Engine, frame: Frame, input: I) => Promise<O>;
@@ -94,6 +97,8 @@ export function createActivities(engine: Engine) {
       admit: local(admit),
       recheck: local(recheck),
       look: local(look),
+      account: local(account),
+      room: local(room),
       sighted: local((_, __, { slot }: { slot: string }) => collect<Observed>(engine, slot)),
       seated: local((_, __, { slot }: { slot: string }) => collect<Seat>(engine, slot)),
       noticed: local(noticed),
@@ -108,6 +113,7 @@ export function createActivities(engine: Engine) {
     },
     remote: {
       prepare: viaStore(prepare),
+      readFacts: viaStore(readFacts),
       dispatch: remote(dispatch),
       observe: viaStore(observe),
       seat: viaStore(seat),

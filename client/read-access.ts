@@ -20,7 +20,7 @@ export class ReadAccess {
   private known?: Reader;
 
   constructor(
-    private readonly backend: Backend,
+    readonly backend: Backend,
     private readonly name: string,
     /** Reads an action whole, to tell whose it is. */
     readonly show: (ref: string) => Promise<ActionView>,

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { Remark } from '../domain/policy/remarks.js';
 import { CountersignError } from '../domain/base/fault.js';
 import { limits } from '../domain/base/limits.js';
 import { Config } from '../domain/config/config.js';
@@ -6,7 +7,7 @@ import { literalSecrets } from '../domain/config/literal-secrets.js';
 import type { Change } from '../domain/control/entry.js';
 import { listPrincipals } from '../domain/control/principals.js';
 import type { PushedConfig } from '../domain/control/state.js';
-import { checkPolicy, type Remark } from '../domain/policy/check.js';
+import { checkPolicy } from '../domain/policy/check.js';
 import { capabilitiesOf, configText } from './config.js';
 import type { ControlLog } from './control/log.js';
 import { relativePlaces } from './settings.js';

@@ -24,6 +24,7 @@ import { installLogger } from './logger.js';
 import { PatientWorker } from './patient-worker.js';
 import { startReporting } from './reporter.js';
 import { runIndexer } from './indexer.js';
+import { factActivities } from '../activities/remote/facts.js';
 
 export interface WorkerOptions {
   home: string;
@@ -84,9 +85,19 @@ export async function startWorker({
   const index = await openIndex(control, ledger, process.env);
   const { register, database } = index;
   const [marks, temporal] = [new UnsealedMarks(database), new Client({ connection, namespace })];
-  const engine: Engine = { home, ledger, control, register, marks, executors, temporal, worker: identity };
+  const engine: Engine = {
+    home,
+    ledger,
+    control,
+    register,
+    marks,
+    executors,
+    temporal,
+    taskQueue: settings.taskQueue,
+    worker: identity,
+  };
   const { local, remote } = createActivities(engine);
-  const activities = { ...remote, ...catalogActivities(engine) };
+  const activities = { ...remote, ...catalogActivities(engine), ...factActivities(engine) };
   const worker = await PatientWorker.create({
     ...{ connection, namespace, identity },
     taskQueue: taskQueue ?? settings.taskQueue,

@@ -1,3 +1,4 @@
 export { chain } from './chain/workflow.js';
 export { catalog } from './catalog.js';
 export { pool } from './pool/workflow.js';
+export { facts } from './facts.js';

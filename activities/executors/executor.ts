@@ -57,6 +57,8 @@ export interface Effect {
   interrupted?: boolean;
   /** One line that says why, for every state but `succeeded`. */
   reason?: string;
+  /** How long the receiver asked to be left alone. */
+  retryAfterMs?: number;
 }
 
 /** What the receiver shows of a try. Only `present` proves anything. */
@@ -84,6 +86,9 @@ export interface Executor<R extends ResourceType = ResourceType> {
 
   /** Performs the effect, once, within the resource's `timeout`, and never resends. A throw is recorded as `unknown`. */
   send(call: Call<R>, prepared: Preparation, identity: Identity): Promise<Effect>;
+
+  /** Performs a read for a fact. It is no try, so the receiver is told of none. */
+  read?(call: Call<R>, prepared: Preparation): Promise<Effect>;
 
   /** Whether `observe` can say anything with these settings. Default: yes, if there is an `observe`. */
   observes?(resource: ResourceOf<R>): boolean;

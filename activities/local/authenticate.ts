@@ -120,7 +120,17 @@ function outline(action: Action): Action {
     settlement: settlement && { ...settlement, note: '', observed: undefined },
   }));
   const ending = action.ending && { ...action.ending, reason: '' };
-  return { ...action, tries, ending, findings: [], approvals: [], notices: undefined, lateWithdrawal: undefined };
+  return {
+    ...action,
+    tries,
+    ending,
+    findings: [],
+    facts: undefined,
+    limits: undefined,
+    approvals: [],
+    notices: undefined,
+    lateWithdrawal: undefined,
+  };
 }
 
 function checkAddress(command: Command, name: string, { requirement, installation }: AdmissionContext): void {

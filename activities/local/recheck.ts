@@ -1,39 +1,50 @@
-import { authorize, type Ruling } from '../../domain/policy/authorize.js';
-import { changesBetween } from '../../domain/tools/changes.js';
-import { reconcileRequest, type Trace } from '../../domain/chain/claims.js';
-import { isBound, nextTry, type Judgement } from '../../domain/chain/decide/judgement.js';
 import type { Fault } from '../../domain/base/fault.js';
-import { hardFacts } from '../../domain/policy/hard-facts.js';
 import { hashOf } from '../../domain/base/hash.js';
 import type { JsonObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
+import { iso, later } from '../../domain/base/time.js';
+import { reconcileRequest, type Trace } from '../../domain/chain/claims.js';
+import { isBound, nextTry, type Judgement } from '../../domain/chain/decide/judgement.js';
 import type { Action, ChainFacts, Grounds, Receipt, Route } from '../../domain/chain/records.js';
+import { pauseOn } from '../../domain/control/pauses.js';
+import { attest } from '../../domain/facts/attest.js';
+import { authorize, type Ruling } from '../../domain/policy/authorize.js';
+import { hardFacts } from '../../domain/policy/hard-facts.js';
+import { changesBetween } from '../../domain/tools/changes.js';
 import { targetsOf, type Request } from '../../domain/tools/request.js';
+import { isRunByCaller } from '../../domain/tools/run-by.js';
 import { asRunBy, type Details, type Subject } from '../../domain/tools/subject.js';
 import { splitTarget } from '../../domain/tools/target.js';
-import { isRunByCaller } from '../../domain/tools/run-by.js';
 import { isRoutine, tools } from '../../domain/tools/tools.js';
-import { iso, later } from '../../domain/base/time.js';
 import { ownKey } from '../../home/installation.js';
 import type { SigningKey } from '../../home/signatures.js';
 import { callFor, fitting, readSetup, requestFor, type Engine, type Frame, type Setup } from '../engine.js';
 import type { Executor } from '../executors/executor.js';
-import { pauseOn } from '../../domain/control/pauses.js';
+import { issue } from '../issued.js';
+import { awaitTries } from '../limits/patience.js';
+import { cleanFault, isFinal, runPrepare, type Prepared } from '../remote/prepare.js';
+import { withReadings, type ToRead } from './facts.js';
 import { GroundsVerifier } from './grounds.js';
 import { collect } from './handover.js';
-import { issue } from '../issued.js';
+import { Measurer } from './measure.js';
 import { tracesOf } from './reconcile.js';
-import { cleanFault, isFinal, runPrepare, type Prepared } from '../remote/prepare.js';
 
 export interface Check {
   action: Action;
   facts: ChainFacts;
   /** Where a `prepare` activity left its result. */
   slot?: string;
+  /** Where `readFacts` activities left theirs. */
+  factSlots?: string[];
 }
 
-/** A judgement; or what the store already holds; or that the request must first be prepared by an activity. */
-export type Checked = (Judgement | { kind: 'found'; traces: Trace[] } | { kind: 'prepare'; taskQueue?: string }) & {
+/** It is to be rechecked in a moment. */
+type Later = { kind: 'later' };
+
+/** A judgement; or what the store already holds; or what an activity must first prepare or read. */
+export type Checked = (
+  Judgement | { kind: 'found'; traces: Trace[] } | { kind: 'prepare'; taskQueue?: string } | ToRead | Later
+) & {
   /** With a hold: those whose approval or grant did not count, since they are yet to be carried into the control log. */
   unread?: string[];
 };
@@ -43,6 +54,7 @@ interface RecheckContext extends Setup {
   engine: Engine;
   frame: Frame;
   verifier: GroundsVerifier;
+  measurer: Measurer;
   policyHash: string;
   key: SigningKey;
 }
@@ -53,13 +65,24 @@ export async function recheck(engine: Engine, frame: Frame, { checks }: { checks
   const context: RecheckContext = {
     ...{ ...setup, engine, frame },
     verifier: new GroundsVerifier(engine, frame, setup),
+    measurer: new Measurer(engine.ledger),
     policyHash: await engine.ledger.content.put(setup.policy),
     key: ownKey(engine.home, 'engine'),
   };
-  return fitting(await Promise.all(checks.map((one) => check(context, one))));
+  let turn: Promise<unknown> = Promise.resolve();
+  const results = checks.map((one) => {
+    const result = check(context, one, turn);
+    turn = Promise.allSettled([turn, result]);
+    return result;
+  });
+  return fitting(await Promise.all(results));
 }
 
-async function check(context: RecheckContext, { action, facts, slot }: Check): Promise<Checked> {
+async function check(
+  context: RecheckContext,
+  { action, facts, slot, factSlots }: Check,
+  turn: Promise<unknown>,
+): Promise<Checked> {
   const { origin } = action;
   // The store comes first: what was sent is never judged again.
   const traces = await tracesOf(context.engine, reconcileRequest(action));
@@ -110,7 +133,7 @@ async function check(context: RecheckContext, { action, facts, slot }: Check): P
     revision,
     args: hashOf(request.args),
   };
-  const judgement = await judge(context, action, { subject, args: request.args, grounds, route });
+  const judgement = await judge(context, action, { subject, args: request.args, grounds, route, factSlots, turn });
   return judgement.kind === 'hold' && unread.length > 0 ? { ...judgement, unread } : judgement;
 }
 
@@ -131,7 +154,13 @@ function routeOf({ config, engine }: RecheckContext, request: Request): Route {
   const executor = resource && (engine.executors[resource.type] as Executor | undefined);
   const observes = resource !== undefined && executor?.observe !== undefined && (executor.observes?.(resource) ?? true);
   const { resolves } = tools[request.tool].resource;
-  return { taskQueue: resource?.taskQueue, timeoutMs: resource?.timeout ?? 0, observes, resolves };
+  return {
+    taskQueue: resource?.taskQueue,
+    timeoutMs: resource?.timeout ?? 0,
+    autoRetry: resource?.autoRetry,
+    observes,
+    resolves,
+  };
 }
 
 /** Prepares the request within this local activity, if that is quick and this worker has the resource. */
@@ -162,17 +191,26 @@ interface Matter {
   args: JsonObject;
   grounds: Grounds;
   route: Route;
+  factSlots?: string[];
+  turn: Promise<unknown>;
 }
 
-async function judge(context: RecheckContext, action: Action, matter: Matter): Promise<Judgement> {
+async function judge(context: RecheckContext, action: Action, matter: Matter): Promise<Judgement | ToRead | Later> {
   const { subject, args } = matter;
   const changes = action.subject && isBound(action) ? changesBetween(action.subject, subject) : [];
   // A retry is not lost to a change: it waits, and shows the approver what moved.
   const waitsAgain = changes.length > 0 && (action.retried === true || action.changed.length > 0);
-  const grounds = waitsAgain ? { ...matter.grounds, changed: changes } : matter.grounds;
+  const known = waitsAgain ? { ...matter.grounds, changed: changes } : matter.grounds;
   const details = subject.details ? await context.engine.ledger.content.get<Details>(subject.details) : undefined;
   const now = iso(Date.now());
-  const ruling = authorize({ policy: context.policy, subject, args, details, grounds, now });
+  const unread = { policy: context.policy, subject, args, details, grounds: known, now };
+  const read = context.policy.facts ? await withReadings(context, unread, matter.factSlots) : unread;
+  if ('kind' in read) return read;
+  const input = await context.measurer.withTotals(action, read, matter.turn);
+  const { grounds } = input;
+  const ruling = authorize(input);
+  const patience = awaitTries(action, input, ruling);
+  if (patience) return patience;
 
   const { findings, digest, holds } = ruling;
   const judged = { subject, digest, findings, grounds, policy: context.policyHash };
@@ -186,6 +224,7 @@ async function judge(context: RecheckContext, action: Action, matter: Matter): P
     const block = { kind: 'caller', message: 'it may run, and waits for its caller' } as const;
     return { kind: 'blocked', subject, block, ttlMs: context.policy.approvalTtl };
   }
+  context.measurer.released(ruling.uses);
   const receipt = issue(receiptFor(context, action, { ...matter, grounds }, ruling, now), context.key);
   const route = isRoutine(subject, holds) ? { ...matter.route, quiet: true } : matter.route;
   return { kind: 'release', receipt, subject, findings, grounds, route, notify };
@@ -210,9 +249,11 @@ function receiptFor(
     runBy: subject.runBy,
     subject: hashOf(subject),
     digest: ruling.digest,
-    commit: subject.commit,
+    commit: grounds.facts ? { ...subject.commit, facts: 'observed' } : subject.commit,
     policy: context.policyHash,
     grounds: hashOf(grounds),
+    ...(grounds.facts && { facts: attest(grounds.facts, subject) }),
+    ...(ruling.uses.length > 0 && { limits: ruling.uses }),
     warnings: ruling.findings.filter((finding) => finding.class === 'warn').map(({ rule }) => rule),
     approvals: ruling.approvals.map(({ by, command }) => ({ by, command })),
     grants: ruling.grants,

@@ -1,7 +1,8 @@
-import type { ReconcileRequest, Trace } from '../../domain/chain/claims.js';
 import { iso } from '../../domain/base/time.js';
-import { attempt, dispatchContext } from '../remote/attempt.js';
+import type { ReconcileRequest, Trace } from '../../domain/chain/claims.js';
 import { fitting, type Engine, type Frame } from '../engine.js';
+import { concludeTraces } from '../limits/reservations.js';
+import { attempt, dispatchContext } from '../remote/attempt.js';
 
 export async function tracesOf(
   { ledger, worker }: Engine,
@@ -18,6 +19,7 @@ export async function tracesOf(
     });
   }
   const traces = await ledger.traces(ref, from);
+  await concludeTraces(ledger, traces);
   return traces.map((trace) =>
     known.includes(trace.ticket?.receipt.signature ?? '') ? { ...trace, ticket: undefined } : trace,
   );

@@ -1,23 +1,25 @@
 import pRetry from 'p-retry';
-import { changesBetween } from '../../domain/tools/changes.js';
-import type { Result } from '../../domain/chain/claims.js';
-import { movedEnding } from '../../domain/chain/decide/ending.js';
 import { messageOf } from '../../domain/base/fault.js';
 import { hashOf } from '../../domain/base/hash.js';
 import type { Json } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
-import { applyOutcomes, judgeFor } from '../../domain/tools/outcomes.js';
-import type { Ending, Ticket } from '../../domain/chain/records.js';
 import { mapText } from '../../domain/base/redact.js';
-import { asRunBy, type Preparation } from '../../domain/tools/subject.js';
-import { isRunByCaller } from '../../domain/tools/run-by.js';
 import { iso, later } from '../../domain/base/time.js';
+import type { Claim, Result } from '../../domain/chain/claims.js';
+import { movedEnding } from '../../domain/chain/decide/ending.js';
+import type { Ending, Ticket } from '../../domain/chain/records.js';
+import type { ControlState } from '../../domain/control/state.js';
+import { changesBetween } from '../../domain/tools/changes.js';
+import { applyOutcomes, judgeFor } from '../../domain/tools/outcomes.js';
+import { isRunByCaller } from '../../domain/tools/run-by.js';
+import { asRunBy, type Preparation } from '../../domain/tools/subject.js';
 import { compact, signedBy } from '../../home/signatures.js';
 import { inlineOrStored } from '../../store/requests.js';
 import { callFor, readSetup, requestFor, type Engine, type Frame, type Setup } from '../engine.js';
 import type { Call, Effect, Executor, Identity } from '../executors/executor.js';
 import { wasIssuedHere } from '../issued.js';
-import type { ControlState } from '../../domain/control/state.js';
+import { conclude, giveBack, reserve } from '../limits/reservations.js';
+import { factsStillAllow } from './last-facts.js';
 import { cleanFault, cleanPreparation, cleanText, isFinal, preparationIn } from './prepare.js';
 
 /** What became of a ticket here: its try is over, another holds its claim, or nothing was done. */
@@ -40,7 +42,10 @@ export function identityOf(receipt: Ticket['receipt']): Identity {
 }
 
 /** Whether the engine signed this very ticket for this chain, in its present epoch. */
-function isGenuine({ frame, control: { engineKeys } }: DispatchContext, { receipt, origin, subject }: Ticket): boolean {
+function isGenuine(
+  { frame, control: { engineKeys } }: DispatchContext,
+  { receipt, origin, subject, grounds }: Ticket,
+): boolean {
   const { type, ref, store, epoch, request } = receipt.body;
   return (
     (wasIssuedHere(receipt, engineKeys) || signedBy(receipt, engineKeys) !== undefined) &&
@@ -50,7 +55,8 @@ function isGenuine({ frame, control: { engineKeys } }: DispatchContext, { receip
     store === frame.store &&
     epoch === frame.epoch &&
     request === origin.request &&
-    receipt.body.subject === hashOf(subject)
+    receipt.body.subject === hashOf(subject) &&
+    (!receipt.body.facts || receipt.body.grounds === hashOf(grounds))
   );
 }
 
@@ -67,27 +73,39 @@ export async function attempt(context: DispatchContext, ticket: Ticket): Promise
   if (await ledger.claimOf(ref, number)) return 'taken';
   if (iso(Date.now()) >= expiresAt) return 'unclaimed';
 
-  const claim = (fence?: Ending): Promise<boolean> =>
-    ledger.claim({ type: 'claim', version: 1, ticket, at: iso(Date.now()), worker, fence });
+  const claim = (terms: Pick<Claim, 'fence' | 'reservation'>): Promise<boolean> =>
+    ledger.claim({ type: 'claim', version: 1, ticket, at: iso(Date.now()), worker, ...terms });
   const earlierAnswered = await wereAnswered(context, ref, number - 1);
   const ready = await lookAgain(context, ticket);
   if (!ready) return 'unclaimed';
-  if ('moved' in ready) return (await claim(movedEnding({ retried: number > 1 }, ready.moved))) ? 'over' : 'taken';
+  if ('moved' in ready)
+    return (await claim({ fence: movedEnding({ retried: number > 1 }, ready.moved) })) ? 'over' : 'taken';
+  if (ticket.grounds.facts && !(await factsStillAllow(context, ticket, ready.call.request.args))) return 'unclaimed';
   // Reading a large file again may outlast a receipt that was good when the reading began.
   if (iso(Date.now()) >= later(expiresAt, ready.slow ? ticket.route.timeoutMs : 0)) return 'unclaimed';
   if (isOvertaken(await context.engine.control.read(), ticket)) return 'unclaimed';
-  if (!(await claim())) return 'taken';
+  const reserved = ticket.receipt.body.limits && (await reserve(ledger, ticket));
+  if (ticket.receipt.body.limits && !reserved) return 'unclaimed';
+  if (!(await claim({ reservation: reserved?.id }))) {
+    if (reserved) await giveBack(ledger, ticket, reserved);
+    return 'taken';
+  }
 
   // A reset ends the epoch and then lists the claims. So either it sees this claim, or this sees the reset.
-  if (await ledger.hasEpoch(context.frame.requirement, epoch + 1)) {
-    const reason = 'the chain was reset before it was sent';
+  const reason =
+    ((await ledger.hasEpoch(context.frame.requirement, epoch + 1)) && 'the chain was reset before it was sent') ||
+    (reserved && iso(Date.now()) > reserved.until && 'its share of a limit had lapsed before it was sent');
+  if (reason) {
     await record(context, ticket, { state: 'not_run', reason }, { state: 'waiting', by: 'engine', reason });
   } else if (!isRunByCaller(ticket.subject)) {
     const effect = await ready.executor
       .send(ready.call, ready.preparation, { ...identityOf(ticket.receipt), earlierAnswered })
       .then((sent) => withOutcomes(ready.call, ticket, sent))
       .catch((error: unknown): Effect => ({ state: 'unknown', reason: messageOf(error) }));
-    await record(context, ticket, effect);
+    // Only a short cut: whoever reads the outcome concludes it too.
+    const state = effect.state === 'stale' ? 'not_run' : effect.state;
+    const concluded = reserved && conclude(ledger, ticket, state, reserved.id).catch(() => undefined);
+    await Promise.all([record(context, ticket, effect), concluded]);
   }
   return 'over';
 }
@@ -104,7 +122,8 @@ function withOutcomes({ resource, request }: Call, { subject }: Ticket, effect: 
   const rules = 'outcomes' in resource && resource.outcomes;
   if (!rules || result === undefined || interrupted) return effect;
   const judge = judgeFor(subject, request);
-  return { ...applyOutcomes(rules, (when) => judge(when, result), effect), result };
+  const { state, reason } = applyOutcomes(rules, (when) => judge(when, result), effect);
+  return { ...effect, state, reason };
 }
 
 type Ready = { executor: Executor; call: Call; preparation: Preparation; slow: boolean } | { moved: string };
@@ -153,7 +172,8 @@ async function record(
   const store = async (): Promise<void> => {
     const { value, at } = await keepResult(context.engine, context, effect.result);
     const outcome = { state, by: 'engine', verified: true, at: iso(Date.now()), reason, result: value, resultAt: at };
-    const result: Result = { type: 'outcome', version: 1, ref, try: number, outcome, ending };
+    const pause = state === 'not_run' && effect.retryAfterMs ? { retryAfterMs: effect.retryAfterMs } : {};
+    const result: Result = { type: 'outcome', version: 1, ref, try: number, outcome: { ...outcome, ...pause }, ending };
     await ledger.putResult(result);
   };
   // The answer exists nowhere else, so a store that is briefly away is worth waiting for.

@@ -14,7 +14,7 @@ import { check } from './checker.js';
 import { planFaults, Saboteur } from './faults.js';
 import { GOVERNED, Governor } from './governor.js';
 import { note, readLog } from './logs.js';
-import { planCalls, RULES } from './workload.js';
+import { capOf, planCalls, rulesFor } from './workload.js';
 
 const AGENTS = ['agent-1', 'agent-2'];
 const MANAGERS = ['manager-1', 'manager-2'];
@@ -45,7 +45,7 @@ export class Campaign {
       fault.id < faults ? fault : { ...fault, kind: 'kill', lone: true },
     );
     this.saboteur = new Saboteur(this.installation, { ...settings, chains: this.chains, forgetful: this.forgetful });
-    this.progress = progress;
+    Object.assign(this, { actions, progress });
   }
 
   async run() {
@@ -80,7 +80,7 @@ export class Campaign {
     const { url } = receiver.hello;
     this.governor = new Governor(installation, {
       resources: { api: { type: 'http', url, timeout: '5s' } },
-      rules: RULES,
+      rules: rulesFor(this.actions),
     });
     await this.governor.push();
     for (const name of MANAGERS) await addPrincipal(installation.backend.control, name, 'manager');
@@ -146,6 +146,8 @@ export class Campaign {
       deliveries: readLog(dir, 'deliveries').filter((one) => !isGoverned(one)),
       governed: readLog(dir, 'deliveries').filter(isGoverned),
       withdrawals: this.governor.withdrawals,
+      cap: capOf(this.actions),
+      totals: await this.installation.as('manager').listLimits(),
       engineKey: readInstallation(home).engineKeys.at(-1),
     };
   }

@@ -19,6 +19,26 @@ function resultOf({ outcome, settlement }) {
   return settlement?.outcome === 'ok' ? 'succeeded' : (settlement?.outcome ?? 'unknown');
 }
 
+/** Adds up what the receiver took, which is all that it did not refuse with a 422. */
+function checkLimits(deliveries, shown, { cap, totals }) {
+  const sent = deliveries.map(({ ref, path, body }) => ({ ref, path, ...JSON.parse(body) }));
+  const taken = (path) => sent.filter((one) => one.path === path && one.answer !== 422);
+  const cents = (some) => some.reduce((sum, { amount }) => sum + Math.round(amount * 100), 0);
+  const recorded = sent.filter(({ ref }) => shown.get(ref)?.state === 'succeeded');
+  const expected = ({ rule, per }) => {
+    const own = recorded.filter(({ path, charge }) => path === `/${rule}` && charge === (per ?? charge));
+    return rule === 'capped' ? cents(own) / 100 : own.length;
+  };
+  const charges = taken('/once').map(({ charge }) => charge);
+  return {
+    'the receiver got more than the cap': cents(taken('/capped')) > cap ? [`${cents(taken('/capped'))} of ${cap}`] : [],
+    'a charge was refunded twice': charges.filter((charge, index) => charges.indexOf(charge) < index),
+    'a total is wrong once all is settled': totals
+      .filter((total) => total.pending + total.unknown > 0 || total.used !== expected(total))
+      .map((total) => `${JSON.stringify(total)}, not ${expected(total)}`),
+  };
+}
+
 /**
  * Lists every broken promise, by its name.
  *
@@ -64,6 +84,7 @@ export async function check({ requests, told, deliveries, actions, journaled, en
           after.includes(one.ref) || (one.path === path && !(receipts.get(one)?.control < position)),
       ),
     ),
+    ...checkLimits(deliveries, shown, rest),
     'an acknowledged action was lost': among(remembered, ({ ref }) => !shown.has(ref)),
     'a sent action is recorded as unsent': tries((one) => {
       const unsent = [...UNSENT, 'waiting', 'not_run', undefined].includes(shown.get(one.ref)?.state);
@@ -84,7 +105,11 @@ export async function check({ requests, told, deliveries, actions, journaled, en
     ),
     'an action ended unsent for no reason': among(actions, ({ ref, state }) => {
       const { target, cancels } = asked.get(ref);
-      const due = { denied: /forbidden/.test(target), rejected: /unwanted/.test(target), cancelled: cancels };
+      const due = {
+        denied: /forbidden|capped|once/.test(target),
+        rejected: /unwanted/.test(target),
+        cancelled: cancels,
+      };
       return UNSENT.includes(state) && !due[state];
     }),
     'an action never ended': among(actions, ({ state }) => !ENDED.includes(state)),

@@ -115,6 +115,10 @@ export async function startRig(settings = {}) {
     },
     rules: [
       { id: 'small', target: 'api:/allowed/**', when: 'args.json.amount <= 100', decision: 'allow' },
+      ...['short', 'long'].map((id) => ({
+        ...{ id, target: `api:/allowed/${id}/**`, decision: 'deny' },
+        limit: { sum: 'args.json.amount', per: 'actor', window: '24h', max: 1e9 },
+      })),
       { id: 'shell', target: 'shell:**', decision: 'allow' },
     ],
   };

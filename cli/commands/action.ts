@@ -18,16 +18,23 @@ async function act(
   task: string | undefined,
   tool: string | undefined,
   target: string | undefined,
-  options: WaitOptions & { args?: string; key?: string; batch?: string },
+  options: WaitOptions & {
+    args?: string;
+    key?: string;
+    batch?: string;
+    session?: string;
+    open?: boolean;
+    close?: boolean;
+  },
   command: Command,
 ): Promise<void> {
-  const { args, key, batch, ...waiting } = options;
+  const { args, key, batch, session, ...waiting } = options;
   const usage = 'Use: countersign act REQ/TASK TOOL TARGET, or: countersign act [REQ/TASK] --batch FILE';
   if (batch !== undefined) {
     if (tool ?? args ?? key)
       throw new CountersignError('invalid_input', 'with --batch, the requests come from the file', usage);
     const actions = readItems(batch).map((item) =>
-      isObject(item) ? { task, ...item } : item,
+      isObject(item) ? { task, session, ...item } : item,
     ) as Input<'actAll'>['actions'];
     const answers = await ask(command, (client) => client.actAll({ actions, ...waiting }), batchText);
     const exits = answers.map((answer) =>
@@ -40,7 +47,15 @@ async function act(
   if (task === undefined || tool === undefined || target === undefined) {
     throw new CountersignError('invalid_input', 'act needs a task, a tool and a target', usage);
   }
-  const input = { task, tool, target, key, args: jsonOption(args, '--args') as Input<'act'>['args'], ...waiting };
+  const input = {
+    task,
+    tool,
+    target,
+    key,
+    session,
+    args: jsonOption(args, '--args') as Input<'act'>['args'],
+    ...waiting,
+  };
   process.exitCode = exitOfState[(await ask(command, (client) => client.act(input), actionText)).state];
 }
 
@@ -50,6 +65,9 @@ export function register(program: Command): void {
     .option('--args <json|@file>', "the tool's arguments")
     .option('--key <key>', 'names the action; the same key never starts a second one')
     .option('--batch <file>', 'many requests, as a JSON array or JSON Lines; - reads standard input')
+    .option('--open', 'make the requirement and the task, if they are missing')
+    .option('--close', 'close the requirement once the action has ended')
+    .option('--session <id>', "names the agent's session, for lists")
     .action(act);
 
   withWait(program.command('show <ref>'), '0')

@@ -1,16 +1,17 @@
 import type { Command } from 'commander';
 import type { GrantView, Input } from '../../client/index.js';
+import { plural } from '../../domain/base/text.js';
 import { ask, wholeNumber } from '../invocation.js';
 import { table } from '../text/output.js';
 
 function grantsText(grants: GrantView[]): string {
-  const rows = grants.map(({ id, state, reason, task, tool, target, used, count, until, by }) => [
+  const rows = grants.map(({ id, state, reason, task, tool, target, used, count, until, by, when, total, max }) => [
     id,
     reason ? `${state}: ${reason}` : state,
     task,
     tool,
-    target,
-    `${used}/${count}`,
+    when ? `${target} when ${when}` : target,
+    max === undefined ? `${used}/${count}` : `${total}/${max} in ${plural(used, 'action')}`,
     until,
     by,
   ]);
@@ -27,7 +28,12 @@ export function register(program: Command): void {
     .requiredOption('--tool <glob>', 'the tools that it covers')
     .requiredOption('--target <glob>', 'the targets that it covers')
     .requiredOption('--until <when>', 'a duration from now, or a time with its zone')
-    .requiredOption('--count <n>', 'how many actions it covers', wholeNumber)
+    .option('--count <n>', 'how many actions it covers', wholeNumber)
+    .option('--when <condition>', 'only those for which this CEL holds, such as "args.json.amount < 50"')
+    .option('--sum <expression>', 'what each adds to its total, such as args.json.amount')
+    .option('--max <total>', 'the most that the total may come to', (text) =>
+      /^\d+(\.\d+)?$/.test(text) ? Number(text) : text,
+    )
     .option('--id <id>', 'its name on receipts (default: random)')
     .action(async (task: string, terms: Input<'giveGrant'>, command: Command) => {
       await ask(

@@ -1,24 +1,25 @@
-import { dirname, resolve } from 'node:path';
 import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { linesOf } from '../../client/evidence/file.js';
-import { Config } from '../../domain/config/config.js';
-import type { EvidenceRecord } from '../../domain/evidence/format.js';
 import { CountersignError, faultOf } from '../../domain/base/fault.js';
-import { PolicyTable, runCase, type CaseResult } from '../../domain/policy/cases.js';
-import { checkPolicy, type Remark } from '../../domain/policy/check.js';
-import { Replay, type Difference } from '../../domain/policy/replay.js';
 import { plural } from '../../domain/base/text.js';
 import { iso } from '../../domain/base/time.js';
+import { Config } from '../../domain/config/config.js';
+import { listPrincipals } from '../../domain/control/principals.js';
+import type { EvidenceRecord } from '../../domain/evidence/format.js';
+import { PolicyTable, runCase, type CaseResult } from '../../domain/policy/cases.js';
+import { checkPolicy } from '../../domain/policy/check.js';
+import { Replay, type Difference } from '../../domain/policy/replay.js';
 import { readConfigFile } from '../../home/config.js';
 import { readText } from '../../home/files.js';
+import { isHome } from '../../home/installation.js';
 import { configPath } from '../../home/location.js';
 import { lineFinder, parseYaml } from '../../home/yaml.js';
-import { isHome } from '../../home/installation.js';
-import { groupOf, invocationOf } from '../invocation.js';
 import { readControl } from '../control.js';
+import type { Remark } from '../../domain/policy/remarks.js';
+import { groupOf, invocationOf } from '../invocation.js';
 import { exitOfFault, line, lines, paint, table } from '../text/output.js';
-import { listPrincipals } from '../../domain/control/principals.js';
 
 const EXIT_FAILED_CASE = 3;
 const CHECKED = 'This checked declarations only: it ran nothing and reached no resource.';
@@ -122,6 +123,7 @@ async function replay(file: string, options: Options, command: Command): Promise
     }
   }
   if (!['end', 'period-end'].includes(last?.type ?? '')) throw unreadable();
+  run.finish();
   const { decisions, differences } = run;
   const rows = differences.map(({ ref, tool, target, was, now }) => [
     ref,

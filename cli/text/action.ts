@@ -5,6 +5,7 @@ import { clip } from '../../domain/base/text.js';
 import type { ActionView, Delivered, SubjectView } from '../../domain/views/views.js';
 import { isRunByCaller } from '../../domain/tools/run-by.js';
 import { block, fields, line, lines, paint, table, type Style } from './output.js';
+import { readingText } from '../../domain/facts/text.js';
 
 const RESULT_CHARS = 2000;
 
@@ -42,6 +43,12 @@ function summary(action: ActionView, rest: Parameters<typeof fields>[0]): string
         would ? `would ${would}` : kind,
         `${line(message)} ${paint('dim', `(${rule})`)}`,
       ]),
+      ...(action.facts ?? []).map((one): [string, string] => ['fact', line(`${one.name}: ${readingText(one)}`)]),
+      ...(action.limits ?? []).flatMap(({ rule, grant, used, max, amount, over }): [string, string][] =>
+        over && rule
+          ? []
+          : [['limit', `${rule ?? `grant ${grant}`}: ${used} of ${max ?? '?'} used, and this adds ${amount}`]],
+      ),
       ['reason', !told && action.reason && line(action.reason)],
       ['caller', action.state === 'waiting' && action.abandoned && abandonedText(action.abandoned)],
       ['approved', action.approvedBy.join(', ')],

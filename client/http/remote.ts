@@ -1,18 +1,18 @@
-import type { Intent } from '../../domain/chain/commands.js';
 import { CountersignError, errorOf, faultOf } from '../../domain/base/fault.js';
 import { newId } from '../../domain/base/ids.js';
 import { parseRef } from '../../domain/base/refs.js';
+import type { Intent } from '../../domain/chain/commands.js';
 import type { ActionView, Delivered, GrantView } from '../../domain/views/views.js';
 import { localKey } from '../../home/keys.js';
-import { perChain } from '../verbs/proposals.js';
 import type { Transport } from '../client.js';
-import { timeOf } from '../verbs/inputs.js';
+import { localSigner, signCommand } from '../signer.js';
 import { Backend } from '../temporal/backend.js';
+import { grantOf } from '../verbs/grants.js';
+import type { Refusal } from '../verbs/outputs.js';
+import { perChain } from '../verbs/proposals.js';
+import { verbs, type Checked, type Output, type VerbName } from '../verbs/verbs.js';
 import { GatewayLine } from './connection.js';
 import { checkSubject } from './subject-check.js';
-import { localSigner, signCommand } from '../signer.js';
-import type { Refusal } from '../verbs/outputs.js';
-import { verbs, type Checked, type Output, type VerbName } from '../verbs/verbs.js';
 
 export interface RemoteOptions {
   url: string;
@@ -82,10 +82,7 @@ function signing(line: GatewayLine, home: string, as: string): Overrides {
           return batch.map(({ ref }) => refusal(ref, error));
         }
       }),
-    giveGrant({ id = newId(), until, ...terms }) {
-      const { requirement, task } = parseRef(terms.task);
-      return grant(requirement, { type: 'grant.give', grant: { ...terms, id, task, until: timeOf(until) } });
-    },
+    giveGrant: (terms) => grant(parseRef(terms.task).requirement, { type: 'grant.give', grant: grantOf(terms) }),
     revokeGrant: (input) => grant(input.id, { type: 'grant.revoke', grant: input.grant }),
   };
 }

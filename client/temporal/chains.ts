@@ -13,8 +13,6 @@ import {
   type WorkflowExecutionStatusName,
   type WorkflowHandle,
 } from '@temporalio/client';
-import { questionAbout } from '../../domain/views/answer.js';
-import type { Command, Signed } from '../../domain/chain/commands.js';
 import {
   CountersignError,
   errorOf,
@@ -27,7 +25,9 @@ import {
 } from '../../domain/base/fault.js';
 import { isObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
-import { goalSummary } from '../../domain/views/operator-view.js';
+import { workflowIdOf } from '../../domain/base/refs.js';
+import { opens } from '../../domain/chain/admission.js';
+import type { Command, Signed } from '../../domain/chain/commands.js';
 import { gatherParts, type Part, type PartQuestion, type UpdateAnswer } from '../../domain/chain/payloads.js';
 import {
   CHAIN_WORKFLOW,
@@ -40,11 +40,12 @@ import {
   type Patience,
   type Question,
 } from '../../domain/chain/protocol.js';
-import { workflowIdOf } from '../../domain/base/refs.js';
+import { questionAbout } from '../../domain/views/answer.js';
+import { goalSummary } from '../../domain/views/operator-view.js';
 import { temporalSettings, type TemporalSettings } from '../../temporal-config/connection.js';
-import { isOverflow, Turns } from './turns.js';
 import { Followers } from './followers.js';
 import { SharedQueries } from './shared-queries.js';
+import { isOverflow, Turns } from './turns.js';
 
 /** An answer, and whether it came from a workflow that has ended. */
 export type Reading = Answer & { ended?: boolean };
@@ -113,8 +114,8 @@ export class Chains {
     let sent = 0;
     const once = async (): Promise<UpdateAnswer | 'overflow'> => {
       sent += 1;
-      const answer: UpdateAnswer | undefined = await (type === 'requirement.open'
-        ? this.start(command)
+      const answer: UpdateAnswer | undefined = await (opens(command.body)
+        ? this.start(command, patience)
         : this.handle(requirement)
             .executeUpdate<Answer, [unknown, Patience]>(type, { args: [command, patience] })
             .catch((error: unknown) => (isOverflow(error) ? undefined : this.unlessRunning(requirement, error))));
@@ -139,22 +140,25 @@ export class Chains {
     }
   }
 
-  private async start(command: Signed<Command>): Promise<Answer> {
+  private async start(command: Signed<Command>, patience: Patience): Promise<Answer> {
     const { body } = command;
     const startWorkflowOperation = new WithStartWorkflowOperation(CHAIN_WORKFLOW, {
       workflowId: workflowIdOf(body.requirement),
       taskQueue: this.settings.taskQueue,
-      args: [{ open: command }],
+      args: [{ open: command, name: body.type }],
       staticSummary: 'goal' in body ? goalSummary(body.goal) : undefined,
       workflowTaskTimeout: limits.workflowTaskMs,
       workflowIdConflictPolicy: 'USE_EXISTING',
       workflowIdReusePolicy: 'ALLOW_DUPLICATE_FAILED_ONLY',
     });
     try {
-      return await this.client.workflow.executeUpdateWithStart<() => Promise<void>, Answer, [unknown]>(body.type, {
-        args: [command],
-        startWorkflowOperation,
-      });
+      return await this.client.workflow.executeUpdateWithStart<() => Promise<void>, Answer, [unknown, Patience]>(
+        body.type,
+        {
+          args: [command, patience],
+          startWorkflowOperation,
+        },
+      );
     } catch (error) {
       // A chain that refuses its opening command fails, with the reason.
       const failed =

@@ -1,4 +1,4 @@
-import { stateOf } from '../../domain/chain/action.js';
+import { isBackingOff, stateOf } from '../../domain/chain/action.js';
 import { reconcileRequest } from '../../domain/chain/claims.js';
 import { reconcile } from '../../domain/chain/decide/outcomes.js';
 import { evolve } from '../../domain/chain/evolve.js';
@@ -81,7 +81,8 @@ export interface Wait {
 /** Whether the engine is about to decide something, which is worth a moment even to a caller who does not wait. */
 export function isDeciding(action: Action): boolean {
   const lapsed = stateOf(action) === 'waiting' && !action.due && (action.expiresAt ?? '~') <= iso(Date.now());
-  return action.withdrawal !== undefined || (action.due && !action.block) || lapsed;
+  const isNext = action.due && !action.block && !isBackingOff(action, iso(Date.now()));
+  return action.withdrawal !== undefined || isNext || lapsed;
 }
 
 export function isAtRest(action: Action, until: Wait['until']): boolean {

@@ -13,20 +13,27 @@ import { storedRequest } from '../../store/requests.js';
 import { checkWithdrawn, follow, gather, orThrow, present, readAction, waitFor } from '../temporal/reading.js';
 import { send, type Session } from '../temporal/session.js';
 import { deadlineOf } from '../temporal/watch.js';
-import { many, reason, ref, Request, wait, waiting } from './inputs.js';
+import { many, reason, ref, Request, ticket, wait, waiting } from './inputs.js';
 import { Refusal } from './outputs.js';
 import { presentOrRefusal, propose } from './proposals.js';
 import { byAnswer, byInput } from './read-rules.js';
 import { verb, type Given } from './verb.js';
 
-const batch = { actions: many(Request), ...waiting('30s') };
+const batch = { actions: many(Request), ...ticket, ...waiting('30s') };
+
+const ticketScopes = (input: object): string[] =>
+  ('open' in input && input.open) || ('close' in input && input.close) ? ['plan'] : [];
 const Batch = z.array(z.union([ActionView, Refusal])) as z.ZodType<(ActionView | Refusal)[]>;
 
 async function actAll(
   session: Session,
-  { actions, wait, until }: Given<typeof batch>,
+  { actions, open, close, wait, until }: Given<typeof batch>,
 ): Promise<(ActionView | Refusal)[]> {
-  const proposed = await propose(session, actions, { deadline: deadlineOf(wait), until });
+  const proposed = await propose(
+    session,
+    actions.map((request) => ({ ...request, open, close })),
+    { deadline: deadlineOf(wait), until },
+  );
   return Promise.all(proposed.map((one) => presentOrRefusal(session, one)));
 }
 
@@ -38,12 +45,14 @@ export const actionVerbs = {
   act: verb({
     route: 'POST /actions',
     summary: 'Ask for a side effect.',
-    input: { ...Request.shape, ...waiting('30s') },
+    input: { ...Request.shape, ...ticket, ...waiting('30s') },
     output: ActionView,
-    scope: requestScopes,
+    scope: (input) => [...requestScopes(input), ...ticketScopes(input)],
     read: byAnswer,
-    async run(session, { wait, until, ...request }) {
-      const [answer] = (await actAll(session, { actions: [request], wait, until })) as [ActionView | Refusal];
+    async run(session, { open, close, wait, until, ...request }) {
+      const [answer] = (await actAll(session, { actions: [request], open, close, wait, until })) as [
+        ActionView | Refusal,
+      ];
       if (answer.kind === 'refusal') throw errorOf(answer.error);
       return answer;
     },
@@ -55,7 +64,10 @@ export const actionVerbs = {
     summary: 'Ask for many side effects.',
     input: batch,
     output: Batch,
-    scope: (input) => ('actions' in input ? [input.actions].flat().flatMap(requestScopes) : []),
+    scope: (input) => [
+      ...('actions' in input ? [input.actions].flat().flatMap(requestScopes) : []),
+      ...ticketScopes(input),
+    ],
     read: byAnswer,
     run: actAll,
   }),

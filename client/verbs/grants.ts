@@ -7,10 +7,13 @@ import { iso } from '../../domain/base/time.js';
 import { GrantTerms, type Command, type Signed } from '../../domain/chain/commands.js';
 import type { Answer } from '../../domain/chain/protocol.js';
 import type { Grant } from '../../domain/chain/records.js';
+import { findPrincipal } from '../../domain/control/principals.js';
+import { bucketOfGrant } from '../../domain/limits/charges.js';
+import { conditionTypeError, expressionError } from '../../domain/policy/condition.js';
 import { grantView, GrantView } from '../../domain/views/views.js';
 import { signedBy } from '../../home/signatures.js';
+import { standingOf } from '../../store/buckets.js';
 import { noRequirement, send, type Backend, type Session } from '../temporal/session.js';
-import { findPrincipal } from '../../domain/control/principals.js';
 import { task, timeOf, When } from './inputs.js';
 import { asItIs, byInput } from './read-rules.js';
 import { verb } from './verb.js';
@@ -26,7 +29,11 @@ export function grantViews(backend: Backend, requirement: NonNullable<Answer['re
   return Promise.all(
     requirement.grants.map(async (grant) => {
       const view = grantView(requirement, grant, now);
-      return view.state === 'standing' ? grantView(requirement, grant, now, await whyVoid(backend, grant)) : view;
+      const standing =
+        view.state === 'standing' ? grantView(requirement, grant, now, await whyVoid(backend, grant)) : view;
+      if (grant.sum === undefined) return standing;
+      const { used } = await standingOf(await backend.ledger(), { bucket: bucketOfGrant(grant) });
+      return { ...standing, total: Number(used) };
     }),
   );
 }
@@ -50,20 +57,37 @@ export async function grantAfter(session: Session, requirement: string, id: stri
   throw new CountersignError('not_found', `${requirement} has no grant "${id}"`, 'Its chain may have been reset.');
 }
 
+/** The count of a grant that only its total bounds. */
+const ANY_COUNT = 1_000_000;
+
+/** A grant as its command carries it. */
+export function grantOf(given: Omit<GrantTerms, 'id' | 'count'> & Partial<GrantTerms>): GrantTerms {
+  const { id = newId(), task, until, count, when, sum, max } = given;
+  const refuse = (message: string, help: string): never => {
+    throw new CountersignError('invalid_input', message, help);
+  };
+  if ((sum === undefined) !== (max === undefined)) refuse('sum and max go together', 'Give both, or neither.');
+  if (count === undefined && max === undefined) refuse('a grant needs a bound', 'Give a count, or a sum and its max.');
+  const problem = (when && conditionTypeError(when)) || (sum && expressionError(sum));
+  if (problem)
+    refuse(`the grant is not valid CEL: ${problem}`, 'It reads what a rule reads, such as args.json.amount.');
+  return { ...given, id, task: parseRef(task).task, until: timeOf(until), count: count ?? ANY_COUNT };
+}
+
 export const grantVerbs = {
   /** Answers holds ahead of time, within bounds. It never overrides a denial or a possible duplicate. */
   giveGrant: verb({
     route: 'POST /grants',
     summary: 'Give a standing grant.',
-    input: { ...GrantTerms.shape, id: Id.optional(), task, until: When },
+    input: { ...GrantTerms.shape, id: Id.optional(), task, until: When, count: GrantTerms.shape.count.optional() },
     output: GrantView,
     scope: 'oversee',
     read: byInput,
     neverByToken: 'give a grant',
-    async run(session, { id = newId(), until, ...terms }) {
-      const { requirement, task } = parseRef(terms.task);
-      await send(session, requirement, { type: 'grant.give', grant: { ...terms, id, task, until: timeOf(until) } });
-      return grantAfter(session, requirement, id);
+    async run(session, terms) {
+      const [{ requirement }, grant] = [parseRef(terms.task), grantOf(terms)];
+      await send(session, requirement, { type: 'grant.give', grant });
+      return grantAfter(session, requirement, grant.id);
     },
   }),
 

@@ -18,7 +18,7 @@ import type { Refusal } from './outputs.js';
 
 // Sending requests to their chains, in batches.
 
-export type Asking = z.output<typeof Request> & { runBy?: 'caller' };
+export type Asking = z.output<typeof Request> & { runBy?: 'caller'; open?: boolean; close?: boolean };
 
 /** What became of one request. `command` is the id of the command that carried it. */
 export interface Proposed {
@@ -49,7 +49,7 @@ export async function perChain<T extends { ref: string }, R>(
 
 async function proposalOf(
   { backend }: Session,
-  { task, tool, target, args, key, join, runBy, session }: Asking,
+  { task, tool, target, args, key, join, runBy, session, open, close }: Asking,
 ): Promise<Proposal> {
   toolNamed(tool);
   checkRequestSize({ tool, target, args });
@@ -57,11 +57,12 @@ async function proposalOf(
   const held = large ? { argsAt: await (await backend.ledger()).content.put(args) } : { args };
   return {
     task: parseRef(task).task,
-    key: key ?? newId(),
+    // A ticket is safe to repeat, so its request names it.
+    key: key ?? (open || close ? hashOf({ tool, target, args }).slice(-16) : newId()),
     tool,
     target,
     ...held,
-    join: (join && !key) || undefined,
+    join: (join && !key && !open && !close) || undefined,
     runBy,
     session,
   };
@@ -69,7 +70,9 @@ async function proposalOf(
 
 /** Sends one command's worth of requests to a chain, and returns at its decision. */
 async function sendBatch(session: Session, requirement: string, batch: Member[], waitMs: number): Promise<Proposed[]> {
-  const command = await signIn(session, requirement, { type: 'act', actions: batch.map(({ proposal }) => proposal) });
+  const [open, close] = [batch[0]?.asking.open || undefined, batch[0]?.asking.close || undefined];
+  const actions = batch.map(({ proposal }) => proposal);
+  const command = await signIn(session, requirement, { type: 'act', actions, open, close });
   const answer = await sendSigned(session, command, { waitMs });
   if (!answer) return afterClosing(session, requirement, batch, command.body.by);
   const items = new Map(answer.verdict?.items?.map((item) => [item.item, item]));
@@ -148,6 +151,14 @@ function ownOrConflict({ ref, joined }: Proposed, found: Found, { asking }: Memb
 
 /** Proposes actions and waits for them. A request that is refused is reported in its place. */
 export async function propose(session: Session, askings: Asking[], wait: Wait | undefined): Promise<Proposed[]> {
+  if (
+    askings[0]?.close &&
+    (askings.length > limits.batchActions || jsonBytes(askings) > limits.commandBytes / 2) &&
+    askings.length > 1
+  ) {
+    const message = `a batch that closes its requirement must fit one command of ${limits.batchActions} actions`;
+    throw new CountersignError('too_large', message, 'Close it afterwards with: countersign requirement close');
+  }
   const prepared = await Promise.all(
     askings.map(async (asking): Promise<Member | Proposed> => {
       try {

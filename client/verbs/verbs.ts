@@ -5,6 +5,7 @@ import { callerVerbs } from './caller.js';
 import { decisionVerbs } from './decisions.js';
 import { explainVerbs } from './explain.js';
 import { grantVerbs } from './grants.js';
+import { limitVerbs } from './limits.js';
 import { listVerbs } from './lists.js';
 import { pauseVerbs } from './pause.js';
 import { requirementVerbs } from './requirements.js';
@@ -20,6 +21,7 @@ type Table = typeof requirementVerbs &
   typeof callerVerbs &
   typeof decisionVerbs &
   typeof grantVerbs &
+  typeof limitVerbs &
   typeof pauseVerbs &
   typeof listVerbs &
   typeof actionListVerbs &
@@ -34,6 +36,7 @@ export const verbs: Table = {
   ...callerVerbs,
   ...decisionVerbs,
   ...grantVerbs,
+  ...limitVerbs,
   ...pauseVerbs,
   ...listVerbs,
   ...actionListVerbs,

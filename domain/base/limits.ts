@@ -24,6 +24,21 @@ export const limits = {
   stateBytes: 24 * MIB,
   openQuestions: 5,
   durationMs: 3650 * 24 * HOUR,
+  autoRetries: 20,
+
+  // Limits over time.
+  amountChars: 40,
+  perChars: 200,
+  pendingPatienceMs: 3 * SECOND,
+
+  // Facts.
+  factsPerAction: 10,
+  factHolesBytes: 2 * KIB,
+  factBytes: 4 * KIB,
+  receiptFactsBytes: KIB,
+  factMs: 10 * SECOND,
+  factActivityMs: 20 * SECOND,
+  factAgeMs: MINUTE,
 
   // What travels through Temporal. Ten commands in flight must fit its 4 MiB message.
   commandBytes: 256 * KIB,
@@ -76,6 +91,8 @@ export const limits = {
   sealAfterMs: 2 * SECOND,
   backoffFirstMs: SECOND,
   blockedBackoffMaxMs: 30 * SECOND,
+  autoRetryBackoffMaxMs: 5 * MINUTE,
+  retryAfterMaxMs: HOUR,
   patientBackoffMaxMs: 4 * SECOND,
   lookBackoffMaxMs: HOUR,
   settledWatchMs: 24 * HOUR,

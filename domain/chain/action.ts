@@ -79,3 +79,8 @@ export function isKept(action: Action, now: string): boolean {
 export function needsPerson(state: State, action: Action): boolean {
   return isUnresolved(state, action) && stateOf(action) !== 'running' && !awaitsCaller(action);
 }
+
+/** Whether it sits out the pause before a try that the engine gives by itself. */
+export function isBackingOff({ retryAt }: Action, now: string): boolean {
+  return retryAt !== undefined && now < retryAt;
+}

@@ -69,6 +69,11 @@ export function requireOwnKey(signer: Signer, verb: string): void {
   if (signer.via === 'gateway') forbid(`a bearer token can never ${verb}`, 'Sign with your own key, or in the inbox.');
 }
 
+/** Whether a command starts its chain, if there is none. */
+export function opens(command: Command): boolean {
+  return command.type === 'requirement.open' || (command.type === 'act' && command.open === true);
+}
+
 /** The actions that a command names. */
 export function refsIn(command: Command | AdmittedCommand): string[] {
   switch (command.type) {

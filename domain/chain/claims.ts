@@ -11,6 +11,8 @@ export interface Claim {
   worker: string;
   /** Set when the engine took the claim so that nobody could send the try. */
   fence?: Ending;
+  /** Names what its winner has reserved in the totals of its limits. */
+  reservation?: string;
 }
 
 /** What the winner of a claim stores when the try is over. */
@@ -35,7 +37,7 @@ export interface Trace {
   ending?: Ending;
 }
 
-export function traceOf({ ticket, at, worker, fence }: Claim, result: Result | undefined): Trace {
+export function traceOf({ ticket, at, worker, fence, reservation }: Claim, result: Result | undefined): Trace {
   const { ref, try: number, request } = ticket.receipt.body;
   const fenced: Outcome | undefined = fence && {
     state: 'not_run',
@@ -45,7 +47,15 @@ export function traceOf({ ticket, at, worker, fence }: Claim, result: Result | u
     reason: `the engine took the claim: ${fence.reason}`,
   };
   const outcome = fenced ?? result?.outcome;
-  return { ref, try: number, request, claim: { at, worker, fence }, ticket, outcome, ending: fence ?? result?.ending };
+  return {
+    ref,
+    try: number,
+    request,
+    claim: { at, worker, fence, reservation },
+    ticket,
+    outcome,
+    ending: fence ?? result?.ending,
+  };
 }
 
 /** A question to the store about one action. */
@@ -61,11 +71,11 @@ export interface ReconcileRequest {
   hand?: Ticket;
 }
 
-/** Whether a local activity can claim the try for its caller. One that must resolve a target again needs a dispatch. */
-export function isHandedOut({ origin, route }: Ticket): boolean {
+/** Whether a local activity can claim the try for its caller. One with a slow last look needs a dispatch. */
+export function isHandedOut({ origin, route, grounds }: Ticket): boolean {
   // Release 0.1.0 recorded only the tool's name.
   const resolves = route.resolves ?? origin.tool.startsWith('file.');
-  return isRunByCaller(origin) && !resolves && !route.taskQueue;
+  return isRunByCaller(origin) && !resolves && !route.taskQueue && !grounds.facts;
 }
 
 export function reconcileRequest(action: Action): ReconcileRequest {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { limits } from '../base/limits.js';
 import { Count, Hash, Id, JsonMap, JsonValue, listOf, Ref, Text, Time } from '../base/names.js';
+import { Expression, Total } from '../limits/limit.js';
 import { Glob, Pattern } from '../policy/policy.js';
 
 /** What an owner may set, and later revise, of a task. */
@@ -40,6 +41,9 @@ export const GrantTerms = z.strictObject({
   target: Pattern,
   until: Time,
   count: Count.describe('How many actions it covers.'),
+  when: Expression.optional().describe('It covers only actions for which this condition, in CEL, holds.'),
+  sum: Expression.optional().describe('What each action adds to its total, in CEL.'),
+  max: Total.optional().describe('The most that the total may come to.'),
 });
 export type GrantTerms = z.infer<typeof GrantTerms>;
 
@@ -91,7 +95,11 @@ export const Command = z.discriminatedUnion('type', [
   command('task.answer', { task: Id, question: Count, answer: Text }),
   command('grant.give', { grant: GrantTerms }),
   command('grant.revoke', { grant: Id }),
-  command('act', { actions: batch(Proposal) }),
+  command('act', {
+    actions: batch(Proposal),
+    open: z.literal(true).optional().describe('Make the requirement and the tasks, if they are missing.'),
+    close: z.literal(true).optional().describe('Close the requirement once these actions have ended.'),
+  }),
   command('finish', {
     ref: Ref,
     try: Count,

@@ -71,6 +71,7 @@ export const Happening = z.discriminatedUnion('type', [
   }).describe('A malformed, forged or misplaced command. Nothing in it is verified.'),
 
   event('requirement.opened', { requirement: Requirement }),
+  event('requirement.closing', { by, refs: z.array(ref) }).describe('It closes once these actions have ended.'),
   event('requirement.closed', { by, reason: z.string().optional() }),
 
   event('task.added', { task: Task }),
@@ -99,6 +100,9 @@ export const Happening = z.discriminatedUnion('type', [
   event('action.withdrawn_late', { ...onTry, ending: Ending }),
   event('action.ended', { ref, ending: Ending }),
   event('action.retried', { ...onTry, by, askedAt: Time }),
+  event('action.auto_retried', { ...onTry, retryAt: Time, policy: Hash }).describe(
+    'The policy of the try before gives it another.',
+  ),
   event('action.abandoned', { ref, by, reason: z.string().optional() }).describe('Its caller stopped waiting.'),
   event('action.awaited', { ref, by }).describe('Its caller came back.'),
   event('action.observe', { ref, by }),

@@ -1,11 +1,11 @@
+import { limits } from '../base/limits.js';
+import { parseRef } from '../base/refs.js';
+import { splitTarget } from '../tools/target.js';
 import { stateOf, wasSent } from './action.js';
 import type { Event, EventOf } from './events.js';
-import { limits } from '../base/limits.js';
 import { questionsOf, withQuestion } from './questions.js';
-import type { Action, Origin, Task, Try } from './records.js';
-import { parseRef } from '../base/refs.js';
+import type { Action, Grounds, Origin, Task, Try } from './records.js';
 import type { State, Verdict } from './state.js';
-import { splitTarget } from '../tools/target.js';
 
 type ActionEvent = Extract<Event, { ref: string }>;
 type TaskEvent = Extract<Event, { task: string }>;
@@ -33,6 +33,11 @@ export function evolve(state: State, event: Event): void {
     case 'requirement.opened':
       state.requirement = { ...event.requirement };
       return;
+    case 'requirement.closing': {
+      const awaited = state.closing?.refs.filter((ref) => state.actions.has(ref)) ?? [];
+      state.closing = { by: event.by, refs: [...new Set([...awaited, ...event.refs])] };
+      return;
+    }
     case 'requirement.closed':
       if (state.requirement) state.requirement.closedAt = event.at;
       return;
@@ -132,8 +137,11 @@ function clearTwins(state: State, ref: string): void {
 
 /** It wants no try and waits for nobody. */
 function atRest(): Partial<Action> {
-  return { due: false, holds: [], block: undefined, heldAt: undefined, expiresAt: undefined, taker: undefined };
+  const times = { heldAt: undefined, expiresAt: undefined };
+  return { due: false, holds: [], block: undefined, ...times, taker: undefined, retryAt: undefined };
 }
+
+const worldIn = ({ facts, limits: uses }: Grounds): Partial<Action> => ({ facts, limits: uses });
 
 type ChangeEvent = Exclude<ActionEvent, { type: 'action.requested' | 'action.adopted' | 'action.refused' }>;
 
@@ -143,7 +151,8 @@ function actionChange(action: Action, event: ChangeEvent): Partial<Action> {
       return { due: true, block: undefined, taker: event.taker ?? action.taker };
     case 'action.judged':
       // A stale action keeps the subject that was approved; the journal has the one that was found.
-      return event.decision === 'deny' ? { subject: event.subject ?? action.subject, findings: event.findings } : {};
+      if (event.decision !== 'deny') return {};
+      return { subject: event.subject ?? action.subject, findings: event.findings, ...worldIn(event.grounds) };
     case 'action.held': {
       const { subject, digest, findings, holds, expiresAt, grounds } = event;
       return {
@@ -153,6 +162,7 @@ function actionChange(action: Action, event: ChangeEvent): Partial<Action> {
         approvals: grounds.approvals,
         duplicateOf: grounds.duplicateOf,
         changed: grounds.changed,
+        ...worldIn(grounds),
         notices: event.notify ? (action.notices ?? []) : undefined,
       };
     }
@@ -178,6 +188,8 @@ function actionChange(action: Action, event: ChangeEvent): Partial<Action> {
         : { ...atRest(), withdrawal: undefined, ending: event.ending };
     case 'action.retried':
       return { due: true, retried: true, askedAt: event.askedAt, lateWithdrawal: undefined };
+    case 'action.auto_retried':
+      return { due: true, retried: true, retryAt: event.retryAt, autoRetries: (action.autoRetries ?? 0) + 1 };
     case 'action.abandoned':
       return { abandoned: { at: event.at, reason: event.reason } };
     case 'action.awaited':
@@ -199,6 +211,7 @@ function actionChange(action: Action, event: ChangeEvent): Partial<Action> {
         grantedBy: granters.length > 0 ? granters : undefined,
         duplicateOf: undefined,
         changed: [],
+        ...worldIn(grounds),
         notices: event.notify ? (action.notices ?? []) : undefined,
         tries: [...others, { try: event.try, receipt, taker, observations: [] }],
       };

@@ -9,9 +9,6 @@ const REMINDER_SHARE = 0.75;
 /** The pause before a failing notice is tried again doubles from the first to the longest. */
 export const NOTICE_RETRY_MS = { first: 1000, longest: 600_000 };
 
-/** A channel's `Retry-After` is honoured up to this. */
-const RETRY_AFTER_MAX_MS = 3_600_000;
-
 export interface Notice {
   kind: NoticeKind;
   /** Names the occasion within its action: it stays the same however often the notice is sent. */
@@ -33,10 +30,4 @@ export function noticesFor(action: Action): Notice[] {
     notices.push({ kind: 'reminder', id: `reminder ${heldAt}`, dueAt: remindAt });
   }
   return notices.filter(({ id }) => !sent.includes(id));
-}
-
-/** How long a `Retry-After` header, in seconds or as a date, asks to wait. Zero if it is missing, unreadable or past. */
-export function retryAfterMs(header: string | undefined, now: number): number {
-  const ms = /^\d+$/.test(header ?? '') ? Number(header) * 1000 : Date.parse(header ?? '') - now;
-  return ms > 0 ? Math.min(ms, RETRY_AFTER_MAX_MS) : 0;
 }

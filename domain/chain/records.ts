@@ -1,8 +1,10 @@
 import { z } from 'zod';
-import { CriterionReport, GrantTerms, SettledAs, signed, TaskSpec } from './commands.js';
 import { Hash, JsonValue, Time } from '../base/names.js';
+import { Attested, Reading } from '../facts/fact.js';
+import { LimitUse } from '../limits/limit.js';
 import { FindingClass } from '../policy/policy.js';
 import { CommitRule, Subject } from '../tools/subject.js';
+import { CriterionReport, GrantTerms, SettledAs, signed, TaskSpec } from './commands.js';
 
 // What a chain remembers. These shapes are in histories and in the store: add to them, and never take away.
 
@@ -108,6 +110,8 @@ export type ChainFacts = z.infer<typeof ChainFacts>;
 /** The chain's facts, less any approval or grant that did not verify, and the people as they are at the recheck. */
 export const Grounds = ChainFacts.extend({
   people: z.array(z.object({ name: z.string(), role: z.string(), active: z.boolean() })),
+  facts: z.array(Reading).optional().describe('What the engine read for the rules.'),
+  limits: z.array(LimitUse).optional().describe('The totals that it would add to.'),
 });
 export type Grounds = z.infer<typeof Grounds>;
 
@@ -131,6 +135,8 @@ export const Receipt = z.object({
   commit: z.record(z.string(), CommitRule),
   policy: Hash,
   grounds: Hash,
+  facts: z.array(Attested).optional(),
+  limits: z.array(LimitUse).optional().describe('What is reserved before its claim.'),
   warnings: z.array(z.string()),
   approvals: z.array(z.object({ by: z.string(), command: Hash })),
   grants: z.array(z.string()),
@@ -145,6 +151,7 @@ export const Route = z.object({
   timeoutMs: z.int(),
   observes: z.boolean(),
   resolves: z.boolean().optional().describe('The last look resolves its target again, which may be slow.'),
+  autoRetry: z.object({ max: z.int(), backoff: z.int() }).optional(),
   quiet: z.boolean().optional().describe('A doubt about its outcome asks nobody.'),
 });
 export type Route = z.infer<typeof Route>;
@@ -178,6 +185,7 @@ export const Outcome = z.object({
   reason: z.string().optional(),
   result: JsonValue.optional(),
   resultAt: Hash.optional().describe('A large result is in the store, under this hash.'),
+  retryAfterMs: z.int().optional().describe('How long the receiver asked to be left alone.'),
 });
 export type Outcome = z.infer<typeof Outcome>;
 
@@ -216,8 +224,9 @@ export type Try = z.infer<typeof Try>;
 
 /** Why an action that needs no approval is not released. */
 export const Block = z.object({
-  kind: z.enum(['paused', 'trouble', 'caller']),
+  kind: z.enum(['paused', 'trouble', 'caller', 'limit']),
   message: z.string(),
+  fact: z.string().optional().describe('The fact that cannot be read.'),
   pauses: z.array(z.string().nullable()).optional().describe('Whose pauses hold it; null is the general one.'),
 });
 export type Block = z.infer<typeof Block>;
@@ -228,6 +237,10 @@ export const Action = z.object({
   askedAt: Time.describe('When it was proposed, or last retried.'),
   due: z.boolean().describe('It wants a recheck and, if that allows, a try.'),
   retried: z.boolean().optional(),
+  autoRetries: z.int().optional().describe('How many further tries the engine has given by itself.'),
+  retryAt: Time.optional().describe('The next of those is not released before this.'),
+  facts: Grounds.shape.facts,
+  limits: Grounds.shape.limits,
   subject: Subject.optional(),
   digest: Hash.optional(),
   findings: z.array(Finding),

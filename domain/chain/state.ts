@@ -37,6 +37,8 @@ export interface State {
   /** Stored pages of tries that are still to be adopted. */
   adopting: string[];
   requirement?: Requirement;
+  /** Who asked that it close by itself, and after which actions. */
+  closing?: { by: string; refs: string[] };
   tasks: Map<string, Task>;
   usage: Map<string, Usage>;
   grants: Map<string, Grant>;

@@ -5,6 +5,7 @@ import { Count, Id } from '../base/names.js';
 import { NoticeChannel } from './notice-channels.js';
 import { Role, Rule, type Policy } from '../policy/policy.js';
 import { Resource, resourceTypes } from '../tools/resources.js';
+import { Facts } from './facts.js';
 
 /** YAML reads a heading with nothing under it as null. */
 const section = <S extends z.ZodType>(schema: S, empty: unknown) => z.preprocess((value) => value ?? empty, schema);
@@ -17,12 +18,20 @@ const Pool = z.strictObject({
 export type Pool = z.infer<typeof Pool>;
 
 const Rules = z.array(Rule).superRefine((rules, context) => {
-  for (const [index, { id, when }] of rules.entries()) {
+  for (const [index, { id, when, limit, decision }] of rules.entries()) {
     if (rules.findIndex((other) => other.id === id) < index) {
       context.addIssue({ code: 'custom', path: [index, 'id'], message: `another rule already has the id "${id}"` });
     }
-    const problem = when && conditionSyntaxError(when);
-    if (problem) context.addIssue({ code: 'custom', path: [index, 'when'], message: `is not valid CEL: ${problem}` });
+    if (limit && decision === 'allow') {
+      const message = 'a rule with a limit speaks only past its max, so it cannot allow; allow in a rule of its own';
+      context.addIssue({ code: 'custom', path: [index, 'decision'], message });
+    }
+    const expressions = { when, 'limit.sum': limit?.sum, 'limit.per': limit?.per, 'limit.max': limit?.max };
+    for (const [key, expression] of Object.entries(expressions)) {
+      const problem = typeof expression === 'string' && conditionSyntaxError(expression);
+      if (problem)
+        context.addIssue({ code: 'custom', path: [index, ...key.split('.')], message: `is not valid CEL: ${problem}` });
+    }
   }
 });
 
@@ -42,6 +51,7 @@ export const Config = z.strictObject({
   approvalTtl: Duration.prefault('24h').describe('How long a request waits, and how long an approval lasts.'),
   roles: section(z.record(Id, Role), {}),
   resources: section(z.record(Id, CheckedResource), {}),
+  facts: section(Facts, {}),
   rules: section(Rules, []),
   pools: section(z.record(Id, Pool), {}),
   notices: section(z.array(NoticeChannel), []),
@@ -52,8 +62,11 @@ export const Config = z.strictObject({
 });
 export type Config = z.infer<typeof Config>;
 
-export function policyOf({ default: fallback, approvalTtl, roles, rules, resources }: Config): Policy {
+export function policyOf({ default: fallback, approvalTtl, roles, rules, resources, facts }: Config): Policy {
   const types = Object.fromEntries(Object.entries(resources).map(([name, { type }]) => [name, type]));
+  const retries = Object.entries(resources).flatMap(([name, { autoRetry }]) =>
+    autoRetry ? [[name, autoRetry.max] as const] : [],
+  );
   return {
     type: 'policy',
     version: 1,
@@ -63,5 +76,7 @@ export function policyOf({ default: fallback, approvalTtl, roles, rules, resourc
     rules,
     resources: types,
     patterns: 're2',
+    ...(Object.keys(facts).length > 0 && { facts }),
+    ...(retries.length > 0 && { autoRetry: Object.fromEntries(retries) }),
   };
 }

@@ -1,4 +1,4 @@
-import { isKept, isUnresolved, mayReportAgain, resultOf, runningTry, stateOf } from '../chain/action.js';
+import { isBackingOff, isKept, isUnresolved, mayReportAgain, resultOf, runningTry, stateOf } from '../chain/action.js';
 import type { Command, Signed } from '../chain/commands.js';
 import { nextTry } from '../chain/decide/judgement.js';
 import type { Event, EventOf } from '../chain/events.js';
@@ -8,6 +8,10 @@ import { evolve } from '../chain/evolve.js';
 import { factsFor } from '../chain/chain-facts.js';
 import type { Action, Grounds, Try } from '../chain/records.js';
 import { flattenState, initialState, isOpen, restoreState, type State } from '../chain/state.js';
+import { later } from '../base/time.js';
+import { mayAutoRetry } from '../chain/decide/auto-retry.js';
+import type { Policy } from '../policy/policy.js';
+import { splitTarget } from '../tools/target.js';
 
 /** Follows a journal as its chain did, and checks each event against those before. It keeps only what the chain kept. */
 export class Audit {
@@ -74,6 +78,8 @@ export class Audit {
           command?.type === 'retry' && same([command.by, command.ref, command.try], [event.by, event.ref, event.try]),
           `${event.by} did not sign this retry of ${event.ref}`,
         );
+      case 'action.auto_retried':
+        return this.autoRetried(event);
       case 'try.released':
         return this.released(event);
       case 'try.dispatched':
@@ -114,7 +120,18 @@ export class Audit {
     const state = stateOf(action);
     const wanted = runningTry(action) !== undefined || (action.due && (state === 'running' || state === 'waiting'));
     ensure(wanted && event.try === nextTry(action), `try ${event.try} of ${ref} is released while it is ${state}`);
+    ensure(!isBackingOff(action, event.at), `try ${event.try} of ${ref} is released before its pause is over`);
     this.checkGrounds(action, ticket.grounds);
+  }
+
+  private autoRetried({ ref, try: number, at, retryAt, policy }: EventOf<'action.auto_retried'>): void {
+    const { action, attempt } = this.tryOf({ ref, try: number - 1 }, 'retried');
+    const settings = new Map(Object.entries(this.exhibit.content.get<Policy>(policy).autoRetry ?? {}));
+    const max = settings.get(splitTarget(action.origin.target).resource) ?? 0;
+    const follows = policy === attempt.receipt.body.policy && number === nextTry(action);
+    ensure(follows && mayAutoRetry(this.state, action, max), `the policy does not give ${ref} try ${number} unasked`);
+    const asked = later(at, attempt.outcome?.retryAfterMs ?? 0);
+    ensure(retryAt >= asked, `try ${number} of ${ref} comes sooner than its receiver asked`);
   }
 
   private checkGrounds(action: Action | undefined, grounds: Grounds): void {

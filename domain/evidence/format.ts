@@ -100,6 +100,8 @@ export function namedBy(event: Event): Named {
     case 'action.judged':
     case 'action.held':
       return { needed: [event.policy, event.subject?.details ?? []].flat() };
+    case 'action.auto_retried':
+      return { needed: [event.policy] };
     case 'try.released':
       return namedByTicket(event.ticket);
     case 'try.answered':

@@ -8,6 +8,7 @@ import type { Approval, ChainFacts, Ticket } from '../chain/records.js';
 import { parseRef } from '../base/refs.js';
 import { normalizeRequest } from '../tools/request.js';
 import type { Details } from '../tools/subject.js';
+import { attest } from '../facts/attest.js';
 
 /** What the records of one export are checked against. */
 export interface Exhibit {
@@ -27,8 +28,9 @@ export function checkApproval(command: Command | undefined, ref: string, { by, a
 }
 
 export function checkGrant(command: Command | undefined, grant: ChainFacts['grants'][number]): void {
-  const { id, task, tool, target, until, count, by } = grant;
-  const given = command?.type === 'grant.give' && same(command.grant, { id, task, tool, target, until, count });
+  const { id, task, tool, target, until, count, when, sum, max, by } = grant;
+  const terms = { id, task, tool, target, until, count, when, sum, max };
+  const given = command?.type === 'grant.give' && same(command.grant, terms);
   ensure(given && command.by === by && !command.via, `${by} did not sign the grant ${id}`);
 }
 
@@ -48,6 +50,7 @@ export function checkTicket(exhibit: Exhibit, ticket: Ticket, attempt: { ref: st
   );
   ensure(receipt.subject === hashOf(subject), `${what} was issued for another subject`);
   ensure(receipt.grounds === hashOf(grounds), `${what} was issued on other grounds`);
+  ensure(same(receipt.facts, grounds.facts && attest(grounds.facts, subject)), `${what} states other facts`);
 
   const policy = content.get<Policy>(receipt.policy);
   const request = normalizeRequest(content.requestOf(origin), policy.resources);
@@ -63,10 +66,10 @@ export function checkTicket(exhibit: Exhibit, ticket: Ticket, attempt: { ref: st
   const { args } = request;
   const decide = (resources: Policy['resources']): Ruling =>
     authorize({ policy: { ...policy, resources }, subject, args, details, grounds, now: receipt.issuedAt });
-  const agrees = ({ decision, digest, approvals, grants }: Ruling): boolean =>
+  const agrees = ({ decision, digest, approvals, grants, uses }: Ruling): boolean =>
     same(
-      [decision, digest, approvals.map(({ by, command }) => ({ by, command })), grants],
-      ['release', receipt.digest, receipt.approvals, receipt.grants],
+      [decision, digest, approvals.map(({ by, command }) => ({ by, command })), grants, uses],
+      ['release', receipt.digest, receipt.approvals, receipt.grants, receipt.limits ?? []],
     );
   const ruling = decide(policy.resources);
   // A receipt does not name the release that issued it.

@@ -1,21 +1,24 @@
+import { matchesGlob } from '../base/glob.js';
+import { hashOf } from '../base/hash.js';
+import type { JsonObject } from '../base/json.js';
+import { limits } from '../base/limits.js';
+import { parseRef } from '../base/refs.js';
+import { clip, plural } from '../base/text.js';
+import { later } from '../base/time.js';
+import type { Approval, Finding, Grounds, Hold } from '../chain/records.js';
+import { factsIn, type Variables } from '../facts/needs.js';
+import type { Charge, LimitUse } from '../limits/limit.js';
+import { meter, type Metering } from '../limits/meter.js';
+import { executorVariables } from '../tools/resources.js';
+import type { Details, Part, Subject } from '../tools/subject.js';
+import { splitTarget } from '../tools/target.js';
+import { descriptorOf } from '../tools/tools.js';
 import { mayAnswer, reviewerOf } from './approvers.js';
 import { evaluatorOver, type Evaluator } from './condition.js';
 import { digestOf } from './digest.js';
 import { builtIn, hardFacts, personNamed } from './hard-facts.js';
-import { hashOf } from '../base/hash.js';
-import type { JsonObject } from '../base/json.js';
-import { limits } from '../base/limits.js';
-import { matchesGlob } from '../base/glob.js';
 import { matchesTarget } from './pattern.js';
 import { roleNamed, type BuiltInRule, type Policy, type Rule } from './policy.js';
-import type { Approval, Finding, Grounds, Hold } from '../chain/records.js';
-import { parseRef } from '../base/refs.js';
-import type { Details, Part, Subject } from '../tools/subject.js';
-import { splitTarget } from '../tools/target.js';
-import { descriptorOf } from '../tools/tools.js';
-import { executorVariables } from '../tools/resources.js';
-import { clip, plural } from '../base/text.js';
-import { later } from '../base/time.js';
 
 /** All that a decision depends on. */
 export interface Case {
@@ -27,6 +30,8 @@ export interface Case {
   details?: Details;
   grounds: Grounds;
   now: string;
+  /** No fact is read yet, so a rule that turns on one is silent. A denial stands whatever they are. */
+  beforeFacts?: boolean;
 }
 
 export interface Ruling {
@@ -41,6 +46,8 @@ export interface Ruling {
   /** The approvals and grants that answer them. */
   approvals: Approval[];
   grants: string[];
+  /** What it adds to the totals of limits, and of those grants. */
+  uses: LimitUse[];
 }
 
 interface RuleResult {
@@ -55,7 +62,12 @@ export function authorize(input: Case): Ruling {
   const tools = [...new Set([subject.tool, ...parts.map(({ tool }) => tool)])];
   const targets = parts.map(({ target }) => target);
   const denials = hardFacts({ policy, grounds, actor: subject.actor, tools, targets, now });
-  const words = distinct([...parts.flatMap((part) => judgePart(input, part)), ...circumstances(input)]);
+  const metering = meteringOf(input);
+  const words = distinct([
+    ...parts.flatMap((part) => judgePart(input, part)),
+    ...metering.findings.map(({ rule, clear, message }) => wordOf(rule, policy, clear, message)),
+    ...circumstances(input),
+  ]);
 
   const findings = [...denials, ...words.map(({ finding }) => finding)].map((finding) => ({
     ...finding,
@@ -68,10 +80,12 @@ export function authorize(input: Case): Ruling {
   );
   if (findings.some((finding) => finding.class === 'deny')) {
     const denying = findings.filter((finding) => finding.class === 'deny' || finding.would);
-    return { decision: 'deny', findings: denying, unabridged: denying, holds: [], digest, approvals: [], grants: [] };
+    const none = { holds: [], approvals: [], grants: [], uses: [] };
+    return { decision: 'deny', findings: denying, unabridged: denying, digest, ...none };
   }
 
-  const answers = holds.map((hold) => answersTo(hold, input, parts));
+  const answers = holds.map((hold) => answersTo(hold, input, metering.covering));
+  const grants = [...new Set(answers.flatMap((answer) => answer.grants))];
   return {
     decision: answers.every(({ missing }) => missing === 0) ? 'release' : 'hold',
     findings: abridged(findings),
@@ -79,9 +93,19 @@ export function authorize(input: Case): Ruling {
     holds: holds.map((hold, index) => ({ ...hold, missing: answers[index]?.missing })),
     digest,
     approvals: [...new Set(answers.flatMap(({ approvals }) => approvals))],
-    grants: [...new Set(answers.flatMap(({ grants }) => grants))],
+    grants,
+    uses: metering.uses.filter(({ grant }) => grant === undefined || grants.includes(grant)),
   };
 }
+
+function meteringOf(input: Case): Metering {
+  const { policy, grounds, now } = input;
+  const withItsFacts = (part: Part): Variables => withFacts(input, variablesOf(input, part)).variables;
+  return meter({ policy, grounds, now, parts: partsOf(input), variablesOf: withItsFacts });
+}
+
+/** What an action could add to totals. `authorize` needs those totals among its grounds. */
+export const chargesOf = (input: Case): Charge[] => meteringOf(input).charges;
 
 /** Findings travel with an action at every step, and one more rule that allows it changes nothing. */
 function abridged(findings: Finding[]): Finding[] {
@@ -108,7 +132,8 @@ function distinct(words: RuleResult[]): RuleResult[] {
 
 function judgePart(input: Case, part: Part): RuleResult[] {
   const { policy, subject } = input;
-  const evaluate = evaluatorOver(variablesOf(input, part), policy.patterns ?? 'javascript');
+  const { variables, gaps } = withFacts(input, variablesOf(input, part));
+  const evaluate = evaluatorFor(input, variables, gaps);
   const words = policy.rules.flatMap((rule) => applyRule(rule, input, part, evaluate) ?? []);
   if (words.some(({ finding }) => finding.class !== 'warn')) return words;
   if (policy.default === 'allow' || (subject.read && descriptorOf(part.tool)?.readsNeedNoRule)) return words;
@@ -117,7 +142,8 @@ function judgePart(input: Case, part: Part): RuleResult[] {
 }
 
 function applyRule(rule: Rule, input: Case, part: Part, evaluate: Evaluator): RuleResult | undefined {
-  const { id, tool, target, when, approvers } = rule;
+  const { id, tool, target, when, limit } = rule;
+  if (limit) return undefined;
   const strict = rule.decision !== 'allow';
   if (tool !== undefined && !matchesGlob(tool, part.tool)) return undefined;
   if (target !== undefined && !matchesTarget(target, part.target, input.policy.resources, strict)) return undefined;
@@ -125,24 +151,51 @@ function applyRule(rule: Rule, input: Case, part: Part, evaluate: Evaluator): Ru
   if (verdict === false) return undefined;
 
   const clear = verdict === true;
-  const kind = clear || rule.decision === 'warn' ? rule.decision : 'approval';
   const message = clear
     ? (rule.message ?? `rule ${id} matches ${part.tool} on ${part.target}`)
     : `its condition (${when}) could not be evaluated: ${verdict.error}`;
+  return wordOf(rule, input.policy, clear, message);
+}
+
+/** What a rule says where it speaks. One that is not `clear` could not be evaluated, and asks a person. */
+function wordOf(rule: Rule, policy: Policy, clear: boolean, message: string): RuleResult {
+  const { id, tool, target, when, limit, approvers } = rule;
+  const kind = clear || rule.decision === 'warn' ? rule.decision : 'approval';
   if (rule.mode === 'observe') return { finding: { rule: id, class: 'warn', message, would: kind } };
   const finding = { rule: id, class: kind, message };
   if (kind !== 'review' && kind !== 'approval') return { finding };
 
   // The message and the ttl are left out: rewording a rule asks nobody again.
-  const key = `${id} ${hashOf({ tool, target, when, kind, clear, approvers }).slice(7, 39)}`;
-  const ttlMs = rule.ttl ?? input.policy.approvalTtl;
+  const key = `${id} ${hashOf({ tool, target, when, limit, kind, clear, approvers }).slice(7, 39)}`;
+  const ttlMs = rule.ttl ?? policy.approvalTtl;
   const count = approvers?.count ?? 1;
   return { finding, hold: { rule: id, class: kind, key, role: approvers?.role, count, ttlMs, grantable: clear } };
 }
 
 const NO_VARIABLES = Object.fromEntries(executorVariables.map((name) => [name, {}]));
 
-function variablesOf({ subject, details, grounds }: Case, part: Part): Record<string, unknown> {
+/** What the holes of facts can read, for each part. */
+export function variablesOfParts(input: Case): Variables[] {
+  return partsOf(input).map((part) => variablesOf(input, part));
+}
+
+/** Evaluates conditions on one part, with its facts. To CEL one that was not read is a missing key, so this says why. */
+function evaluatorFor({ policy, beforeFacts }: Case, variables: Variables, gaps: string[]): Evaluator {
+  const evaluate = evaluatorOver(variables, policy.patterns ?? 'javascript');
+  return (condition) => {
+    const verdict = evaluate(condition);
+    if (typeof verdict !== 'object' || !/\bfacts\b/.test(condition)) return verdict;
+    return beforeFacts ? false : gaps.length > 0 ? { error: gaps.join('; ') } : verdict;
+  };
+}
+
+function withFacts({ policy, grounds, beforeFacts }: Case, own: Variables): { variables: Variables; gaps: string[] } {
+  if (beforeFacts) return { variables: own, gaps: [] };
+  const { facts, gaps } = factsIn(policy, grounds.facts, own);
+  return { variables: { ...own, facts }, gaps };
+}
+
+function variablesOf({ subject, details, grounds }: Case, part: Part): Variables {
   const { actor, read } = subject;
   const { requirement, task } = parseRef(subject.ref);
   const role = personNamed(grounds, actor)?.role ?? '';
@@ -185,7 +238,7 @@ function circumstances({ policy, subject, details, grounds }: Case): RuleResult[
 }
 
 /** Who has answered a hold. A grant stands in for its giver, and is used only where approvals fall short. */
-function answersTo(hold: Hold, { policy, subject, grounds, now }: Case, parts: Part[]) {
+function answersTo(hold: Hold, { policy, subject, grounds, now }: Case, covering: Grounds['grants']) {
   const parties = { actor: subject.actor, reviewer: reviewerOf(grounds.lineage) };
   const may = (name: string): boolean => {
     const person = personNamed(grounds, name);
@@ -197,11 +250,8 @@ function answersTo(hold: Hold, { policy, subject, grounds, now }: Case, parts: P
   );
   const people = new Set(approvals.map(({ by }) => by));
   const grants: string[] = [];
-  for (const { id, by, tool, target, until } of hold.grantable ? grounds.grants : []) {
-    const fits = parts.every(
-      (part) => matchesGlob(tool, part.tool) && matchesTarget(target, part.target, policy.resources),
-    );
-    if (people.size < hold.count && !people.has(by) && may(by) && now < until && fits) {
+  for (const { id, by } of hold.grantable ? covering : []) {
+    if (people.size < hold.count && !people.has(by) && may(by)) {
       people.add(by);
       grants.push(id);
     }

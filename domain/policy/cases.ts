@@ -1,21 +1,35 @@
 import { z } from 'zod';
-import { authorize, type Case, type Ruling } from './authorize.js';
-import { policyOf, type Config } from '../config/config.js';
+import { Duration } from '../base/duration.js';
 import { CountersignError } from '../base/fault.js';
 import { hashOf } from '../base/hash.js';
-import { Id, JsonMap, TaskRef } from '../base/names.js';
-import { Pattern } from './policy.js';
-import type { Grounds } from '../chain/records.js';
+import type { JsonObject } from '../base/json.js';
+import { Id, JsonMap, listOf, TaskRef } from '../base/names.js';
 import { parseRef } from '../base/refs.js';
+import { quote } from '../base/text.js';
+import { later } from '../base/time.js';
+import { suggest } from '../base/validate.js';
+import type { Grounds } from '../chain/records.js';
+import { policyOf, type Config } from '../config/config.js';
+import type { Reading } from '../facts/fact.js';
+import { kept } from '../facts/keep.js';
+import { wantedByAll } from '../facts/needs.js';
+import { Tally } from '../limits/tally.js';
+import { fateOf } from '../limits/waiting.js';
 import { isRead, normalizeAs, normalizeRequest, targetsOf, type Request } from '../tools/request.js';
 import type { ResourceTypes } from '../tools/resources.js';
 import type { Details, Subject } from '../tools/subject.js';
 import { splitTarget, typeOf } from '../tools/target.js';
 import { descriptorOf, isPartOn } from '../tools/tools.js';
-import { quote } from '../base/text.js';
-import { suggest } from '../base/validate.js';
+import { authorize, chargesOf, variablesOfParts, type Case, type Ruling } from './authorize.js';
+import { Pattern } from './policy.js';
 
 const Decision = z.enum(['allow', 'review', 'approval', 'deny']);
+
+const Earlier = z.strictObject({
+  ...{ actor: Id.optional(), tool: z.string().optional(), target: z.string().optional(), args: JsonMap.optional() },
+  ago: Duration.prefault('1ms').describe('How long before the case it ran.'),
+  state: z.enum(['succeeded', 'unknown', 'failed', 'not_run']).default('succeeded'),
+});
 
 const PolicyCase = z.strictObject({
   name: z.string().optional(),
@@ -27,6 +41,8 @@ const PolicyCase = z.strictObject({
   target: z.string(),
   args: JsonMap.default({}),
   git: JsonMap.optional().describe('What the engine would have found in the repository.'),
+  facts: JsonMap.default({}).describe('What each fact would have read, by its name.'),
+  earlier: listOf(Earlier).default([]).describe('Actions that ran before. What one leaves out is as in the case.'),
   expect: Decision,
   rules: z.array(z.string()).default([]).describe('Rules that must be among those that speak.'),
 });
@@ -99,7 +115,20 @@ export interface CaseResult extends Stance, Pick<Ruling, 'findings'> {
   expected: Pick<Stance, 'decision' | 'rules'>;
 }
 
-export function runCase(config: Config, example: PolicyCase, now: string): CaseResult {
+/** The facts that a case gives, as the engine would have recorded them. */
+function readingsOf(input: Case, given: JsonObject): Reading[] {
+  const declared = Object.keys(input.policy.facts ?? {});
+  const stray = Object.keys(given).find((name) => !declared.includes(name));
+  if (stray) throw new CountersignError('invalid_input', `there is no fact ${quote(stray)}`, suggest(stray, declared));
+  return wantedByAll(input.policy, variablesOfParts(input)).map(({ address, fact, ...rest }) => {
+    const value = given[address.name];
+    if ('missing' in rest) return { ...address, at: input.now, missing: rest.missing };
+    if (value === undefined) return { ...address, at: input.now, missing: 'the case does not give it' };
+    return { ...address, at: input.now, value: kept(value, fact.keep) };
+  });
+}
+
+function caseOf(config: Config, example: PolicyCase, now: string): Case {
   const { role, task, actor, git } = example;
   const roles = Object.keys(config.roles);
   if (!roles.includes(role))
@@ -109,7 +138,16 @@ export function runCase(config: Config, example: PolicyCase, now: string): CaseR
   const details: Details = { type: 'details', version: 1, variables: git && { git } };
   const subject = unseenSubject(config, request, { ref: `${task}/key`, actor });
   const input: Case = { policy, subject, args: request.args, details, grounds: groundsOf(example), now };
-  const { holds, unabridged: findings } = authorize(input);
+  return { ...input, grounds: { ...input.grounds, facts: readingsOf(input, example.facts) } };
+}
+
+export function runCase(config: Config, example: PolicyCase, now: string): CaseResult {
+  const tally = new Tally();
+  for (const { ago, state, ...own } of [...example.earlier].sort((a, b) => b.ago - a.ago)) {
+    const at = later(now, -ago);
+    tally.add(chargesOf(caseOf(config, { ...example, ...own }, at)), fateOf(state), at);
+  }
+  const { holds, unabridged: findings } = authorize(tally.measure(caseOf(config, example, now)));
   const ruling = { holds, findings };
   const stance = stanceOf(ruling);
   const spoke = example.rules.every((id) => ruling.findings.some(({ rule }) => rule === id));

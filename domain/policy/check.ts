@@ -1,64 +1,33 @@
 import { z } from 'zod';
-import { conditionTypeError, evaluate, patternsIn } from './condition.js';
-import { policyOf, type Config } from '../config/config.js';
 import { matchesGlob } from '../base/glob.js';
 import { limits } from '../base/limits.js';
+import { plural, quote } from '../base/text.js';
+import { suggest } from '../base/validate.js';
+import { policyOf, type Config } from '../config/config.js';
+import { syntaxOf } from '../tools/paths/index.js';
+import { resourceTypes, type Resource } from '../tools/resources.js';
+import { normalizePath, splitTarget } from '../tools/target.js';
+import { descriptorOf, isPartOn, toolNames, tools, type ToolName } from '../tools/tools.js';
+import { checkFact, checkFactsRead, checkLimit } from './check-world.js';
+import { conditionTypeError, evaluate, patternsIn } from './condition.js';
 import { patternProblem } from './matches.js';
 import { covers, matchesTarget } from './pattern.js';
 import type { Policy, Rule } from './policy.js';
-import { resourceTypes, type Resource } from '../tools/resources.js';
-import { normalizePath, splitTarget } from '../tools/target.js';
-import { plural, quote } from '../base/text.js';
-import { descriptorOf, isPartOn, toolNames, tools, type ToolName } from '../tools/tools.js';
-import { suggest } from '../base/validate.js';
-import { syntaxOf } from '../tools/paths/index.js';
-
-/** Something that a configuration declares and cannot mean. An `error` is certain; a `warning` may be intended. */
-export interface Remark {
-  level: 'error' | 'warning' | 'note';
-  kind:
-    | 'unknown-role'
-    | 'unknown-resource'
-    | 'matches-nothing'
-    | 'bad-condition'
-    | 'slow-pattern'
-    | 'never-decides'
-    | 'uncovered'
-    | 'no-approver';
-  /** Where in the configuration. */
-  path: (string | number)[];
-  message: string;
-  help: string;
-}
-
-interface Declared {
-  config: Config;
-  policy: Policy;
-  /** The principals who are active. */
-  people: { name: string; role: string }[];
-}
-
-type Remarks = Generator<Remark, void, void>;
-
-const remark = (
-  level: Remark['level'],
-  kind: Remark['kind'],
-  path: Remark['path'],
-  message: string,
-  help: string,
-): Remark => ({ level, kind, path, message, help });
+import { remark, within, withoutStrings, type Declared, type Remark, type Remarks } from './remarks.js';
 
 /** Reads the declarations of a configuration, and runs nothing. */
 export function checkPolicy(config: Config, people: Declared['people']): Remark[] {
   const declared = { config, policy: policyOf(config), people };
-  const ofRules = config.rules.flatMap((rule, index) =>
-    [...checkRule(declared, rule)].map((found) => ({
-      ...found,
-      path: ['rules', index, ...found.path],
-      message: `rule ${rule.id}: ${found.message}`,
-    })),
+  const ofFacts = Object.entries(config.facts).flatMap(([name, fact]) =>
+    within(['facts', name], `fact ${name}`, [
+      ...checkPattern(declared, fact.for, ['for']),
+      ...checkFact(declared, name, fact),
+    ]),
   );
-  return [...checkRoles(declared), ...ofRules, ...checkDefault(declared)];
+  const ofRules = config.rules.flatMap((rule, index) =>
+    within(['rules', index], `rule ${rule.id}`, checkRule(declared, rule)),
+  );
+  return [...checkRoles(declared), ...ofFacts, ...ofRules, ...checkDefault(declared)];
 }
 
 const toolsMatching = (glob = '**'): ToolName[] => toolNames.filter((tool) => matchesGlob(glob, tool));
@@ -134,6 +103,8 @@ function* checkRule(declared: Declared, rule: Rule): Remarks {
   ];
   yield* patterns.length > 0 ? patterns : checkReach(declared, rule);
   if (rule.when !== undefined) yield* checkCondition(declared.config, rule, rule.when);
+  yield* checkFactsRead(declared, rule);
+  yield* checkLimit(rule);
   if (rule.decision === 'approval' || rule.decision === 'review') yield* checkApprovers(declared, rule);
 }
 
@@ -170,7 +141,7 @@ function* checkReach(declared: Declared, rule: Rule): Remarks {
 
 function overrules({ config, policy }: Declared, strict: Rule, rule: Rule): boolean {
   const order = ['allow', 'review', 'approval', 'deny'];
-  const counts = strict.mode === 'enforce' && (strict.when === undefined || strict.when === rule.when);
+  const counts = strict.mode === 'enforce' && !strict.limit && (strict.when === undefined || strict.when === rule.when);
   // A rule that names its approvers still has a say beside another that holds.
   const outranks =
     order.includes(rule.decision) &&
@@ -183,8 +154,6 @@ function overrules({ config, policy }: Declared, strict: Rule, rule: Rule): bool
     (strict.target === undefined || covers([strict.target], rule.target ?? '*:**', policy.resources))
   );
 }
-
-const STRING_LITERAL = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
 
 function* checkCondition(config: Config, rule: Rule, when: string): Remarks {
   const problem = conditionTypeError(when);
@@ -205,7 +174,7 @@ function* checkCondition(config: Config, rule: Rule, when: string): Remarks {
   const known = met.flatMap((tool) =>
     tools[tool].args instanceof z.ZodObject ? Object.keys(tools[tool].args.shape) : [],
   );
-  for (const [, name = ''] of when.replace(STRING_LITERAL, '""').matchAll(/(?<![\w.])args\.\??(\w+)\b(?!\()/g)) {
+  for (const [, name = ''] of withoutStrings(when).matchAll(/(?<![\w.])args\.\??(\w+)\b(?!\()/g)) {
     const help = known.includes('json') ? `A field of a JSON body is args.json.${name}.` : suggest(name, known);
     if (!known.includes(name))
       yield remark('error', 'bad-condition', ['when'], `${met.join(' or ')} has no argument ${quote(name)}`, help);
@@ -270,7 +239,9 @@ function* checkApprovers(
 
 function* checkDefault(declared: Declared): Remarks {
   const { config } = declared;
-  const deciding = config.rules.filter(({ decision, mode }) => decision !== 'warn' && mode === 'enforce');
+  const deciding = config.rules.filter(
+    ({ decision, mode, limit }) => decision !== 'warn' && mode === 'enforce' && !limit,
+  );
   const [level, fate] =
     config.default === 'allow' ? (['warning', 'runs unasked'] as const) : (['note', 'waits for approval'] as const);
   for (const [name, { type }] of Object.entries(config.resources)) {

@@ -2,8 +2,10 @@ import { z } from 'zod';
 import { Duration } from '../base/duration.js';
 import { limits } from '../base/limits.js';
 import { Count, Id } from '../base/names.js';
-import type { ResourceTypes } from '../tools/resources.js';
 import { quote } from '../base/text.js';
+import { factTerms } from '../facts/fact.js';
+import { Limit } from '../limits/limit.js';
+import type { ResourceTypes } from '../tools/resources.js';
 
 export const Glob = z
   .string()
@@ -55,6 +57,7 @@ export const Rule = z.strictObject({
   tool: Glob.optional(),
   target: Pattern.optional(),
   when: z.string().min(1).optional().describe('A condition in CEL.'),
+  limit: Limit.optional(),
   decision: FindingClass,
   message: z.string().max(limits.messageChars).optional(),
   ttl: Duration.optional().describe('How long its requests wait and its approvals last.'),
@@ -66,6 +69,9 @@ export const Rule = z.strictObject({
 });
 export type Rule = z.infer<typeof Rule>;
 
+export const Fact = z.strictObject({ for: Pattern.describe('The targets whose actions need it.'), ...factTerms });
+export type Fact = z.infer<typeof Fact>;
+
 /** The part of the configuration that decides. It holds no secret, and each receipt names the one that it used. */
 export interface Policy {
   type: 'policy';
@@ -75,6 +81,9 @@ export interface Policy {
   roles: Record<string, Role>;
   rules: Rule[];
   resources: ResourceTypes;
+  facts?: Record<string, Fact>;
+  /** By resource: how many further tries the engine may give by itself. */
+  autoRetry?: Record<string, number>;
   /** How `matches` reads a pattern. Release 0.1.0 left it out, and its decisions read patterns as JavaScript does. */
   patterns?: 're2';
 }

@@ -1,14 +1,18 @@
-import { authorize } from './authorize.js';
-import { policyOf, type Config } from '../config/config.js';
-import type { Event } from '../chain/events.js';
-import { HeldContent, type EvidenceRecord } from '../evidence/format.js';
 import { CountersignError } from '../base/fault.js';
 import { canonical } from '../base/hash.js';
-import { stanceOf, unseenSubject, type Stance } from './cases.js';
-import type { Policy } from './policy.js';
-import type { Origin, Ticket } from '../chain/records.js';
+import { settledState } from '../chain/action.js';
+import type { Event } from '../chain/events.js';
+import type { Origin, Outcome, Ticket } from '../chain/records.js';
+import { policyOf, type Config } from '../config/config.js';
+import { HeldContent, type EvidenceRecord } from '../evidence/format.js';
+import type { Fate } from '../limits/entry.js';
+import { Tally } from '../limits/tally.js';
+import { fateOf } from '../limits/waiting.js';
 import { normalizeAs, normalizeRequest, type RawRequest } from '../tools/request.js';
 import type { Details, Subject } from '../tools/subject.js';
+import { authorize, chargesOf, type Case, type Ruling } from './authorize.js';
+import { stanceOf, unseenSubject, type Stance } from './cases.js';
+import type { Policy } from './policy.js';
 
 export interface Difference extends Pick<Origin, 'ref' | 'actor' | 'tool' | 'target'> {
   was: Stance;
@@ -18,6 +22,14 @@ export interface Difference extends Pick<Origin, 'ref' | 'actor' | 'tool' | 'tar
 
 type Decided = Pick<Ticket, 'findings' | 'grounds'> & { subject?: Subject; policy: string; at: string };
 
+/** An action under the new policy, and what became of it in truth. */
+interface Rerun {
+  origin: Origin;
+  was: Stance;
+  input: Case;
+  fate: Fate;
+}
+
 const essence = ({ decision, approvers, roles }: Stance): string => canonical([decision, approvers, roles]);
 
 /** Decides each action of an export again, on the facts of its first recheck, under another configuration. */
@@ -26,6 +38,8 @@ export class Replay {
   readonly differences: Difference[] = [];
   private readonly content = new HeldContent();
   private readonly undecided = new Map<string, { origin: Origin; raw: RawRequest }>();
+  /** Those that a limit measures wait for the end, since an export is in the order of requirements and not of time. */
+  private readonly measured = new Map<string, Rerun>();
   private readonly policy: Policy;
   private depth = 0;
 
@@ -39,6 +53,16 @@ export class Replay {
     else if (record.type === 'branch') this.depth += 1;
     else if (record.type === 'branch-end') this.depth -= 1;
     else if (record.type === 'entry' && this.depth === 0) this.follow(record.event);
+  }
+
+  /** Totals start empty. An action counts if it took effect, unless the new policy denies it. */
+  finish(): void {
+    const tally = new Tally();
+    for (const rerun of [...this.measured.values()].sort((a, b) => a.input.now.localeCompare(b.input.now))) {
+      const { decision, uses } = this.compare(rerun, tally.measure(rerun.input));
+      if (decision !== 'deny') tally.add(uses, rerun.fate, rerun.input.now);
+    }
+    this.measured.clear();
   }
 
   private follow(event: Event): void {
@@ -56,8 +80,18 @@ export class Replay {
         const { policy, issuedAt: at } = event.ticket.receipt.body;
         return this.decide(event.ref, { ...event.ticket, policy, at });
       }
+      case 'try.lost':
+        return this.note(event.ref, 'unknown');
+      case 'try.answered':
+        return this.note(event.ref, event.outcome.state);
+      case 'try.settled':
+        return this.note(event.ref, settledState[event.settlement.outcome]);
       default:
     }
+  }
+
+  private note(ref: string, state: Outcome['state']): void {
+    Object.assign(this.measured.get(ref) ?? {}, { fate: fateOf(state) });
   }
 
   private decide(ref: string, decided: Decided): void {
@@ -65,28 +99,31 @@ export class Replay {
     if (!origin || !raw) return;
     this.undecided.delete(ref);
     this.decisions += 1;
-
     const request = normalizeAs(raw);
     // A denial from the hard facts alone was reached without a look at the target.
     const { grounds, at, findings, subject = unseenSubject(this.config, request, origin) } = decided;
     const details = subject.details ? this.content.get<Details>(subject.details) : undefined;
-    const under = (policy: Policy) => authorize({ policy, subject, args: request.args, details, grounds, now: at });
-    const was = stanceOf({ findings, holds: under(this.content.get(decided.policy)).holds });
-    const { actor, tool, target } = origin;
+    const input = { policy: this.policy, subject, args: request.args, details, grounds, now: at };
+    const was = stanceOf({ findings, holds: authorize({ ...input, policy: this.content.get(decided.policy) }).holds });
     try {
       normalizeRequest(raw, this.policy.resources);
-      const now = stanceOf(under(this.policy));
-      if (essence(was) !== essence(now)) this.differences.push({ ref, actor, tool, target, was, now });
     } catch (error) {
       if (!(error instanceof CountersignError)) throw error;
-      this.differences.push({
-        ref,
-        actor,
-        tool,
-        target,
-        was,
-        now: { decision: 'refused', rules: [], reason: error.message },
-      });
+      return this.differs(origin, was, { decision: 'refused', rules: [], reason: error.message });
     }
+    const rerun: Rerun = { origin, was, input, fate: 'returned' };
+    if (chargesOf(input).length > 0) this.measured.set(ref, rerun);
+    else this.compare(rerun, input);
+  }
+
+  private compare({ origin, was }: Rerun, input: Case): Ruling {
+    const ruling = authorize(input);
+    const now = stanceOf(ruling);
+    if (essence(was) !== essence(now)) this.differs(origin, was, now);
+    return ruling;
+  }
+
+  private differs({ ref, actor, tool, target }: Origin, was: Stance, now: Difference['now']): void {
+    this.differences.push({ ref, actor, tool, target, was, now });
   }
 }

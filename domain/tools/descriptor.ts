@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { JsonObject } from '../base/json.js';
+import type { Json, JsonObject } from '../base/json.js';
 import type { RunBy } from './run-by.js';
 
 /** All that the product knows of a type of resource, apart from its executor. */
@@ -36,6 +36,17 @@ export interface ToolDescriptor<R extends ResourceDescriptor = ResourceDescripto
   runBy?: readonly RunBy[];
   /** Whether a request changes nothing, as far as that shows with no look at the target. Its `args` may be unchecked. */
   reads?(request: { path: string; args: JsonObject }, settings: z.output<R['settings']>): boolean;
+  /** How a fact is read with it. Its executor then has a `read`. */
+  fact?: {
+    /** Its path names a record, and not what is run. */
+    pathTakesHoles?: boolean;
+    /** Completes what a fact leaves unsaid. */
+    request?(read: { target: string; args: JsonObject }): { target: string; args: JsonObject };
+    /** Whether a result says that there is no such record. */
+    isAbsent?(result: JsonObject): boolean;
+    /** The record in the result of a read that succeeded. Throws if the result holds no whole one. */
+    recordIn(result: JsonObject): Json | undefined;
+  };
   /** A read runs unasked where no rule speaks. */
   readsNeedNoRule?: boolean;
   /** Actions on one target take turns, in the order in which they were asked for. */

@@ -1,20 +1,24 @@
 import { z } from 'zod';
-import { resultOf } from '../chain/action.js';
-import type { Event, EventOf } from '../chain/events.js';
-import { keyId } from '../evidence/keys.js';
 import { canonical } from '../base/hash.js';
-import { provenanceOf } from '../evidence/journal.js';
 import { limits } from '../base/limits.js';
 import { Time } from '../base/names.js';
-import { ActionState, type Action, type Finding, type Outcome, type Ticket } from '../chain/records.js';
-import type { Subject } from '../tools/subject.js';
 import { clip } from '../base/text.js';
+import { resultOf } from '../chain/action.js';
+import type { Event, EventOf } from '../chain/events.js';
+import { ActionState, type Action, type Finding, type Grounds, type Outcome, type Ticket } from '../chain/records.js';
+import { provenanceOf } from '../evidence/journal.js';
+import { keyId } from '../evidence/keys.js';
+import { readingText } from '../facts/text.js';
+import { useText } from '../limits/text.js';
+import type { Subject } from '../tools/subject.js';
 
 const Row = z.object({
   at: Time.nullable().describe('Null for what nobody observed.'),
   kind: z.enum([
     'request',
     'subject',
+    'fact',
+    'limit',
     'rule',
     'decision',
     'approval',
@@ -146,7 +150,14 @@ export class Story {
     return `role ${role}, ${AUTHENTICATION[via]} (${keyId(key)})`;
   }
 
-  private recheck(subject: Subject | undefined, findings: Finding[], at?: string): Told[] {
+  private recheck(
+    {
+      subject,
+      findings,
+      grounds,
+    }: { subject?: Subject; findings: Finding[]; grounds: Pick<Grounds, 'facts' | 'limits'> },
+    at?: string,
+  ): Told[] {
     const before = this.judged;
     this.judged = { subject: subject ? subjectText(subject) : '', findings: findings.map(findingText).join('\n') };
     const rules = findings.length > 0 ? findings.map(findingText) : ['no rule spoke, and nothing held it'];
@@ -155,6 +166,10 @@ export class Story {
       ...(subject && this.judged.subject !== before.subject
         ? [{ kind: 'subject', text: this.judged.subject } as const]
         : []),
+      ...(grounds.facts ?? []).map((one) => ({ kind: 'fact', text: `${one.name}: ${readingText(one)}` }) as const),
+      ...(grounds.limits ?? []).map(
+        (use) => ({ kind: 'limit', text: `${use.rule ?? `grant ${use.grant}`}: ${useText(use)}` }) as const,
+      ),
       ...(fresh || this.judged.findings !== before.findings
         ? rules.map((text) => ({ kind: 'rule', text }) as const)
         : []),
@@ -179,13 +194,10 @@ export class Story {
       case 'action.refused':
         return row('refusal', event.fault.message);
       case 'action.judged':
-        return this.recheck(event.subject, event.findings);
+        return this.recheck(event);
       case 'action.held': {
         const text = `held for ${event.holds.map(({ rule }) => rule).join(', ')} until ${event.expiresAt}`;
-        return [
-          ...this.recheck(event.subject, event.findings),
-          ...row('decision', `${text}; digest ${short(event.digest)}`),
-        ];
+        return [...this.recheck(event), ...row('decision', `${text}; digest ${short(event.digest)}`)];
       }
       case 'action.blocked':
         return row('decision', `not released: ${event.block.message}`);
@@ -208,6 +220,8 @@ export class Story {
         return row('request', 'its caller asked for it again');
       case 'action.retried':
         return row('retry', `asked for try ${event.try}; ${this.signer}`);
+      case 'action.auto_retried':
+        return row('retry', `its resource's autoRetry gives it try ${event.try}, at ${event.retryAt}`);
       case 'try.released':
         return this.released(event);
       case 'try.dispatched':
@@ -234,7 +248,7 @@ export class Story {
     const { issuedAt: at, grants } = ticket.receipt.body;
     const granted = ticket.grounds.grants.filter(({ id }) => grants.includes(id));
     return [
-      ...this.recheck(ticket.subject, ticket.findings, at),
+      ...this.recheck(ticket, at),
       ...granted.map(({ id, by, tool, target, until }): Told => {
         const text = `grant ${id} covers ${tool} on ${target} until ${until}; signed with a key of their own`;
         return { kind: 'approval', at, by, text };

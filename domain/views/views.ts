@@ -1,16 +1,17 @@
 import { z } from 'zod';
-import { lastTry, resultOf, runningTry, stateOf, unknownTry } from '../chain/action.js';
 import type { Json } from '../base/json.js';
 import { JsonMap, JsonValue, Time } from '../base/names.js';
-import { requirementState } from './search-attributes.js';
+import { parseRef } from '../base/refs.js';
+import { plural } from '../base/text.js';
+import { iso } from '../base/time.js';
+import { lastTry, resultOf, runningTry, stateOf, unknownTry } from '../chain/action.js';
 import { resumeCommands } from '../chain/pause.js';
 import type { Answer, GrantStanding, TaskStanding } from '../chain/protocol.js';
 import { foremostQuestion, openQuestions, questionsOf } from '../chain/questions.js';
 import { Action, ActionState, Block, Finding, Grant, Hold, Requirement, Task, Try } from '../chain/records.js';
-import { parseRef } from '../base/refs.js';
+import { limitUseView, LimitUseView, roomAfterDenial, withoutApproval } from '../limits/view.js';
 import { Details, Subject } from '../tools/subject.js';
-import { plural } from '../base/text.js';
-import { iso } from '../base/time.js';
+import { requirementState } from './search-attributes.js';
 
 // What users are shown. Fields may be added; none is ever taken away.
 
@@ -21,6 +22,8 @@ export const ActionView = z.object({
   try: z.int().describe('The last try released; 0 before the first.'),
   digest: z.string().nullable().describe('What an approver signs.'),
   findings: z.array(Finding),
+  facts: Action.shape.facts,
+  limits: z.array(LimitUseView).optional().describe('The totals that it adds to, as its last recheck read them.'),
   holds: z.array(Hold).describe('The findings that need people; the digest covers their keys.'),
   result: JsonValue.describe('What the receiver answered, or null.'),
   reason: z.string().nullable().describe('Why it is not simply done.'),
@@ -32,6 +35,7 @@ export const ActionView = z.object({
   requestedAt: Time,
   updatedAt: Time,
   expiresAt: Time.nullable(),
+  retryAt: Time.optional().describe('When the engine gives it another try by itself.'),
   approvedBy: z.array(z.string()).describe('Who approved it, or gave the grant that released it.'),
   abandoned: Action.shape.abandoned,
   changed: z.array(z.string()).describe('What moved since the try before.'),
@@ -79,6 +83,7 @@ export const GrantView = Grant.extend({
   requirement: z.string(),
   state: z.enum(['standing', 'spent', 'expired', 'revoked']),
   reason: z.string().optional().describe('Why it ended, where its terms do not show that.'),
+  total: z.number().optional().describe('What its actions have added to its `sum`.'),
 });
 /** A standing grant and how much of it is used. */
 export type GrantView = z.infer<typeof GrantView>;
@@ -122,6 +127,8 @@ export function actionView(action: Action): ActionView {
     try: lastTry(action),
     digest: action.digest ?? null,
     findings,
+    facts: action.facts,
+    limits: action.limits?.map(limitUseView),
     holds: action.holds,
     result: resultFor(action).value ?? null,
     reason: reasonOf(action, state) ?? null,
@@ -133,6 +140,7 @@ export function actionView(action: Action): ActionView {
     requestedAt: origin.at,
     updatedAt: action.updatedAt,
     expiresAt: state === 'waiting' ? (action.expiresAt ?? null) : null,
+    retryAt: state === 'running' ? action.retryAt : undefined,
     approvedBy: approversOf(action, state),
     abandoned: action.abandoned,
     changed,
@@ -147,6 +155,9 @@ function reasonOf(action: Action, state: ActionState): string | undefined {
   if (action.ending?.state === state) return action.ending.reason;
   if (state === 'waiting')
     return action.block?.message ?? action.findings.find(({ rule }) => rule === action.holds[0]?.rule)?.message;
+  if (state === 'running' && action.retryAt)
+    return `try ${lastTry(action)} did not run (${action.tries.at(-1)?.outcome?.reason}); another follows at ${action.retryAt}`;
+  if (state === 'running' && action.block?.fact) return action.block.message;
   const { outcome, settlement, contradiction, lostAt } = decidingTry(action) ?? {};
   if (contradiction) return `a late outcome contradicts the settlement of ${settlement?.by} (${settlement?.outcome})`;
   if (settlement && (!outcome || outcome.state === 'unknown')) return `settled by ${settlement.by}: ${settlement.note}`;
@@ -161,7 +172,7 @@ function nextFor(action: Action, state: ActionState): string | undefined {
   const { ref } = action.origin;
   switch (state) {
     case 'waiting':
-      return whileWaiting(action);
+      return [whileWaiting(action), !action.block && withoutApproval(action)].filter(Boolean).join('; ');
     case 'running':
       return runningTry(action)?.taker
         ? 'its caller runs it and reports'
@@ -176,8 +187,11 @@ function nextFor(action: Action, state: ActionState): string | undefined {
     case 'expired':
       return 'nothing was sent; ask with a new key if it is still wanted';
     case 'denied':
-    case 'rejected':
+    case 'rejected': {
+      const roomAt = state === 'denied' && roomAfterDenial(action);
+      if (roomAt) return `nothing was sent; from ${roomAt} there is room for it, under a new key`;
       return "nothing was sent; do not ask again unchanged: take it up with the task's owner";
+    }
     default:
       return undefined;
   }
@@ -185,6 +199,8 @@ function nextFor(action: Action, state: ActionState): string | undefined {
 
 function whileWaiting({ origin: { ref }, block, holds }: Action): string {
   if (block?.kind === 'paused') return `it runs after: ${resumeCommands(block.pauses).join(' and ')}`;
+  if (block?.fact) return `it goes on by itself once the fact can be read; to give it up: countersign cancel ${ref}`;
+  if (block?.kind === 'limit') return 'it is decided by itself once the other action has its outcome';
   if (block?.kind === 'trouble') return 'it goes on by itself once that is mended';
   if (block) return 'it is approved; its caller asks again, with the same key, to run it';
   const open = holds.filter(({ missing }) => missing !== 0);

@@ -4,18 +4,21 @@ import pLimit from 'p-limit';
 import { errorOf } from '../../domain/base/fault.js';
 import { workflowIdOf } from '../../domain/base/refs.js';
 import { iso } from '../../domain/base/time.js';
-import { isUnresolved, runningTry, unknownTry } from '../../domain/chain/action.js';
+import { isBackingOff, isUnresolved, runningTry, unknownTry } from '../../domain/chain/action.js';
 import { factsFor } from '../../domain/chain/chain-facts.js';
 import { isHandedOut, reconcileRequest } from '../../domain/chain/claims.js';
+import { autoRetry } from '../../domain/chain/decide/auto-retry.js';
 import { expire, hasExpired } from '../../domain/chain/decide/ending.js';
 import { decide } from '../../domain/chain/decide/index.js';
 import { applyJudgement } from '../../domain/chain/decide/judgement.js';
 import { reconcile, recordObservation } from '../../domain/chain/decide/outcomes.js';
+import { closeIfDone } from '../../domain/chain/decide/ticket.js';
 import { evolve } from '../../domain/chain/evolve.js';
 import { inTurn } from '../../domain/chain/order.js';
 import { CHAIN_WORKFLOW } from '../../domain/chain/protocol.js';
 import { initialState, isOpen } from '../../domain/chain/state.js';
 import { EMPTY_SEAL } from '../../domain/evidence/journal.js';
+import { awaitedRoom, resolutionAfter } from '../../domain/limits/waiting.js';
 import { answer } from '../../domain/views/answer.js';
 
 /** A value as it would come out of Temporal. */
@@ -44,6 +47,7 @@ export class Chain {
   /** What the activities logged. */
   log = [];
   #inOrder = pLimit(1);
+  #untold = [];
   /** The dispatches that are out, by ref. */
   #out = new Map();
 
@@ -71,6 +75,7 @@ export class Chain {
     for (const happening of decision) {
       this.unsealed.push({ ...happening, at: iso(Date.now()) });
       evolve(this.state, this.unsealed.at(-1));
+      this.#untold.push(resolutionAfter(this.state, this.unsealed.at(-1)) ?? []);
     }
   }
 
@@ -115,12 +120,28 @@ export class Chain {
     for (let before = -1; this.status === 'RUNNING' && before < this.unsealed.length;) {
       before = this.unsealed.length;
       for (const action of [...state.actions.values()]) await this.#follow(action);
-      for (const action of inTurn(state)) if (!runningTry(action)) await this.#recheck(action);
+      await this.#account();
+      for (const action of inTurn(state)) if (this.#wantsRecheck(action)) await this.#recheck(action);
+      this.apply(closeIfDone(state));
     }
     const over = !isOpen(state) && ![...state.actions.values()].some((action) => isUnresolved(state, action));
     if (this.status !== 'RUNNING' || !state.requirement || !over) return;
     await this.#seal();
     this.status = 'COMPLETED';
+  }
+
+  async #account() {
+    const resolutions = this.#untold.splice(0).flat();
+    if (resolutions.length > 0) await this.run('account', { resolutions });
+    const awaited = [...this.state.actions].map(([ref, action]) => ({ ref, ways: awaitedRoom(action) }));
+    const { refs = [] } = awaited.some(({ ways }) => ways.length > 0) && (await this.run('room', { awaited }));
+    this.apply(refs.map((ref) => ({ type: 'action.due', ref, why: 'a limit has room for it' })));
+  }
+
+  #wantsRecheck(action) {
+    const running = runningTry(action);
+    if (running) return !running.dispatch && !action.withdrawal && !this.#out.has(action.origin.ref);
+    return !isBackingOff(action, iso(Date.now()));
   }
 
   async #follow(action) {
@@ -136,18 +157,26 @@ export class Chain {
   async #look(action, hand) {
     const patient = this.#out.has(action.origin.ref);
     const [traces] = await this.run('look', { looks: [{ ...reconcileRequest(action), hand }] });
+    const wasRunning = runningTry(action);
     for (const trace of traces) this.apply(reconcile(this.state, trace, patient, iso(Date.now())));
+    if (wasRunning) this.apply(autoRetry(this.state, action, iso(Date.now())));
   }
 
-  async #recheck(action, slot) {
+  async #recheck(action, slot, factSlots) {
     const { origin, subject: earlier } = action;
     const facts = factsFor(this.state, action);
-    const [checked] = await this.run('recheck', { checks: [{ action, facts, slot }] });
+    const [checked] = await this.run('recheck', { checks: [{ action, facts, slot, factSlots }] });
+    if (checked.kind === 'later') return;
     if (checked.kind === 'found') return this.#look(action);
     if (checked.kind === 'prepare') {
       slot = randomUUID();
       await this.run('prepare', { origin, earlier, slot });
       return this.#recheck(action, slot);
+    }
+    if (checked.kind === 'read') {
+      factSlots = checked.reads.map(() => randomUUID());
+      await Promise.all(checked.reads.map(({ needs }, at) => this.run('readFacts', { needs, slot: factSlots[at] })));
+      return this.#recheck(action, slot, factSlots);
     }
     delete checked.unread;
     this.apply(applyJudgement(action, checked, iso(Date.now())));

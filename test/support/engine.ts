@@ -5,6 +5,7 @@ import { catalogActivities } from '../../activities/remote/catalog.js';
 import { Backend } from '../../client/temporal/session.js';
 import { errorOf } from '../../domain/base/fault.js';
 import { workflowIdOf } from '../../domain/base/refs.js';
+import { opens } from '../../domain/chain/admission.js';
 import { questionAbout } from '../../domain/views/answer.js';
 import { UnsealedMarks } from '../../store/index/unsealed.js';
 import { Chain, inActivity } from './chain.js';
@@ -26,7 +27,7 @@ export async function startEngine(options = {}) {
   const transport = {
     async update(command) {
       const { requirement: id, type } = command.body;
-      if (type === 'requirement.open' && !chains.get(id)?.state.requirement) chains.set(id, new Chain(id, activities));
+      if (opens(command.body) && !chains.get(id)?.state.requirement) chains.set(id, new Chain(id, activities));
       const chain = running(id);
       const rejected = await chain?.receive(type, command);
       return rejected ? { verdict: rejected } : chain?.read(questionAbout(command.body));

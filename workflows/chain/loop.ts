@@ -1,31 +1,34 @@
 import { allHandlersFinished, ApplicationFailure, condition } from '@temporalio/workflow';
-import { refsIn, type Admission } from '../../domain/chain/admission.js';
-import { commands, decide } from '../../domain/chain/decide/index.js';
-import { close } from '../../domain/chain/decide/plan.js';
-import { excerptFor } from '../../domain/chain/excerpt.js';
 import type { Fault } from '../../domain/base/fault.js';
-import { UNKNOWN_OPERATOR } from '../../domain/evidence/journal.js';
 import { inBatches } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
-import { tryLabel } from '../../domain/views/operator-view.js';
+import { refsIn, type Admission } from '../../domain/chain/admission.js';
+import { expiryOf } from '../../domain/chain/decide/ending.js';
+import { commands, decide } from '../../domain/chain/decide/index.js';
 import { nextTry } from '../../domain/chain/decide/judgement.js';
+import { close } from '../../domain/chain/decide/plan.js';
+import { closeIfDone } from '../../domain/chain/decide/ticket.js';
+import { excerptFor } from '../../domain/chain/excerpt.js';
 import type { Hint } from '../../domain/chain/protocol.js';
 import { flattenState, isOpen } from '../../domain/chain/state.js';
 import { unresolvedActions } from '../../domain/chain/tasks.js';
-import { UnreadablePrincipals } from './unreadable-principals.js';
-import type { Deadline } from './timer.js';
+import { UNKNOWN_OPERATOR } from '../../domain/evidence/journal.js';
+import { tryLabel } from '../../domain/views/operator-view.js';
 import { Backoff } from './backoff.js';
+import { seal, type ContinueAsNew } from './continue-as-new.js';
 import { Reset, TemporaryFailure, type Core } from './core.js';
+import { Limits } from './limits.js';
 import { Listing } from './listing.js';
-import { Reconciler } from './reconciler.js';
 import type { Mailbox } from './mailbox.js';
 import { Notices } from './notices.js';
 import { Observations } from './observations.js';
+import { Reconciler } from './reconciler.js';
 import { Releases } from './releases.js';
 import type { Replies } from './replies.js';
-import { PoolSeats } from './slots.js';
-import { seal, type ContinueAsNew } from './continue-as-new.js';
 import { RunStates } from './run-state.js';
+import { PoolSeats } from './slots.js';
+import type { Deadline } from './timer.js';
+import { UnreadablePrincipals } from './unreadable-principals.js';
 
 /** The one place where a chain's state changes, so that everything in it has one order. */
 export class Loop {
@@ -41,6 +44,7 @@ export class Loop {
   private readonly observations: Observations;
   private readonly notices: Notices;
   private readonly seats: PoolSeats;
+  private readonly limits: Limits;
   private readonly unreadable: UnreadablePrincipals;
   /** Mail and the rest back off apart: outcomes are still recorded while the configuration is invalid. */
   private readonly retries = { mail: new Backoff(), rest: new Backoff() };
@@ -55,6 +59,7 @@ export class Loop {
     this.releases = new Releases(core, mailbox, this.runStates, this.reconciler);
     this.observations = new Observations(core, this.runStates);
     this.seats = new PoolSeats(core);
+    this.limits = new Limits(core);
     this.unreadable = new UnreadablePrincipals(core, mailbox);
     this.notices = new Notices(core, this.runStates);
   }
@@ -98,12 +103,16 @@ export class Loop {
       if (mailbox.cancelled && mailbox.queue.length === 0)
         core.apply(close(core.state, UNKNOWN_OPERATOR, 'its workflow was cancelled'));
       await this.reconciler.run();
+      await this.limits.account();
+      await this.limits.wake();
       await this.releases.run();
       await core.startBulky();
       await this.unreadable.run();
       // An approval that is received, and only not yet applied, may have come in time.
       if (mailbox.queue.length === 0) await this.reconciler.expire();
       await this.observations.run();
+      await this.limits.account();
+      core.apply(closeIfDone(core.state));
       await this.seats.run();
       await this.notices.run();
       await core.startBulky();
@@ -170,14 +179,16 @@ export class Loop {
       limits.batchBytes,
     );
     if (!mail) return;
-    const excerpt = mailbox.mayStop
-      ? undefined
-      : flattenState(
-          excerptFor(
-            core.state,
-            mail.map(({ payload }) => payload),
-          ),
-        );
+    // A receipt needs an epoch.
+    const excerpt =
+      mailbox.mayStop || core.state.epoch === 0
+        ? undefined
+        : flattenState(
+            excerptFor(
+              core.state,
+              mail.map(({ payload }) => payload),
+            ),
+          );
     const { admissions, foreseen: prechecked } = await core.local('admit', { mail, excerpt });
     for (const verified of admissions) {
       const admission = this.continueAsNew.withinLimit(verified);
@@ -212,7 +223,7 @@ export class Loop {
     const { core, mailbox, retries } = this;
     if (!retries.rest.due) return [{ at: retries.rest.at, label: 'try again' }];
     const hasMail = mailbox.queue.length > 0;
-    const expiries = hasMail ? [] : [...core.state.actions.values()].filter(({ due, expiresAt }) => expiresAt && !due);
+    const expiries = hasMail ? [] : [...core.state.actions.values()].filter(expiryOf);
     return [
       ...(hasMail ? [{ at: retries.mail.at, label: 'read commands again' }] : []),
       ...(core.state.adopting.length > 0 ? [{ at: 0, label: 'adopt' }] : []),
@@ -221,9 +232,15 @@ export class Loop {
         at: Date.parse(action.expiresAt ?? ''),
         label: `expiry of ${tryLabel(action.origin, nextTry(action))}`,
       })),
-      ...[this.reconciler, this.releases, this.observations, this.notices, this.replies, this.unreadable].flatMap(
-        (part) => part.deadlines(),
-      ),
+      ...[
+        this.reconciler,
+        this.releases,
+        this.observations,
+        this.notices,
+        this.replies,
+        this.unreadable,
+        this.limits,
+      ].flatMap((part) => part.deadlines()),
     ];
   }
 

@@ -72,9 +72,9 @@ export class Mailbox {
   constructor(
     private readonly core: Core,
     private readonly replies: Replies,
-    opening: { payload: unknown } | undefined,
+    opening: { name: string; payload: unknown } | undefined,
   ) {
-    if (opening) this.enqueue({ mail: read('requirement.open', opening.payload) });
+    if (opening) this.enqueue({ mail: read(opening.name, opening.payload) });
     // What came with the first task is handed over name by name to named handlers, but in order to default ones.
     setDefaultSignalHandler((name, payload, patience) => this.takeSignal(name, payload, patience));
     setDefaultUpdateHandler((name, payload, patience) => {

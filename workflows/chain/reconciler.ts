@@ -10,6 +10,7 @@ import type { Deadline } from './timer.js';
 import type { Core } from './core.js';
 import { labelOf } from './labels.js';
 import type { RunStates } from './run-state.js';
+import { autoRetry } from '../../domain/chain/decide/auto-retry.js';
 
 /** Keeps the chain in step with the store: outcomes, lost and late ones, fences, and what a reset made it forget. */
 export class Reconciler {
@@ -105,7 +106,10 @@ export class Reconciler {
     const { core } = this;
     const watch = this.runStates.of(action);
     const wasLost = awaitsLateOutcome(action, core.now);
+    const wasRunning = runningTry(action) !== undefined;
     for (const trace of traces) core.apply(reconcile(core.state, trace, out || watch.patient, core.now));
+    // In the same step as the outcome, so that nobody is told `not_run` while another try is to come.
+    if (wasRunning) core.apply(autoRetry(core.state, action, core.now));
     if (out) return;
 
     const running = runningTry(action);

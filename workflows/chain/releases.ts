@@ -2,7 +2,7 @@ import { uuid4 } from '@temporalio/workflow';
 import type { Prechecked } from '../../activities/local/admit.js';
 import type { Dispatched } from '../../activities/remote/dispatch.js';
 import type { Check, Checked } from '../../activities/local/recheck.js';
-import { runningTry } from '../../domain/chain/action.js';
+import { isBackingOff, runningTry } from '../../domain/chain/action.js';
 import { isHandedOut } from '../../domain/chain/claims.js';
 import { applyJudgement, nextTry, type Judgement } from '../../domain/chain/decide/judgement.js';
 import { factsFor } from '../../domain/chain/chain-facts.js';
@@ -18,10 +18,12 @@ import type { Reconciler } from './reconciler.js';
 import type { Mailbox } from './mailbox.js';
 import { reportReader } from './release-0.1.js';
 import type { RunStates } from './run-state.js';
+import { FactReads } from './fact-reads.js';
 
 /** Takes actions through prepare and recheck, and hands the released ones to dispatch. */
 export class Releases {
   private readonly readReport = reportReader();
+  private readonly factReads: FactReads;
 
   constructor(
     private readonly core: Core,
@@ -29,6 +31,7 @@ export class Releases {
     private readonly runStates: RunStates,
     private readonly reconciler: Reconciler,
   ) {
+    this.factReads = new FactReads(core, runStates);
     // What was prepared while another try held its target shows the target as it was before that try.
     core.onEvent((event) => {
       const ended = (event.type === 'try.answered' || event.type === 'try.lost') && core.state.actions.get(event.ref);
@@ -45,7 +48,11 @@ export class Releases {
       const watch = this.runStates.of(action);
       const again = runningTry(action) && watch.unclaimed && !action.withdrawal;
       if (!(runningTry(action) ? again : action.due) || watch.preparing || locks.has(watch.awaitsLock ?? '')) return [];
-      return { action, at: (again || action.block) && !watch.prepared ? watch.recheck.at : 0 };
+      if (isBackingOff(action, this.core.now)) return { action, at: Date.parse(action.retryAt ?? '') };
+      return {
+        action,
+        at: (again || action.block) && !watch.prepared && !watch.facts ? watch.recheck.at : watch.notBefore,
+      };
     });
   }
 
@@ -64,6 +71,7 @@ export class Releases {
       action,
       facts: factsFor(core.state, action),
       slot: this.runStates.of(action).prepared?.slot,
+      factSlots: this.factReads.slotsOf(action),
     }));
     if (checks.length === 0) return;
 
@@ -84,9 +92,8 @@ export class Releases {
     this.apply(
       prechecked.flatMap(({ ref, command, facts, result }) => {
         const action = due.get(ref);
-        return action?.origin.command === command && !this.runStates.of(action).prepared
-          ? { action, facts, result }
-          : [];
+        const isFresh = action?.origin.command === command && !this.runStates.of(action).prepared;
+        return isFresh && !isBackingOff(action, this.core.now) ? { action, facts, result } : [];
       }),
     );
   }
@@ -104,6 +111,8 @@ export class Releases {
       const { unread = [], ...result } = checked;
       for (const name of unread) this.mailbox.awaitSay(name, action.origin.ref);
       if (result.kind === 'prepare') this.prepare(action, result.taskQueue);
+      else if (result.kind === 'read') this.factReads.start(action, result.reads);
+      else if (result.kind === 'later') this.runStates.of(action).notBefore = Date.now() + limits.momentMs;
       else if (result.kind === 'found') this.reconciler.take(action, result.traces, false);
       else if (this.judge(action, result, locks) && action.ticket) {
         if (isHandedOut(action.ticket)) Object.assign(this.runStates.of(action), { handing: true, hinted: true });
@@ -118,7 +127,7 @@ export class Releases {
     const watch = this.runStates.of(action);
     const wanted = 'subject' in judgement && judgement.kind !== 'deny' ? locksOf(judgement.subject) : [];
     const outdated = wanted.some((lock) => watch.prepared?.freed.includes(lock));
-    watch.prepared = undefined;
+    Object.assign(watch, { prepared: undefined, facts: undefined });
     watch.awaitsLock = wanted.find((lock) => (locks.get(lock) ?? action) !== action);
     if (outdated || watch.awaitsLock) return false;
 

@@ -19,10 +19,15 @@ export class RunState {
   hinted = false;
   readonly look = new Backoff();
   readonly recheck = new Backoff();
+  /** It is being prepared, or its facts are being read. */
   preparing = false;
+  /** Where the answers about its facts are waiting. */
+  facts?: { slots: string[]; askedAt: number };
   /** Where its preparation is waiting, and the locks that were let go since that began. */
   prepared?: { slot: string; freed: string[] };
   awaitsLock?: string;
+  /** Tries under way may yet make room in a limit, so its next recheck waits until then. */
+  notBefore = 0;
   observing?: 'out' | { slot: string };
   readonly observe = new Backoff();
   /** Its notices that have gone out, and those that had their one try and wait for more. */

@@ -36,7 +36,8 @@ export async function chain(input: unknown): Promise<void> {
 
   const core = new Core(id);
   const replies = new Replies(core);
-  const mailbox = new Mailbox(core, replies, isObject(input.resume) ? undefined : { payload: input.open });
+  const opening = { name: input.name === 'act' ? 'act' : 'requirement.open', payload: input.open };
+  const mailbox = new Mailbox(core, replies, isObject(input.resume) ? undefined : opening);
   const continueAsNew = new ContinueAsNew(core, mailbox);
   const loop = new Loop(core, mailbox, replies, continueAsNew);
 

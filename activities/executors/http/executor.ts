@@ -7,10 +7,11 @@ import { looksEmpty, readStatus, type Judge } from '../../../domain/tools/outcom
 import { respellUrlPath } from '../../../domain/tools/paths/url-path.js';
 import { quote } from '../../../domain/base/text.js';
 import { isReadMethod } from '../../../domain/tools/descriptors/http-request.js';
-import { parseExactJson } from '../exact-json.js';
+import { parseExactJson } from '../../../domain/base/exact-json.js';
 import type { Call, Effect, Executor, Identity, Sighting } from '../executor.js';
 import { exchange, type Answer, type Outgoing } from './exchange.js';
 import { withoutCredentials } from '../settings.js';
+import { retryAfterMs } from '../../../domain/base/time.js';
 
 type HttpCall = Call<'http'>;
 type Lookup = NonNullable<HttpCall['resource']['lookup']>;
@@ -94,10 +95,19 @@ function keyOf({ resource }: HttpCall, { idempotencyKey, try: number }: Identity
   return hashOf([idempotencyKey, number]).slice('sha256:'.length);
 }
 
-function outgoingOf(call: HttpCall, identity: Identity): Outgoing {
-  const { method, query = {}, headers, json, form, body: text } = call.request.args;
+function identityHeaders(call: HttpCall, identity: Identity): Record<string, string> {
   const { header, quoted } = call.resource.idempotency;
   const key = keyOf(call, identity);
+  return {
+    [header]: quoted ? `"${key}"` : key,
+    'Countersign-Ref': identity.ref,
+    'Countersign-Try': String(identity.try),
+    'Countersign-Receipt': identity.receipt,
+  };
+}
+
+function outgoingOf(call: HttpCall, own: Record<string, string>): Outgoing {
+  const { method, query = {}, headers, json, form, body: text } = call.request.args;
   const origin = baseOf(call);
   const body = form ? encodeForm(form) : json === undefined ? text : JSON.stringify(json);
   const pairs = Object.entries(query).flatMap(([key, values]) =>
@@ -115,10 +125,7 @@ function outgoingOf(call: HttpCall, identity: Identity): Outgoing {
       ...headers,
       ...call.resource.headers,
       ...(body !== undefined && { 'Content-Length': String(Buffer.byteLength(body)) }),
-      [header]: quoted ? `"${key}"` : key,
-      'Countersign-Ref': identity.ref,
-      'Countersign-Try': String(identity.try),
-      'Countersign-Receipt': identity.receipt,
+      ...own,
     },
     body,
     timeoutMs: call.resource.timeout,
@@ -150,6 +157,7 @@ function effectOf(call: HttpCall, status: number, { try: number, earlierAnswered
   if (call.resource.notRunOn.includes(status)) {
     return { state: 'not_run', reason: `the receiver answered ${status}, which "${call.name}" lists under notRunOn` };
   }
+  if (status === 429 && call.resource.autoRetry) return { state: 'not_run', reason: 'the receiver answered 429' };
   return readStatus(status, { read: isRead(call), afterDoubt: number > 1 && !earlierAnswered });
 }
 
@@ -205,11 +213,20 @@ export const http: Executor<'http'> = {
   },
 
   async send(call, _prepared, identity) {
-    const answer = await exchange(outgoingOf(call, identity));
-    if (!('lost' in answer))
-      return { ...effectOf(call, answer.status, identity), result: resultOf(answer, call.redact) };
+    const answer = await exchange(outgoingOf(call, identityHeaders(call, identity)));
+    if (!('lost' in answer)) {
+      const pause = retryAfterMs(answer.headers['retry-after'], Date.now());
+      const result = resultOf(answer, call.redact);
+      return { ...effectOf(call, answer.status, identity), result, ...(pause > 0 && { retryAfterMs: pause }) };
+    }
     if (!answer.connected) return { state: 'not_run', reason: `no connection was made: ${answer.lost}` };
     return { state: isRead(call) ? 'failed' : 'unknown', reason: `the answer was lost: ${answer.lost}` };
+  },
+
+  async read(call) {
+    const answer = await exchange(outgoingOf(call, { 'cache-control': 'no-cache' }));
+    if ('lost' in answer) return { state: 'failed', reason: answer.lost };
+    return { ...readStatus(answer.status, { read: true, afterDoubt: false }), result: resultOf(answer, call.redact) };
   },
 
   observes: ({ lookup }) => lookup !== undefined,

@@ -5,7 +5,7 @@ import { jsonBytes, type Json, type JsonObject } from '../../../domain/base/json
 import { limits } from '../../../domain/base/limits.js';
 import { isReadTool, leftOutText, OFF_SCHEMA, TRUNCATED } from '../../../domain/tools/mcp.js';
 import { mapText } from '../../../domain/base/redact.js';
-import type { Details } from '../../../domain/tools/subject.js';
+import type { Details, Preparation } from '../../../domain/tools/subject.js';
 import { clip, quote } from '../../../domain/base/text.js';
 import { suggest } from '../../../domain/base/validate.js';
 import type { Call, Effect, Executor } from '../executor.js';
@@ -57,6 +57,29 @@ function marked(answer: CallToolResult, tool: Tool): CallToolResult {
   return outgrowsSchema(tool, answer) ? { ...answer, _meta: { ...answer._meta, [OFF_SCHEMA]: true } } : answer;
 }
 
+async function callTool(call: McpCall, prepared: Preparation, _meta?: JsonObject): Promise<Effect> {
+  const link = linkTo(call);
+  let tools: Tool[];
+  try {
+    // A connection that was made since the last look may lead to another version of the server.
+    ({ tools } = link.listing ?? (await link.list(call)));
+  } catch (error) {
+    return { state: 'not_run', reason: messageOf(error) };
+  }
+  const tool = tools.find(({ name }) => name === call.path);
+  if (!tool || hashOf(tool) !== prepared.observed.definition) {
+    return { state: 'stale', reason: `the definition of ${quote(call.path)} changed` };
+  }
+  // Given a definition, the SDK never calls again; given no output schema, it throws no true answer away.
+  const options = { timeout: timeoutOf(call), toolDefinition: { ...tool, outputSchema: undefined } };
+  return link
+    .use((client) => client.callTool({ name: call.path, arguments: call.request.args, _meta }, options))
+    .then(
+      (answer): Effect => ({ ...effectOfAnswer(answer), result: bounded(marked(answer, tool), call.redact) }),
+      (error: unknown) => effectOfError(error, call.redact),
+    );
+}
+
 export const mcp: Executor<'mcp'> = {
   async prepare(call) {
     const { tools, leftOut } = await toolsOf(call);
@@ -85,29 +108,10 @@ export const mcp: Executor<'mcp'> = {
     };
   },
 
-  async send(call, prepared, { ref, try: number, receipt }) {
-    const link = linkTo(call);
-    let tools: Tool[];
-    try {
-      // A connection that was made since the last look may lead to another version of the server.
-      ({ tools } = link.listing ?? (await link.list(call)));
-    } catch (error) {
-      return { state: 'not_run', reason: messageOf(error) };
-    }
-    const tool = tools.find(({ name }) => name === call.path);
-    if (!tool || hashOf(tool) !== prepared.observed.definition) {
-      return { state: 'stale', reason: `the definition of ${quote(call.path)} changed` };
-    }
-    const _meta = { 'countersign/ref': ref, 'countersign/try': number, 'countersign/receipt': receipt };
-    // Given a definition, the SDK never calls again; given no output schema, it throws no true answer away.
-    const options = { timeout: timeoutOf(call), toolDefinition: { ...tool, outputSchema: undefined } };
-    return link
-      .use((client) => client.callTool({ name: call.path, arguments: call.request.args, _meta }, options))
-      .then(
-        (answer): Effect => ({ ...effectOfAnswer(answer), result: bounded(marked(answer, tool), call.redact) }),
-        (error: unknown) => effectOfError(error, call.redact),
-      );
-  },
+  send: (call, prepared, { ref, try: number, receipt }) =>
+    callTool(call, prepared, { 'countersign/ref': ref, 'countersign/try': number, 'countersign/receipt': receipt }),
+
+  read: callTool,
 
   close: closeLinks,
 };

@@ -3,7 +3,7 @@ import { isObject } from '../../../domain/base/json.js';
 import { limits } from '../../../domain/base/limits.js';
 import type { Listing } from '../../../domain/tools/mcp.js';
 import { clip } from '../../../domain/base/text.js';
-import { parseExactJson } from '../exact-json.js';
+import { parseExactJson } from '../../../domain/base/exact-json.js';
 
 // What a server sends is mended before the SDK reads it. The SDK would round a large integer in a result, and refuse
 // a whole list for one malformed tool.

@@ -1,17 +1,19 @@
-import { awaitsCaller, isUnresolved, lastTry, stateOf } from '../action.js';
-import { forbid, type Admitted, type Asked } from '../admission.js';
-import type { Decision, Item } from '../events.js';
-import { joinKey } from '../evolve.js';
-import { twinOf } from '../chain-facts.js';
 import { CountersignError, errorOf } from '../../base/fault.js';
 import { limits } from '../../base/limits.js';
-import type { Action, Origin } from '../records.js';
 import { parseRef } from '../../base/refs.js';
-import type { State } from '../state.js';
-import { taskNamed, unresolvedActions } from '../tasks.js';
 import { later } from '../../base/time.js';
-import type { CommandRows } from './row.js';
 import { isRunByCaller } from '../../tools/run-by.js';
+import { awaitsCaller, isUnresolved, lastTry, stateOf } from '../action.js';
+import { forbid, refsIn, requireCapability, type Admitted, type Asked } from '../admission.js';
+import { twinOf } from '../chain-facts.js';
+import type { Decision, Item } from '../events.js';
+import { joinKey } from '../evolve.js';
+import type { Action, Origin } from '../records.js';
+import { isOpen, type State } from '../state.js';
+import { taskNamed, unresolvedActions } from '../tasks.js';
+import { requireCloser } from './plan.js';
+import type { CommandRows } from './row.js';
+import { openFor } from './ticket.js';
 
 export const actCommands = {
   act: { decide: act, by: ['act'], sentAs: 'update', stopsTry: false },
@@ -50,10 +52,23 @@ export function* eachItem<T>(
   return items;
 }
 
-function act(state: State, admitted: Admitted<'act'>, now: string): Decision<Item[]> {
+function* act(state: State, admitted: Admitted<'act'>, now: string): Decision<Item[]> {
+  const { command, signer } = admitted;
+  if (command.open) requireCapability(signer, 'plan');
+  if (command.close && state.requirement) requireCloser(state, signer);
+  const items = yield* request(state, admitted, now);
+  if (command.close && isOpen(state)) {
+    const refs = refsIn(command).map((ref, index) => items.find(({ item }) => item === index)?.joined ?? ref);
+    if (!items.some(({ fault }) => fault)) yield { type: 'requirement.closing', by: signer.name, refs };
+  }
+  return items;
+}
+
+function request(state: State, admitted: Admitted<'act'>, now: string): Decision<Item[]> {
   let unresolved = unresolvedActions(state).length;
   return eachItem(admitted.command.actions, function* (asked, item) {
     const origin = originOf(admitted, asked, item);
+    if (admitted.command.open) yield* openFor(state, admitted.signer, origin, now);
     const taker = isRunByCaller(origin) ? admitted.command.id : undefined;
     const joined = asked.join ? recentTwin(state, origin, now) : sameKey(state, admitted, origin);
     if (joined) {

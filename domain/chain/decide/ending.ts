@@ -22,11 +22,18 @@ export function movedEnding({ retried }: Pick<Action, 'retried'>, reason: string
   return { state: retried ? 'waiting' : 'stale', by: 'engine', reason, moved: true };
 }
 
+/** When its wait for a person, its caller or a fact runs out. */
+export function expiryOf(action: Action): string | undefined {
+  return !action.due || (action.block?.fact && !runningTry(action)) ? action.expiresAt : undefined;
+}
+
 export function hasExpired(action: Action, now: string): boolean {
-  return !action.due && action.expiresAt !== undefined && action.expiresAt <= now;
+  return (expiryOf(action) ?? '~') <= now;
 }
 
 export function* expire(action: Action): Decision {
-  const what = action.block ? 'its caller did not come back for it' : 'nobody approved it';
+  const { block } = action;
+  const unread = block?.fact && `the fact ${block.fact} could not be read`;
+  const what = unread ?? (block ? 'its caller did not come back for it' : 'nobody approved it');
   yield* end(action, { state: 'expired', by: 'engine', reason: `${what} by ${action.expiresAt}` });
 }

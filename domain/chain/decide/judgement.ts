@@ -45,8 +45,12 @@ export function* applyJudgement(action: Action, judgement: Judgement, now: strin
     case 'blocked': {
       const { block, subject, ttlMs } = judgement;
       if (block.kind === 'caller' && runningTry(action)) return yield* spendTry(action, block.message);
+      // One failed read spends no try: a source that limits its rate would use up one after another.
+      const lasts = block.fact !== undefined && action.block?.fact !== undefined;
+      if (lasts && runningTry(action)) return yield* spendTry(action, block.message);
       if (action.block?.message === block.message) return;
-      return yield { type: 'action.blocked', ref, block, subject, expiresAt: ttlMs ? later(now, ttlMs) : undefined };
+      const expiresAt = ttlMs && !lasts ? later(now, ttlMs) : undefined;
+      return yield { type: 'action.blocked', ref, block, subject, expiresAt };
     }
     case 'deny': {
       const { kind, ...judged } = judgement;

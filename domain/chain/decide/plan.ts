@@ -64,10 +64,13 @@ function* openRequirement(state: State, admitted: Admitted<'requirement.open'>, 
 }
 
 function* closeRequirement(state: State, { command, signer }: Admitted<'requirement.close'>): Decision {
-  if (signer.name !== state.requirement?.owner && !isManager(signer)) {
-    forbid(`${signer.name} may not close ${state.id}`, 'Whoever opened it, or a manager, can.');
-  }
+  requireCloser(state, signer);
   yield* close(state, signer.name, command.reason);
+}
+
+export function requireCloser(state: State, signer: Signer): void {
+  if (signer.name === state.requirement?.owner || isManager(signer)) return;
+  forbid(`${signer.name} may not close ${state.id}`, 'Whoever opened it, or a manager, can.');
 }
 
 /** Closing stops all that has not been sent. What is running or unknown is seen through. */
@@ -81,7 +84,13 @@ function* stopActions(state: State, task: string | undefined, ending: Ending): D
   for (const action of unresolvedActions(state, task).filter(isPending)) yield* end(action, ending);
 }
 
-function newTask(spec: TaskSpec, signer: Signer, delegated: boolean, now: string): Task {
+export function requireRoomForTask(state: State): void {
+  if (state.tasks.size < limits.tasks) return;
+  const message = `${state.id} already has ${limits.tasks} tasks, which is the limit`;
+  throw new CountersignError('too_large', message, 'Open another requirement.');
+}
+
+export function newTask(spec: TaskSpec, signer: Signer, delegated: boolean, now: string): Task {
   return { ...spec, owner: signer.name, delegated, state: 'active', revision: 1, addedAt: now };
 }
 
@@ -108,10 +117,7 @@ function* addTask(state: State, { command, signer, types = {} }: Admitted<'task.
     const help = 'Use another id, or change it with: countersign task revise';
     throw new CountersignError('key_conflict', `there is already a task ${state.id}/${spec.id}`, help);
   }
-  if (state.tasks.size >= limits.tasks) {
-    const message = `${state.id} already has ${limits.tasks} tasks, which is the limit`;
-    throw new CountersignError('too_large', message, 'Open another requirement.');
-  }
+  requireRoomForTask(state);
   checkDependencies(state.id, new Map<string, TaskSpec>(state.tasks).set(spec.id, spec), [spec]);
   checkNarrows(spec, lineageOf(state, spec.parent), signer, types);
   // Authority that came by delegation stays delegated, however far down it is handed.

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { isObject, type JsonObject } from '../../base/json.js';
+import { limits } from '../../base/limits.js';
 import { JsonMap, JsonValue } from '../../base/names.js';
 import { resourceType, tool } from '../descriptor.js';
 import { hasPlainNames } from '../form.js';
@@ -74,9 +76,27 @@ const HttpArgs = z
 
 export const isReadMethod = (method: unknown): boolean => typeof method === 'string' && /^(GET|HEAD)$/i.test(method);
 
+/** A fact is a GET, and may spell its query after its path. */
+function factRequest({ target, args }: { target: string; args: JsonObject }): { target: string; args: JsonObject } {
+  const [, path = '', search] = /^([^?]*)(?:\?(.*))?$/s.exec(target) ?? [];
+  const pairs = new URLSearchParams(search);
+  const spelt = Object.fromEntries([...pairs.keys()].map((key) => [key, pairs.getAll(key)]));
+  const query = search && { query: { ...spelt, ...(isObject(args.query) && args.query) } };
+  return { target: path, args: { method: 'GET', ...args, ...query } };
+}
+
 export const httpRequest = tool({
   resource: http,
   summary: 'Send one HTTP request to a service.',
   args: HttpArgs,
   reads: ({ args }) => isReadMethod(args.method),
+  fact: {
+    pathTakesHoles: true,
+    request: factRequest,
+    isAbsent: ({ status }) => status === 404,
+    recordIn({ body, truncated, binary }) {
+      if (truncated) throw new Error(`its answer is past the limit of ${limits.responseBytes} bytes`);
+      return binary ? undefined : body;
+    },
+  },
 });

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Duration } from '../../base/duration.js';
+import { limits } from '../../base/limits.js';
 import { Id } from '../../base/names.js';
 
 // What several descriptors build their schemas from.
@@ -19,10 +20,16 @@ const OutcomeRule = z.strictObject({
 export type OutcomeRule = z.infer<typeof OutcomeRule>;
 export const Outcomes = z.array(OutcomeRule).optional().describe('What an answer means. The first that matches wins.');
 
+const AutoRetry = z.strictObject({
+  max: z.int().min(0).max(limits.autoRetries).describe('How many further tries an action may get.'),
+  backoff: Duration.prefault('1s').describe('The pause before the first of them. It doubles.'),
+});
+
 /** The settings of every resource. */
 export const shared = (timeout: string) => ({
   timeout: Duration.prefault(timeout).describe('How long one try may take.'),
   taskQueue: Id.optional().describe('The task queue whose workers hold this resource.'),
+  autoRetry: AutoRetry.optional().describe('Further tries after a proven not_run, with no person.'),
   settleOnObservation: z.boolean().default(false).describe('Settle an unknown try as ok when its effect is seen.'),
 });
 

@@ -41,6 +41,7 @@ async function inOtherHome(name, ...commands) {
  */
 const scenes = {
   'act r1/t1': () => ({ as: 'agent', exit: 4 }),
+  'act ticket-81/refund': () => ({ exit: 4 }),
   'act r1/t1 --batch': () => {
     const request = { tool: 'http.request', target: 'billing:/orders', args: { method: 'POST' }, key: 'batched' };
     write('requests.jsonl', JSON.stringify(request));

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { NoticeChannel } from '../../../domain/config/notice-channels.js';
-import { retryAfterMs } from '../../../domain/chain/notices.js';
+import { retryAfterMs } from '../../../domain/base/time.js';
 import { validate } from '../../../domain/base/validate.js';
+import { NoticeChannel } from '../../../domain/config/notice-channels.js';
 
 test.each([
   ['120', 120_000],

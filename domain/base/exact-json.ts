@@ -1,5 +1,5 @@
 import { parse } from 'lossless-json';
-import type { Json } from '../../domain/base/json.js';
+import type { Json } from './json.js';
 
 /** 2^53 has 16 digits. */
 const LONG_NUMBER = /\d{16}/;

@@ -1,0 +1,64 @@
+import { randomUUID } from 'node:crypto';
+import { limits } from '../../domain/base/limits.js';
+import { iso, later } from '../../domain/base/time.js';
+import type { Trace } from '../../domain/chain/claims.js';
+import type { Outcome, Ticket } from '../../domain/chain/records.js';
+import type { Resolution } from '../../domain/limits/entry.js';
+import { fateOf } from '../../domain/limits/waiting.js';
+import { bucketIn } from '../../store/buckets.js';
+import type { Ledger } from '../../store/ledger.js';
+import type { Engine, Frame } from '../engine.js';
+
+/** What one attempt holds in all the totals that its receipt names. */
+export interface Reserved {
+  id: string;
+  until: string;
+}
+
+/**
+ * Reserves all of a ticket's amounts, or none. An amount that was past its limit at the recheck was released knowing
+ * that; any other must still fit.
+ */
+export async function reserve(ledger: Ledger, ticket: Ticket): Promise<Reserved | undefined> {
+  const { ref, try: number, epoch, expiresAt, limits: uses = [] } = ticket.receipt.body;
+  const reserved = { id: randomUUID(), until: later(expiresAt, ticket.route.timeoutMs + limits.dispatchMarginMs) };
+  const reservation = { ...reserved, ref, try: number, epoch, at: iso(Date.now()) };
+  const fits = await Promise.all(
+    uses.map((use) => bucketIn(ledger, use).reserve(use, { ...reservation, amount: use.amount }, use.over)),
+  );
+  if (fits.every(Boolean)) return reserved;
+  await giveBack(ledger, ticket, reserved);
+  return undefined;
+}
+
+/** For an attempt that will not claim its try, or has lost the claim. */
+export async function giveBack(ledger: Ledger, { receipt }: Ticket, { id }: Reserved): Promise<void> {
+  await Promise.all((receipt.body.limits ?? []).map((use) => bucketIn(ledger, use).drop(id)));
+}
+
+async function resolveAll(ledger: Ledger, { receipt }: Ticket, resolution: Resolution): Promise<void> {
+  await Promise.all((receipt.body.limits ?? []).map((use) => bucketIn(ledger, use).resolve(resolution)));
+}
+
+/** Spends or gives back a try's amounts on the engine's own outcome. A doubt is for the chain to state. */
+export async function conclude(ledger: Ledger, ticket: Ticket, state: Outcome['state'], id?: string): Promise<void> {
+  const { ref, try: number } = ticket.receipt.body;
+  if (state !== 'unknown') await resolveAll(ledger, ticket, { ref, try: number, id, fate: fateOf(state) });
+}
+
+/** A chain hears of an outcome only after its totals have, whatever became of the worker that stored it. */
+export async function concludeTraces(ledger: Ledger, traces: Trace[]): Promise<void> {
+  for (const { ticket, outcome, claim } of traces) {
+    if (ticket?.receipt.body.limits && outcome) await conclude(ledger, ticket, outcome.state, claim.reservation);
+  }
+}
+
+/** Applies what only a chain knows of its tries: doubts, settlements and callers' reports. */
+export async function account({ ledger }: Engine, _: Frame, { resolutions }: { resolutions: Resolution[] }) {
+  await Promise.all(
+    resolutions.map(async (resolution) => {
+      const claim = await ledger.claimOf(resolution.ref, resolution.try);
+      if (claim) await resolveAll(ledger, claim.ticket, { ...resolution, id: claim.reservation });
+    }),
+  );
+}

@@ -1,0 +1,72 @@
+import { limits } from '../../domain/base/limits.js';
+import { iso, later } from '../../domain/base/time.js';
+import { bucketOfRule, keyOf, totalOf, useOf } from '../../domain/limits/charges.js';
+import type { Entry, Reservation } from '../../domain/limits/entry.js';
+import type { Charge, LimitUse } from '../../domain/limits/limit.js';
+import type { Policy } from '../../domain/policy/policy.js';
+import { bucketIn, swept } from '../../store/buckets.js';
+import type { Ledger } from '../../store/ledger.js';
+import { readSetup, type Engine, type Frame } from '../engine.js';
+
+/** Reads totals for one local activity, each from the store once. It reserves nothing. */
+export class Totals {
+  private readonly entries = new Map<string, Promise<Entry>>();
+
+  constructor(private readonly ledger: Ledger) {}
+
+  /** `ahead` are the charges of the actions that this activity has let pass before. */
+  async read(charge: Charge, ahead: Charge[], own?: Pick<Reservation, 'ref' | 'try'>): Promise<LimitUse> {
+    const now = iso(Date.now());
+    const amounts = ahead.filter(({ bucket, per }) => bucket === charge.bucket && per === charge.per);
+    const options = { now, own, ahead: totalOf(amounts.map(({ amount }) => amount)) };
+    const use = async (purpose: string, suspect?: (reservation: Reservation) => boolean): Promise<LimitUse> => {
+      const key = `${purpose} ${keyOf(charge)}`;
+      const entry = this.entries.get(key) ?? swept(this.ledger, charge, suspect);
+      this.entries.set(key, entry);
+      return useOf(charge, await bucketIn(this.ledger, charge).usage(await entry, charge, options));
+    };
+    const first = await use('quick', ({ at }) => later(at, limits.receiptMs) < now);
+    // Each reservation costs reads to confirm, which is worth it only if they stand in the action's way.
+    return first.over && first.pending ? use('exact') : first;
+  }
+}
+
+/** A held action, with the sets of totals in any of which it waits for room. */
+export interface Awaited {
+  ref: string;
+  ways: LimitUse[][];
+}
+
+/** Which held actions would fit now, in this order, and when a window next makes room for another. */
+export async function room(
+  engine: Engine,
+  _: Frame,
+  { awaited }: { awaited: Awaited[] },
+): Promise<{ refs: string[]; at?: string }> {
+  const { policy } = await readSetup(engine);
+  const totals = new Totals(engine.ledger);
+  const ahead: Charge[] = [];
+  const refs: string[] = [];
+  const times: string[] = [];
+  for (const { ref, ways } of awaited) {
+    for (const way of ways) {
+      const charges = way.flatMap((use) => underPolicy(policy, use) ?? []);
+      const over = (await Promise.all(charges.map((charge) => totals.read(charge, ahead)))).filter((use) => use.over);
+      times.push(...over.flatMap(({ roomAt }) => roomAt ?? []));
+      if (over.length > 0) continue;
+      ahead.push(...charges);
+      refs.push(ref);
+      break;
+    }
+  }
+  return { refs, at: times.sort()[0] };
+}
+
+/** A charge under today's `window` and `max`; nothing if its rule no longer holds anything. */
+function underPolicy({ rules }: Policy, charge: Charge): Charge | undefined {
+  if (charge.grant) return charge;
+  const { id = '', limit, mode, decision } = rules.find((rule) => rule.id === charge.rule) ?? {};
+  if (!limit || mode === 'observe' || decision === 'warn' || bucketOfRule(id, limit) !== charge.bucket)
+    return undefined;
+  return { ...charge, windowMs: limit.window, max: typeof limit.max === 'number' ? String(limit.max) : charge.max };
+}

@@ -1,0 +1,75 @@
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import { CountersignError } from '../../domain/base/fault.js';
+import { limits } from '../../domain/base/limits.js';
+import { Id } from '../../domain/base/names.js';
+import { quote } from '../../domain/base/text.js';
+import { suggest } from '../../domain/base/validate.js';
+import { bucketOfRule, perFrom, type BucketName } from '../../domain/limits/charges.js';
+import type { Limit } from '../../domain/limits/limit.js';
+import { LimitView, limitView } from '../../domain/limits/view.js';
+import { namesIn, standingOf } from '../../store/buckets.js';
+import type { Ledger } from '../../store/ledger.js';
+import type { Backend, Session } from '../temporal/session.js';
+import { verb, type Given } from './verb.js';
+
+const input = {
+  rule: Id.optional().describe('Only this rule.'),
+  per: z.string().max(limits.textChars).optional().describe("Only the totals for this value of a limit's `per`."),
+};
+
+async function limitsOf(backend: Backend): Promise<Map<string, Limit>> {
+  await backend.control.read();
+  const { rules } = backend.config;
+  return new Map(rules.flatMap(({ id, limit }) => (limit ? [[id, limit]] : [])));
+}
+
+async function namesOf(ledger: Ledger, bucket: string): Promise<BucketName[]> {
+  const names: BucketName[] = [];
+  for await (const name of namesIn(ledger, bucket)) names.push(name);
+  return names.sort(({ per: a = '' }, { per: b = '' }) => (a < b ? -1 : 1));
+}
+
+async function listLimits({ backend }: Session, only: Given<typeof input>): Promise<LimitView[]> {
+  const [rules, ledger] = await Promise.all([limitsOf(backend), backend.ledger()]);
+  if (only.rule !== undefined && !rules.has(only.rule)) {
+    const help = suggest(only.rule, [...rules.keys()]);
+    throw new CountersignError('not_found', `there is no rule ${quote(only.rule)} with a limit`, help);
+  }
+  const inTurn = pLimit(limits.sendsAtOnce);
+  const views: LimitView[][] = [];
+  for (const [rule, limit] of [...rules].filter(([id]) => id === (only.rule ?? id))) {
+    const bucket = bucketOfRule(rule, limit);
+    const names = only.per === undefined ? await namesOf(ledger, bucket) : [{ bucket, per: perFrom('', only.per) }];
+    const viewOf = async (name: BucketName): Promise<LimitView[]> => {
+      const { n, ...standing } = await standingOf(ledger, name, limit.window);
+      const max = typeof limit.max === 'number' ? String(limit.max) : standing.max;
+      // Totals from before `per` was added or removed hold nothing back any more.
+      const isCurrent = n > 0 && (name.per === undefined) === (limit.per === undefined);
+      return isCurrent ? [limitView({ ...name, ...standing, rule, max, windowMs: limit.window })] : [];
+    };
+    views.push((await Promise.all(names.map((name) => inTurn(viewOf, name)))).flat());
+  }
+  return views.flat();
+}
+
+export const limitVerbs = {
+  /** Each total that an action has been counted in, under today's rules. It needs the store, and no worker. */
+  listLimits: verb({
+    route: 'GET /limits',
+    summary: 'List how much of each limit is used.',
+    input,
+    output: z.array(LimitView),
+    scope: 'read',
+    // Any other total tells of other people's work.
+    async read(access, run, only) {
+      if (access.all) return run(only);
+      const { name } = access.reader;
+      const rules = await limitsOf(access.backend);
+      const own = (only.per ?? name) === name ? await run({ ...only, per: name }) : [];
+      return own.filter(({ rule }) => rules.get(rule)?.per === 'actor');
+    },
+    cli: 'limit list',
+    run: listLimits,
+  }),
+};

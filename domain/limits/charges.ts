@@ -1,0 +1,46 @@
+import Big from 'big.js';
+import { hashOf } from '../base/hash.js';
+import type { Json } from '../base/json.js';
+import { limits } from '../base/limits.js';
+import { clip, quote } from '../base/text.js';
+import type { Charge, Limit, LimitUse, Usage } from './limit.js';
+
+/** Names one total in the store. */
+export type BucketName = Pick<Charge, 'bucket' | 'per'>;
+
+/** A count and a sum are kept apart, so that an edit from one to the other does not add actions to money. */
+export const bucketOfRule = (id: string, { sum }: Limit): string => `${sum === undefined ? 'count' : 'sum'}/${id}`;
+
+/** A grant's id can be used again after a reset. The command that gave it cannot. */
+export const bucketOfGrant = ({ command }: { command: string }): string => `grant/${command}`;
+
+export const keyOf = ({ bucket, per }: BucketName): string => JSON.stringify([bucket, per ?? null]);
+
+export function totalOf(amounts: (Big | string)[]): Big {
+  return amounts.reduce<Big>((total, amount) => total.plus(amount), new Big(0));
+}
+
+export function isOver({ amount, max }: Charge, used: Big | string): boolean {
+  return max !== undefined && new Big(amount).plus(used).gt(max);
+}
+
+export function useOf(charge: Charge, { used, pending, unknown, roomAt }: Usage): LimitUse {
+  return { ...charge, used, pending, unknown, roomAt, over: isOver(charge, used) };
+}
+
+/** A number, or plain digits as a form's field holds them. Receivers disagree on every other spelling. */
+export function amountFrom(expression: string, value: Json): string {
+  const isDigits = typeof value === 'string' && value.length <= limits.amountChars && /^\d+(\.\d+)?$/.test(value);
+  if (isDigits || (typeof value === 'number' && value >= 0)) return new Big(value).abs().toFixed();
+  throw new Error(`${expression} is ${quote(value)}, which is not a number from 0`);
+}
+
+/** A value of `per` as text, so that an actor gains nothing by sending `"1"` for `1`. */
+export function perFrom(expression: string, value: Json): string {
+  const textOf = (item: Json): string => {
+    if (typeof item !== 'object') return String(item);
+    throw new Error(`${expression} is ${quote(value)}, which is not text, a number or a list of those`);
+  };
+  const text = Array.isArray(value) ? JSON.stringify(value.map(textOf)) : textOf(value);
+  return text.length <= limits.perChars ? text : clip(text, limits.perChars - 32) + hashOf(text).slice(-32);
+}

@@ -1,0 +1,123 @@
+import Big from 'big.js';
+import { totalOf } from './charges.js';
+
+// A bucket is a numbered log. Each entry holds the whole picture, so the last one and one older one give any total.
+
+/** Where a chain's word stands among its others: its epoch, then its place in the journal. */
+export type Order = [epoch: number, seq: number];
+
+/** An amount that is held for one attempt at one try. The claim names the reservation that the try is sent under. */
+export interface Reservation {
+  id: string;
+  ref: string;
+  try: number;
+  epoch: number;
+  amount: string;
+  at: string;
+  /** Nothing is sent under it if it is claimed later than this. */
+  until: string;
+  /** Set while its outcome is unknown. */
+  doubt?: Order;
+}
+
+export type Fate = 'spent' | 'returned' | 'kept';
+
+/** What became of a try whose claim is taken. */
+export interface Resolution {
+  ref: string;
+  try: number;
+  /** The reservation that the claim names, if any. */
+  id?: string;
+  fate: Fate;
+  /** Set for a chain's word, which a later word or the receiver's answer overrides. That answer is final. */
+  order?: Order;
+}
+
+/** A reservation that was closed after a doubt, or on somebody's word. */
+export interface Settled extends Pick<Resolution, 'fate' | 'order'> {
+  reservation: Reservation;
+  /** The entry that gave it this fate. */
+  n: number;
+}
+
+export interface Entry {
+  type: 'bucket-entry';
+  version: 1;
+  n: number;
+  /** Never before the entry before, whatever the clocks say. */
+  at: string;
+  /** All that was spent up to here. It only grows. */
+  spent: string;
+  /** What was spent in entry `n` on a word that proved wrong. */
+  undone: { n: number; amount: string }[];
+  open: Reservation[];
+  /** What this very entry settled. */
+  settled: Settled[];
+  /** The `max` of the last reservation, for lists. */
+  max?: string;
+}
+
+export const EMPTY: Entry = {
+  ...{ type: 'bucket-entry', version: 1, n: 0, at: '' },
+  ...{ spent: '0', undone: [], open: [], settled: [] },
+};
+
+/** Older than any word of a chain. */
+export const FIRST: Order = [0, 0];
+
+const compare = (a: Order, b: Order): number => a[0] - b[0] || a[1] - b[1];
+
+export function draftAfter(entry: Entry, now: string): Entry {
+  return { ...entry, n: entry.n + 1, at: now > entry.at ? now : entry.at, settled: [] };
+}
+
+/** Each change below gives the very same entry if it changes nothing, and then nothing is written. */
+export function without(entry: Entry, gone: (reservation: Reservation) => boolean): Entry {
+  return entry.open.some(gone) ? { ...entry, open: entry.open.filter((one) => !gone(one)) } : entry;
+}
+
+/** `last` is how its reservation was last settled. One that is neither open nor settled was closed for good. */
+export function resolve(draft: Entry, { ref, try: number, id, fate, order }: Resolution, last?: Settled): Entry {
+  // Only one attempt wins a claim, so the others' reservations can never be used.
+  const entry = without(draft, (one) => one.ref === ref && one.try === number && one.id !== id);
+  const open = entry.open.find((one) => one.id === id);
+  const before: Settled | undefined = open ? { reservation: open, fate: 'kept', order: open.doubt, n: 0 } : last;
+  if (!before) return entry;
+  const isFinal = !open && !before.order;
+  if (isFinal || (order && before.order && compare(order, before.order) <= 0)) return entry;
+
+  const { reservation } = before;
+  const rest = without(entry, (one) => one === open);
+  if (fate === 'kept') {
+    return before.fate === 'spent' ? entry : { ...rest, open: [...rest.open, { ...reservation, doubt: order }] };
+  }
+  const { amount } = reservation;
+  const moves = fate !== before.fate;
+  const mayBeAskedAgain = order !== undefined || before.order !== undefined;
+  const settled = { reservation, fate, order, n: moves ? entry.n : before.n };
+  return {
+    ...rest,
+    spent: moves && fate === 'spent' ? new Big(rest.spent).plus(amount).toFixed() : rest.spent,
+    undone: moves && before.fate === 'spent' ? [...rest.undone, { n: before.n, amount }] : rest.undone,
+    settled: mayBeAskedAgain ? [...rest.settled.filter((one) => one.reservation.id !== id), settled] : rest.settled,
+  };
+}
+
+/** What was spent after an earlier entry, up to this one. */
+export function spentSince(entry: Entry, earlier: Pick<Entry, 'n' | 'spent'>): Big {
+  const undone = entry.undone.filter(({ n }) => n > earlier.n).map(({ amount }) => amount);
+  return new Big(entry.spent).minus(earlier.spent).minus(totalOf(undone));
+}
+
+/** What is reserved for tries other than `own`. A try counts once, however many workers have attempted it. */
+export function reservedIn(entry: Entry, own?: Pick<Reservation, 'ref' | 'try'>): { pending: Big; unknown: Big } {
+  const tries = new Map<string, Reservation>();
+  for (const one of entry.open) {
+    const key = `${one.ref}#${one.try}`;
+    const isOwn = one.ref === own?.ref && one.try === own.try;
+    if (!isOwn && new Big(one.amount).gte(tries.get(key)?.amount ?? 0)) tries.set(key, one);
+  }
+  const total = (inDoubt: boolean): Big =>
+    totalOf([...tries.values()].filter(({ doubt }) => !!doubt === inDoubt).map(({ amount }) => amount));
+  return { pending: total(false), unknown: total(true) };
+}

@@ -1,0 +1,40 @@
+import Big from 'big.js';
+import { limits } from '../base/limits.js';
+import { clip, quote } from '../base/text.js';
+import type { LimitUse } from './limit.js';
+
+const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
+
+/** In the largest unit that divides it, but one day as `24h`. */
+export function windowText(ms: number): string {
+  const [unit, size] = Object.entries(UNITS).find(([, size]) => ms % size === 0) ?? ['ms', 1];
+  return ms === UNITS.d ? '24h' : `${ms / size}${unit}`;
+}
+
+/** How much of a total is used, what the action adds, and when there is room for that. */
+export function useText(use: LimitUse): string {
+  const { per, used, max, windowMs, pending, unknown, amount, over } = use;
+  const parts = [pending && `${pending} under way`, unknown && `${unknown} of unknown outcome`].filter(Boolean);
+  return [
+    max === undefined ? `${used} used` : `${used} of ${max} used`,
+    per !== undefined && ` for ${quote(per)}`,
+    windowMs && ` in the last ${windowText(windowMs)}`,
+    parts.length > 0 && ` (${parts.join(', ')})`,
+    `, and this adds ${amount}`,
+    over && `; ${roomText(use)}`,
+  ]
+    .filter(Boolean)
+    .join('');
+}
+
+function roomText({ roomAt, amount, max = '0', pending, unknown }: LimitUse): string {
+  if (roomAt) return `there is room again at ${roomAt}`;
+  if (new Big(amount).gt(max)) return 'that alone is past the limit';
+  return (pending ?? unknown) ? 'there is room again only if some is given back' : 'there will be no room again';
+}
+
+/** The figures are never cut off by a long message of the rule's own. */
+export function findingText({ id, message }: { id: string; message?: string }, use: LimitUse): string {
+  const figures = useText(use);
+  return `${clip(message ?? `past the limit ${id}`, Math.max(2, limits.messageChars - figures.length - 2))}: ${figures}`;
+}

@@ -1,0 +1,39 @@
+import { resultOf } from '../chain/action.js';
+import type { Event } from '../chain/events.js';
+import type { Action, Outcome } from '../chain/records.js';
+import type { State } from '../chain/state.js';
+import type { Fate, Resolution } from './entry.js';
+import type { LimitUse } from './limit.js';
+
+// What a chain has to tell the totals, and what it waits to hear from them.
+
+export function fateOf(state: Outcome['state']): Fate {
+  return state === 'succeeded' ? 'spent' : state === 'unknown' ? 'kept' : 'returned';
+}
+
+/**
+ * What an event, just applied, says of a try's amounts that the store does not: that it is in doubt, how it was
+ * settled, or what its caller reported.
+ */
+export function resolutionAfter(state: State, event: Event): Resolution | undefined {
+  const isDefinite = event.type === 'try.answered' && event.outcome.verified && event.outcome.state !== 'unknown';
+  if (isDefinite || (event.type !== 'try.answered' && event.type !== 'try.lost' && event.type !== 'try.settled'))
+    return undefined;
+  const action = state.actions.get(event.ref);
+  const attempt = action?.tries.find((one) => one.try === event.try);
+  const result = action && attempt?.receipt.body.limits && resultOf(action, attempt);
+  if (!result || result === 'running') return undefined;
+  // Nobody is asked to settle a quiet doubt, so it would keep its share past any window.
+  const fate = result === 'unknown' && action.route?.quiet ? 'spent' : fateOf(result);
+  return { ref: event.ref, try: event.try, fate, order: [state.epoch, state.seq] };
+}
+
+/** The ways in which room could release a held action with no person: each is a set of totals that must all have it. */
+export function awaitedRoom({ limits: uses, holds, due, block }: Action): LimitUse[][] {
+  const open = uses && !due && !block ? holds.filter(({ missing }) => missing !== 0) : [];
+  if (!uses || open.length === 0) return [];
+  const over = uses.filter((use) => use.over);
+  const ofHolds = open.map(({ rule }) => over.filter((use) => use.rule === rule));
+  const ofGrants = open.every(({ grantable }) => grantable) ? over.filter(({ grant }) => grant) : [];
+  return [...(ofHolds.every((some) => some.length > 0) ? [ofHolds.flat()] : []), ...ofGrants.map((use) => [use])];
+}

@@ -1,0 +1,40 @@
+version: 1
+roles:
+  support: { can: [plan, act], tools: [http.request], scope: ['billing:/refunds/**', 'billing:/refunds'] }
+  manager: { can: [plan, approve, settle, retry] }
+resources:
+  billing:
+    type: http
+    url: ${BILLING_URL}
+    headers: { Authorization: 'Bearer ${BILLING_KEY}' }
+    autoRetry: { max: 3 }
+facts:
+  charge: { for: 'billing:/refunds', read: 'billing:/charges/{{ args.form.charge }}', keep: [amount, disputed] }
+rules:
+  # A form's value may be text or a number, and the provider reads both alike.
+  - { id: small, target: 'billing:/refunds', when: 'double(args.form.amount) <= 100.0', decision: allow }
+  - id: large
+    target: billing:/refunds
+    when: double(args.form.amount) > 100.0
+    decision: approval
+    message: a refund over 100 needs a manager
+  - id: past-the-charge
+    target: billing:/refunds
+    when: double(args.form.amount) > facts.charge.amount
+    decision: deny
+    message: a refund is never more than its charge
+  - id: disputed
+    target: billing:/refunds
+    when: facts.charge.disputed
+    decision: deny
+    message: a disputed charge is not refunded
+  - id: daily
+    target: billing:/refunds
+    limit: { sum: args.form.amount, per: actor, window: 24h, max: 1000 }
+    decision: approval
+    message: past an agent's 1,000 a day
+  - id: once
+    target: billing:/refunds
+    limit: { per: args.form.charge, max: 1 }
+    decision: deny
+    message: this charge has had its refund

@@ -1,0 +1,39 @@
+// A payment provider on loopback. It takes forms, replays the answer to a key that it has seen, and limits its rate.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+
+export async function startProvider(secret) {
+  const [charges, answers, refunds] = [new Map(), new Map(), []];
+  const provider = { charges, refunds, busyFor: 0 };
+  const error = (status, code) => [status, { error: { code } }];
+
+  function refund({ charge: id, amount }) {
+    const charge = charges.get(id);
+    if (!charge) return error(404, 'no_such_charge');
+    if (charge.closedCard) return error(402, 'card_closed');
+    refunds.push({ id: `re_${refunds.length + 1}`, charge: id, amount: Number(amount), status: 'pending' });
+    return [200, refunds.at(-1)];
+  }
+
+  function answer({ method, url, headers }, body) {
+    const [, kind, id, verb] = url.split('/');
+    if (headers.authorization !== `Bearer ${secret}`) return error(401, 'bad_key');
+    if (method === 'GET') return charges.has(id) ? [200, charges.get(id)] : error(404, 'no_such_charge');
+    if (provider.busyFor-- > 0) return error(429, 'rate_limit');
+    if (kind !== 'refunds') return error(404, 'no_such_path');
+    const known = refunds.find((one) => one.id === id);
+    if (known && verb === 'cancel') return [200, Object.assign(known, { status: 'cancelled' })];
+    const key = headers['idempotency-key'];
+    if (!answers.has(key)) answers.set(key, refund(Object.fromEntries(new URLSearchParams(body))));
+    return answers.get(key);
+  }
+
+  const server = createServer(async (request, response) => {
+    const [status, body] = answer(request, await text(request));
+    response.writeHead(status, { 'content-type': 'application/json', ...(status === 429 && { 'retry-after': '1' }) });
+    response.end(JSON.stringify(body));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return Object.assign(provider, { url: `http://127.0.0.1:${server.address().port}`, stop: () => server.close() });
+}

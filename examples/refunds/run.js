@@ -1,0 +1,51 @@
+// An agent refunds customers under the rules in countersign.yaml, in a scratch folder.
+// After `npm run build`: node examples/refunds/run.js [POSTGRES_URL for the store]
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { copyFileSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { connect } from 'countersign';
+import { startProvider } from './provider.js';
+import { showRules } from './rules.js';
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const BIN = here('../../dist/cli/bin.js');
+const dir = mkdtempSync(join(tmpdir(), 'countersign-refunds-'));
+const provider = await startProvider('sk_example');
+
+const own = Object.entries(process.env).filter(([name]) => !/^(TEMPORAL_|COUNTERSIGN_(?!TEMPORAL_BIN))/.test(name));
+const env = {
+  ...Object.fromEntries(own),
+  ...{ COUNTERSIGN_HOME: join(dir, 'home'), COUNTERSIGN_STORE: process.argv[2] },
+  ...{ BILLING_URL: provider.url, BILLING_KEY: 'sk_example' },
+};
+const countersign = (...args) => execFileSync(process.execPath, [BIN, ...args], { env, encoding: 'utf8' });
+countersign('init');
+copyFileSync(here('countersign.yaml'), join(dir, 'home/countersign.yaml'));
+countersign('principal', 'add', 'agent', '--role', 'support');
+countersign('principal', 'add', 'manager', '--role', 'manager');
+
+function say(what, action) {
+  const tries = action.try > 1 ? ` at try ${action.try}` : '';
+  console.log(`   ${what}: ${action.state}${tries}${action.reason ? ` (${action.reason})` : ''}`);
+  return action;
+}
+
+const up = spawn(process.execPath, [BIN, 'up', '--port', '0', '--json'], { env, stdio: ['ignore', 'pipe', 'inherit'] });
+const ended = once(up, 'exit');
+const [agent, manager] = ['agent', 'manager'].map((as) => connect({ as, env }));
+try {
+  await Promise.race([once(up.stdout, 'data'), ended]);
+  await showRules({ agent, manager, provider, say });
+  console.log(countersign('limit', 'list', '--rule', 'daily'));
+  countersign('evidence', 'export', '--since', '1h', '--out', join(dir, 'evidence.jsonl'));
+  console.log(countersign('evidence', 'verify', join(dir, 'evidence.jsonl')));
+} finally {
+  await Promise.all([agent.close(), manager.close()]);
+  provider.stop();
+  up.kill('SIGINT');
+  await ended;
+  rmSync(dir, { recursive: true, force: true });
+}

@@ -1,0 +1,187 @@
+import Big from 'big.js';
+import { LRUCache } from 'lru-cache';
+import { iso, later } from '../domain/base/time.js';
+import { isOver, keyOf, type BucketName } from '../domain/limits/charges.js';
+import { draftAfter, EMPTY, reservedIn, resolve, spentSince, without } from '../domain/limits/entry.js';
+import type { Entry, Reservation, Resolution, Settled } from '../domain/limits/entry.js';
+import type { Charge, Usage } from '../domain/limits/limit.js';
+import type { Ledger } from './ledger.js';
+
+/** Enough for a search of the longest log from both ends of a window. */
+const KEPT_MARKS = 128;
+
+/** All that a search needs of an entry. */
+type Mark = Pick<Entry, 'n' | 'at' | 'spent'>;
+
+interface Change {
+  apply: (draft: Entry) => Entry | Promise<Entry>;
+  done: () => void;
+  failed: (error: unknown) => void;
+}
+
+/**
+ * One total, as a log in the store. Writing entry n + 1 is a compare-and-set, which puts all workers' changes in one
+ * order. Changes that arrive while one is being written share the next entry.
+ */
+export class Bucket {
+  private head = EMPTY;
+  private readonly marks = new LRUCache<number, Mark>({ max: KEPT_MARKS });
+  private readonly queue: Change[] = [];
+  private writing = false;
+  private listed = false;
+  private readonly key: string;
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly name: BucketName,
+  ) {
+    this.key = keyOf(name);
+  }
+
+  /** The last entry: one read if this process knows it already, and else twice the logarithm of how far behind it is. */
+  async latest(): Promise<Entry> {
+    let head = this.head;
+    let step = 1;
+    for (let next; (next = await this.entry(head.n + step)); step *= 2) head = next;
+    while ((step /= 2) >= 1) head = (await this.entry(head.n + step)) ?? head;
+    if (head.n > this.head.n) this.head = head;
+    return head;
+  }
+
+  /** How the total stands in an entry, for a charge of the try `own`. `ahead` is about to be reserved by others. */
+  async usage(
+    entry: Entry,
+    charge: Charge,
+    { now, own, ahead = new Big(0) }: { now: string; own?: Pick<Reservation, 'ref' | 'try'>; ahead?: Big },
+  ): Promise<Usage> {
+    const { windowMs, max, amount } = charge;
+    const { unknown, ...reserved } = reservedIn(entry, own);
+    const pending = reserved.pending.plus(ahead);
+    const start = windowMs && later(now, -windowMs);
+    const expired = start ? await this.lastWhere(entry, ({ at }) => at <= start) : EMPTY;
+    const used = spentSince(entry, expired).plus(pending).plus(unknown);
+    const some = (part: Big): string | undefined => (part.gt(0) ? part.toFixed() : undefined);
+    const usage = { used: used.toFixed(), pending: some(pending), unknown: some(unknown) };
+    if (!windowMs || !max || !isOver(charge, used) || isOver(charge, unknown)) return usage;
+
+    // What is under way will be spent, and leave the window, after all that is spent already.
+    const allowed = new Big(max).minus(amount).minus(unknown).minus(pending);
+    if (allowed.lt(0)) return { ...usage, roomAt: later(now, windowMs) };
+    const { n } = await this.lastWhere(entry, (mark) => spentSince(entry, mark).gt(allowed));
+    return { ...usage, roomAt: later((await this.mark(entry, n + 1)).at, windowMs) };
+  }
+
+  /** Holds the charge's amount if it fits, or whether or not it does if `regardless`. */
+  async reserve(charge: Charge, reservation: Reservation, regardless: boolean): Promise<boolean> {
+    let fits = false;
+    await this.change(async (draft) => {
+      const usage = () => this.usage(draft, charge, { now: iso(Date.now()), own: reservation });
+      fits = regardless || !isOver(charge, (await usage()).used);
+      return fits ? { ...draft, open: [...draft.open, reservation], max: charge.max ?? draft.max } : draft;
+    });
+    return fits;
+  }
+
+  /** Gives back a reservation under which nothing can be sent any more. */
+  drop(id: string): Promise<void> {
+    return this.change((draft) => without(draft, (one) => one.id === id));
+  }
+
+  /** Applying it twice is harmless. */
+  resolve(resolution: Resolution): Promise<void> {
+    const { id } = resolution;
+    return this.change(async (draft) => {
+      const isClosed = id !== undefined && !draft.open.some((one) => one.id === id);
+      return resolve(draft, resolution, isClosed ? await this.lastSettled(draft, id) : undefined);
+    });
+  }
+
+  private change(apply: Change['apply']): Promise<void> {
+    return new Promise((done, failed) => {
+      this.queue.push({ apply, done, failed });
+      if (!this.writing) void this.drain();
+    });
+  }
+
+  private async drain(): Promise<void> {
+    this.writing = true;
+    while (this.queue.length > 0) {
+      const changes: Change[] = [];
+      try {
+        for (let written = false; !written;) {
+          const head = await this.latest().finally(() => changes.push(...this.queue.splice(0)));
+          const unchanged = draftAfter(head, iso(Date.now()));
+          let draft = unchanged;
+          for (const { apply } of changes) draft = await apply(draft);
+          written = draft === unchanged || (await this.append(draft));
+        }
+        for (const { done } of changes) done();
+      } catch (error) {
+        for (const { failed } of changes) failed(error);
+      }
+    }
+    this.writing = false;
+  }
+
+  private async append(entry: Entry): Promise<boolean> {
+    const { bucket, per } = this.name;
+    await Promise.all(entry.settled.map(({ reservation }) => this.point(reservation.id, entry.n)));
+    const name = { type: 'bucket', version: 1, per };
+    const [won] = await Promise.all([
+      this.ledger.put(`limits/${bucket}`, `${this.key}#${entry.n}`, entry),
+      this.listed || this.ledger.put(`buckets/${bucket}`, this.key, name),
+    ]);
+    this.listed = true;
+    if (won && entry.n > this.head.n) this.head = entry;
+    return won;
+  }
+
+  /** Notes where a reservation is about to be settled, so that a later word finds that entry without a search. */
+  private async point(id: string, n: number): Promise<void> {
+    const pointer = { type: 'bucket-pointer', version: 1, n };
+    for (let count = 1; !(await this.ledger.put('settled', `${this.key}#${id}#${count}`, pointer));) count++;
+  }
+
+  /** A pointer is written before its entry, which may then have lost its place to another. */
+  private async lastSettled(draft: Entry, id: string): Promise<Settled | undefined> {
+    const places = [draft.n];
+    for (let next; (next = await this.ledger.get<{ n: number }>('settled', `${this.key}#${id}#${places.length}`));) {
+      places.push(next.n);
+    }
+    for (const n of places.filter((place) => place <= draft.n).sort((a, b) => b - a)) {
+      const entry = n === draft.n ? draft : await this.entry(n);
+      const settled = entry?.settled.find(({ reservation }) => reservation.id === id);
+      if (settled) return settled;
+    }
+    return undefined;
+  }
+
+  /**
+   * The last entry up to `last` of which something holds that holds of all before it. The steps are powers of two, so
+   * that one search passes the same entries as the search before.
+   */
+  private async lastWhere(last: Entry, holds: (mark: Mark) => boolean): Promise<Mark> {
+    let found: Mark = EMPTY;
+    for (let step = 2 ** Math.floor(Math.log2(last.n)); step >= 1; step /= 2) {
+      const mark = found.n + step <= last.n && (await this.mark(last, found.n + step));
+      if (mark && holds(mark)) found = mark;
+    }
+    return found;
+  }
+
+  /** `last` may be a draft, which the store does not have. */
+  private async mark(last: Entry, n: number): Promise<Mark> {
+    if (n === last.n) return last;
+    const { at, spent } = this.marks.get(n) ?? (await this.entry(n)) ?? this.lacks(n);
+    this.marks.set(n, { n, at, spent });
+    return { n, at, spent };
+  }
+
+  private lacks(n: number): never {
+    throw new Error(`the store lacks entry ${n} of the total ${this.key}`);
+  }
+
+  private entry(n: number): Promise<Entry | undefined> {
+    return this.ledger.get<Entry>(`limits/${this.name.bucket}`, `${this.key}#${n}`);
+  }
+}

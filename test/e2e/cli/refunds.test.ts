@@ -1,0 +1,42 @@
+import { fileURLToPath } from 'node:url';
+import { expect, test } from '@jest/globals';
+import { describeWithPostgres } from '../../support/postgres.js';
+import { startPostgres } from '../../support/postgres.js';
+import { cleanEnv, run } from '../../support/processes.js';
+
+const script = fileURLToPath(new URL('../../../examples/refunds/run.js', import.meta.url));
+
+async function expectStory(...args) {
+  const { code, stdout, stderr } = await run(process.execPath, [script, ...args], {
+    env: cleanEnv(),
+    timeout: 200_000,
+  });
+  expect({ code, stderr }).toMatchObject({ code: 0 });
+  for (const line of [
+    '900: waiting (a refund over 100 needs a manager)',
+    '900, approved: succeeded',
+    '50 of 30: denied (a refund is never more than its charge)',
+    'approved: denied (a disputed charge is not refunded)',
+    'at once: succeeded\n   20, from two tickets at once: denied (this charge has had its refund',
+    '20, to a closed card: failed',
+    'through a 429: succeeded at try 2',
+    "45: waiting (past an agent's 1,000 a day: 980 of 1000 used",
+    '45, granted: succeeded\n   55: waiting',
+    '49: succeeded\n   30: waiting',
+    'The provider paid 1074 in 6 refunds.',
+  ])
+    expect(stdout).toContain(line);
+}
+
+test('the five rules for refunds hold on the directory store', () => expectStory(), 220_000);
+
+describeWithPostgres('with PostgreSQL', () => {
+  test('they hold too', async () => {
+    const postgres = await startPostgres();
+    try {
+      await expectStory(await postgres.newDatabase());
+    } finally {
+      await postgres.stop();
+    }
+  }, 220_000);
+});
