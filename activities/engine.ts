@@ -1,25 +1,26 @@
 import { createHmac } from 'node:crypto';
 import type { Client } from '@temporalio/client';
-import { policyOf, type Config } from '../domain/config/config.js';
 import { CountersignError } from '../domain/base/fault.js';
 import { hashOf } from '../domain/base/hash.js';
-import { jsonBytes } from '../domain/base/json.js';
+import { isObject, jsonBytes, type Json } from '../domain/base/json.js';
 import { limits } from '../domain/base/limits.js';
-import { roleNamed, type Policy } from '../domain/policy/policy.js';
-import type { Origin } from '../domain/chain/records.js';
 import { redactor } from '../domain/base/redact.js';
+import type { Origin } from '../domain/chain/records.js';
+import { policyOf, type Config } from '../domain/config/config.js';
+import { findPrincipal } from '../domain/control/principals.js';
+import type { ControlState } from '../domain/control/state.js';
+import { roleNamed, type Policy } from '../domain/policy/policy.js';
 import { normalizeRequest, type Request } from '../domain/tools/request.js';
 import type { ResourceType } from '../domain/tools/resources.js';
 import { splitTarget } from '../domain/tools/target.js';
 import { configOf } from '../home/config.js';
-import { resolveResource, secretsOf } from '../home/settings.js';
-import type { Ledger } from '../store/ledger.js';
-import { storedRequest } from '../store/requests.js';
-import type { Register } from '../store/register.js';
 import type { ControlLog } from '../home/control/log.js';
-import type { ControlState } from '../domain/control/state.js';
-import { findPrincipal } from '../domain/control/principals.js';
+import { resolveResource, secretsOf } from '../home/settings.js';
+import { Commits } from '../store/commits.js';
 import type { UnsealedMarks } from '../store/index/unsealed.js';
+import type { Ledger } from '../store/ledger.js';
+import type { Register } from '../store/register.js';
+import { storedRequest } from '../store/requests.js';
 import type { Call, Executor } from './executors/executor.js';
 
 export type Executors = { [R in ResourceType]: Executor<R> };
@@ -72,6 +73,13 @@ export async function requestFor({ ledger }: Engine, { policy }: Setup, origin: 
   throw new CountersignError('invalid_input', 'the request no longer reads as it did', 'Ask again, with a new key.');
 }
 
+async function succeeded(ledger: Ledger, ref: string): ReturnType<Call['succeeded']> {
+  const { ticket, outcome } = (await ledger.traces(ref, 1)).find((trace) => trace.outcome?.state === 'succeeded') ?? {};
+  const result = outcome?.resultAt ? await ledger.content.get<Json>(outcome.resultAt) : outcome?.result;
+  if (ticket && isObject(result)) return { subject: ticket.subject, result };
+  throw new CountersignError('invalid_input', `the engine has no record of what ${ref} changed`, 'Check the ref.');
+}
+
 /** The executor of a request, and the call to hand it. */
 export async function callFor(
   engine: Engine,
@@ -93,6 +101,8 @@ export async function callFor(
     resourceNames: Object.keys(setup.config.resources),
     capabilitiesOf: (who) => roleNamed(setup.policy, findPrincipal(setup.control, who)?.role).can,
     content: ledger.content,
+    commits: new Commits(ledger),
+    succeeded: (ref) => succeeded(ledger, ref),
     redact: setup.redact,
     fingerprint: (text) => createHmac('sha256', salt).update(text).digest('hex').slice(0, 32),
   };

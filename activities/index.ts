@@ -23,6 +23,7 @@ import { noticed, notify } from './remote/notify.js';
 import { observe } from './remote/observe.js';
 import { prepare } from './remote/prepare.js';
 import { seat } from './remote/slot.js';
+import { fillSteps } from './sequence/fill.js';
 
 type Work<I, O> = (engine: Engine, frame: Frame, input: I) => Promise<O>;
 
@@ -59,7 +60,9 @@ export function createActivities(engine: Engine) {
         await checkStore(engine, frame);
         const value = await work(engine, frame, input);
         const text = isPage ? '' : JSON.stringify(value ?? null);
-        return Buffer.byteLength(text) > limits.payloadBytes ? { pages: await putPages(engine, text) } : { value };
+        return Buffer.byteLength(text) > limits.payloadBytes
+          ? { pages: await putPages(engine, text) }
+          : { value: (value ?? null) as O };
       } catch (error) {
         const fault = faultOf(error, 'unavailable');
         const trouble = {
@@ -99,6 +102,7 @@ export function createActivities(engine: Engine) {
       look: local(look),
       account: local(account),
       room: local(room),
+      fillSteps: local(fillSteps),
       sighted: local((_, __, { slot }: { slot: string }) => collect<Observed>(engine, slot)),
       seated: local((_, __, { slot }: { slot: string }) => collect<Seat>(engine, slot)),
       noticed: local(noticed),

@@ -122,6 +122,18 @@ export class Ledger {
     return latest?.action;
   }
 
+  /** Notes that `by` was proposed to reverse `ref`, which may long have left its chain. */
+  async noteUndo(ref: string, by: string): Promise<void> {
+    const record = { type: 'undo', version: 1, by };
+    await this.put(`undos/${ref}`, by, record);
+  }
+
+  async undosOf(ref: string): Promise<string[]> {
+    const refs = [];
+    for await (const { by } of this.list<{ by: string }>(`undos/${ref}`)) refs.push(by);
+    return refs.sort();
+  }
+
   /** Leaves the answer to a command that came as a signal, where only a holder of that very command looks. */
   async reply(command: unknown, answer: Answer): Promise<void> {
     const record = { type: 'reply', version: 1, answer };

@@ -1,9 +1,11 @@
-import type { CommandOf, Proposal, Signed } from '../domain/chain/commands.js';
 import { CountersignError } from '../domain/base/fault.js';
 import { isObject, jsonBytes, type Json, type JsonObject } from '../domain/base/json.js';
 import { limits } from '../domain/base/limits.js';
+import { proposalIn } from '../domain/chain/admission.js';
+import type { CommandOf, Proposal, Signed } from '../domain/chain/commands.js';
 import type { Origin } from '../domain/chain/records.js';
-import { parseRef } from '../domain/base/refs.js';
+import { sequenceRequest } from '../domain/sequence/document.js';
+import { requestOfStep } from '../domain/sequence/steps.js';
 import type { RawRequest } from '../domain/tools/request.js';
 import type { Content } from './content.js';
 
@@ -16,19 +18,29 @@ export async function requestOf(content: Content, { tool, target, args, argsAt }
   return { tool, target, args: found as JsonObject };
 }
 
-/** The request of an action as its actor spelt it, with the signed command that holds it. */
-export async function storedRequest(
-  content: Content,
-  origin: Origin,
-): Promise<{ command: Signed<CommandOf<'act'>>; request: RawRequest }> {
+interface Stored {
+  command: Signed<CommandOf<'act'>>;
+  request: RawRequest;
+}
+
+/** What an actor signed for an action, with the command that holds it. For a step that is its whole sequence. */
+export async function storedProposal(content: Content, origin: Origin): Promise<Stored> {
   const command = await content.getShared<Signed<CommandOf<'act'>>>(origin.command);
-  const { type, by, requirement, actions } = command.body;
-  const proposal = type === 'act' && by === origin.actor ? actions[origin.item] : undefined;
-  const { requirement: id, task, key } = parseRef(origin.ref);
-  if (!proposal || requirement !== id || proposal.task !== task || proposal.key !== key) {
+  const proposal = proposalIn(command, origin);
+  if (!proposal)
     throw new CountersignError('internal', `the stored command is not that of ${origin.ref}`, 'Cancel the action.');
-  }
   return { command, request: { ...(await requestOf(content, proposal)), runBy: origin.runBy } };
+}
+
+/** The request of an action as its actor spelt it, with a step's holes filled. */
+export async function storedRequest(content: Content, origin: Origin): Promise<Stored> {
+  const { command, request } = await storedProposal(content, origin);
+  if (!origin.step) return { command, request };
+  const { name, results } = origin.step;
+  const read = await Promise.all(
+    Object.entries(results).map(async ([id, hash]) => [id, await content.get<Json>(hash)] as const),
+  );
+  return { command, request: requestOfStep(sequenceRequest(request.args).args, name, Object.fromEntries(read)) };
 }
 
 /** A small value as it is, or else the hash under which it is now stored. */

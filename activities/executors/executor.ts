@@ -1,11 +1,12 @@
-import type { Json } from '../../domain/base/json.js';
+import type { Json, JsonObject } from '../../domain/base/json.js';
+import type { Capability } from '../../domain/policy/policy.js';
 import type { Judge } from '../../domain/tools/outcomes.js';
 import type { Request } from '../../domain/tools/request.js';
 import type { Resource, ResourceOf, ResourceType } from '../../domain/tools/resources.js';
-import type { Preparation } from '../../domain/tools/subject.js';
+import type { Preparation, Subject } from '../../domain/tools/subject.js';
 import type { ToolsOf } from '../../domain/tools/tools.js';
+import type { Commits } from '../../store/commits.js';
 import type { Content } from '../../store/content.js';
-import type { Capability } from '../../domain/policy/policy.js';
 
 /** One request, with all that an executor may use to carry it out. */
 export interface Call<R extends ResourceType = ResourceType> {
@@ -24,6 +25,9 @@ export interface Call<R extends ResourceType = ResourceType> {
   /** The installation's home, which no effect may touch. */
   home: string;
   content: Content;
+  commits: Commits;
+  /** An action that the engine carried out, for a request that reverses it. */
+  succeeded(ref: string): Promise<{ subject: Subject; result: JsonObject }>;
   /**
    * Blanks out configured secrets. The engine applies it to every preparation, result and error, so an executor needs
    * it only for what it stores itself, and before it cuts text short.
@@ -61,10 +65,12 @@ export interface Effect {
   retryAfterMs?: number;
 }
 
-/** What the receiver shows of a try. Only `present` proves anything. */
+/** What the receiver shows of a try. `absent` proves nothing unless it is conclusive. */
 export interface Sighting {
   found: 'present' | 'absent' | 'unclear';
   detail: string;
+  /** No later look can tell more. */
+  conclusive?: boolean;
   /** What was found. It stands in for the answer that was lost. */
   result?: Json;
 }
@@ -95,6 +101,12 @@ export interface Executor<R extends ResourceType = ResourceType> {
 
   /** Looks at the receiver for the effect of an unknown try, changing nothing. */
   observe?(call: Call<R>, prepared: Preparation, identity: Identity, judge: Judge): Promise<Sighting>;
+
+  /** Its receiver keeps a record of each try, so `observe` is repeated until it is conclusive. */
+  conclusive?: boolean;
+
+  /** What is wrong with the settings, by a look at the receiver that changes nothing. */
+  check?(resource: Pick<Call<R>, 'name' | 'resource'>): Promise<string[]>;
 
   /** Lets go of kept connections when the worker stops. */
   close?(): Promise<void>;

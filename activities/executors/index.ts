@@ -5,6 +5,7 @@ import { files } from './files/executor.js';
 import { git } from './git/executor.js';
 import { http } from './http/executor.js';
 import { mcp } from './mcp/executor.js';
+import { postgres } from './postgres/executor.js';
 
 /** The executor of each type of resource. */
 export const executors: Executors = {
@@ -13,5 +14,6 @@ export const executors: Executors = {
   files,
   git,
   command,
+  postgres,
   caller,
 };

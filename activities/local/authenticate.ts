@@ -1,3 +1,11 @@
+import { CountersignError, faultOf, type Fault } from '../../domain/base/fault.js';
+import { hashOf } from '../../domain/base/hash.js';
+import { checkJson, isObject } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
+import { Id, JsonMap } from '../../domain/base/names.js';
+import { parseRef } from '../../domain/base/refs.js';
+import { clip } from '../../domain/base/text.js';
+import { validate } from '../../domain/base/validate.js';
 import {
   EDITION,
   refsIn,
@@ -8,23 +16,17 @@ import {
   type Signer,
 } from '../../domain/chain/admission.js';
 import { Command, signed, type Proposal, type Signed } from '../../domain/chain/commands.js';
-import { CountersignError, faultOf, type Fault } from '../../domain/base/fault.js';
-import { canonical, hashOf } from '../../domain/base/hash.js';
-import { checkJson, isObject } from '../../domain/base/json.js';
-import { limits } from '../../domain/base/limits.js';
-import { Id, JsonMap } from '../../domain/base/names.js';
-import { roleNamed } from '../../domain/policy/policy.js';
 import type { Action } from '../../domain/chain/records.js';
-import { parseRef } from '../../domain/base/refs.js';
-import { checkRequestSize, normalizeRequest, sourceOf } from '../../domain/tools/request.js';
-import { mayBeRunBy, tools } from '../../domain/tools/tools.js';
+import { findPrincipal } from '../../domain/control/principals.js';
+import { roleNamed, type Policy } from '../../domain/policy/policy.js';
+import { outlineOf, samplesOf, sequenceRequest } from '../../domain/sequence/document.js';
+import { SEQUENCE, stepsOf, undoStepsOf } from '../../domain/sequence/steps.js';
+import { checkRequestSize, normalizeRequest, termsOfRequest, type RawRequest } from '../../domain/tools/request.js';
 import { isRunByCaller, type RunBy } from '../../domain/tools/run-by.js';
-import { clip } from '../../domain/base/text.js';
-import { validate } from '../../domain/base/validate.js';
+import { mayBeRunBy } from '../../domain/tools/tools.js';
 import { signedBy } from '../../home/signatures.js';
 import { inlineOrStored, requestOf } from '../../store/requests.js';
 import { fitting, readSetup, type Engine, type Frame, type Setup } from '../engine.js';
-import { findPrincipal } from '../../domain/control/principals.js';
 import { unknownName } from './unknown-names.js';
 
 /** Whatever arrived under a command's name: a payload, or why it could not even be read. */
@@ -178,18 +180,28 @@ function wrongRunner(tool: string, runBy: RunBy): CountersignError {
     : new CountersignError('invalid_input', `${tool} is run by its caller, not by the engine`, 'Use guard.');
 }
 
+function termsOfSequence(raw: RawRequest, key: string, { resources }: Policy) {
+  const request = sequenceRequest(raw.args);
+  const { tool, target, args: document } = request;
+  samplesOf(document, resources);
+  for (const { name } of [...stepsOf(document), ...undoStepsOf(document)])
+    validate(Id, `${key}.${name}`, "a step's key");
+  const preview = clip(document.steps.map(({ id }) => id).join(', '), limits.previewChars);
+  return { tool, target, preview, request: hashOf(request), outline: outlineOf(document), undoes: document.undo };
+}
+
 async function ask({ ledger }: Engine, { policy }: Setup, proposal: Proposal): Promise<Asked> {
   const { task, key, join } = proposal;
   try {
     const raw = await requestOf(ledger.content, proposal);
     checkRequestSize(raw);
-    const request = normalizeRequest(raw, policy.resources);
-    const { tool, target } = request;
     const runBy = proposal.runBy ?? 'engine';
-    if (!mayBeRunBy(runBy, tool)) throw wrongRunner(tool, runBy);
-    const preview = clip(canonical(request.args), limits.previewChars);
-    const [source, { ordered }] = [sourceOf(request), tools[tool]];
-    return { task, key, join, tool, target, source, ordered, runBy, preview, request: hashOf(request) };
+    const terms =
+      raw.tool === SEQUENCE
+        ? termsOfSequence(raw, key, policy)
+        : termsOfRequest(normalizeRequest(raw, policy.resources));
+    if (!mayBeRunBy(runBy, terms.tool)) throw wrongRunner(terms.tool, runBy);
+    return { task, key, join, runBy, ...terms };
   } catch (error) {
     return { task, key, fault: faultOf(error, 'unavailable') };
   }

@@ -1,11 +1,13 @@
-import type { Command, Signed } from '../../domain/chain/commands.js';
 import type { Fault } from '../../domain/base/fault.js';
 import { canonical } from '../../domain/base/hash.js';
-import type { ChainFacts, Grounds, Origin } from '../../domain/chain/records.js';
-import type { Principal } from '../../domain/control/state.js';
+import type { Command, Signed } from '../../domain/chain/commands.js';
+import type { Approval, ChainFacts, Grounds, Origin } from '../../domain/chain/records.js';
 import { findPrincipal } from '../../domain/control/principals.js';
-import { signerOf } from './authenticate.js';
+import type { Principal } from '../../domain/control/state.js';
+import { isSequenceOf } from '../../domain/sequence/approval.js';
 import type { Engine, Frame, Setup } from '../engine.js';
+import { documentOf } from '../sequence/prepare.js';
+import { signerOf } from './authenticate.js';
 
 /**
  * Checks a chain's facts against the signatures and the people as they are now. It takes nothing on the chain's word
@@ -32,24 +34,36 @@ export class GroundsVerifier {
     const owners = facts.lineage.map(({ owner }) => owner);
     const absent = [origin.actor, ...owners].find((name) => !this.principal(name));
     if (absent) return { fault: notCarried(absent) };
-    const approvals = await this.those(facts.approvals, ({ digest, at }, command) => {
-      const named =
-        command.type === 'approve' && command.approvals.some((one) => one.ref === origin.ref && one.digest === digest);
-      return named && command.at === at;
-    });
+    const approvals = await this.approvalsOf(origin.ref, facts.approvals);
+    const sequence = await this.sequenceOf(origin, facts);
     const grants = await this.those(
       facts.grants,
       ({ by, command: hash, ...terms }, command) =>
         command.type === 'grant.give' && canonical(command.grant) === canonical(terms),
     );
-    const others = [...new Set([...owners, ...[...approvals, ...grants].map(({ by }) => by)])];
+    const others = [
+      ...new Set([...owners, ...[...approvals, ...grants, ...(sequence?.approvals ?? [])].map(({ by }) => by)]),
+    ];
     const actor = this.person(origin.actor);
     const people = [
       { ...actor, active: actor.active && (await this.standing(origin.command)) !== undefined },
       ...others.filter((name) => name !== origin.actor).map((name) => this.person(name)),
     ];
     const unread = others.filter((name) => !this.principal(name));
-    return { grounds: { ...facts, approvals, grants, people }, unread };
+    return { grounds: { ...facts, approvals, grants, sequence, people }, unread };
+  }
+
+  private approvalsOf(ref: string, approvals: Approval[]): Promise<Approval[]> {
+    return this.those(approvals, ({ digest, at }, command) => {
+      const named =
+        command.type === 'approve' && command.approvals.some((one) => one.ref === ref && one.digest === digest);
+      return named && command.at === at;
+    });
+  }
+
+  private async sequenceOf(origin: Origin, { sequence }: ChainFacts): Promise<ChainFacts['sequence']> {
+    if (!sequence || !isSequenceOf(sequence, origin, await documentOf(this.engine, origin))) return undefined;
+    return { ...sequence, approvals: await this.approvalsOf(sequence.subject.ref, sequence.approvals) };
   }
 
   private async those<T extends { by: string; command: string }>(

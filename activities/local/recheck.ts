@@ -1,4 +1,3 @@
-import type { Fault } from '../../domain/base/fault.js';
 import { hashOf } from '../../domain/base/hash.js';
 import type { JsonObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
@@ -10,22 +9,23 @@ import { pauseOn } from '../../domain/control/pauses.js';
 import { attest } from '../../domain/facts/attest.js';
 import { authorize, type Ruling } from '../../domain/policy/authorize.js';
 import { hardFacts } from '../../domain/policy/hard-facts.js';
+import { asSeen, seenOf } from '../../domain/sequence/approval.js';
 import { changesBetween } from '../../domain/tools/changes.js';
 import { targetsOf, type Request } from '../../domain/tools/request.js';
 import { isRunByCaller } from '../../domain/tools/run-by.js';
 import { asRunBy, type Details, type Subject } from '../../domain/tools/subject.js';
-import { splitTarget } from '../../domain/tools/target.js';
 import { isRoutine, tools } from '../../domain/tools/tools.js';
 import { ownKey } from '../../home/installation.js';
 import type { SigningKey } from '../../home/signatures.js';
-import { callFor, fitting, readSetup, requestFor, type Engine, type Frame, type Setup } from '../engine.js';
-import type { Executor } from '../executors/executor.js';
+import { fitting, readSetup, requestFor, type Engine, type Frame, type Setup } from '../engine.js';
 import { issue } from '../issued.js';
 import { awaitTries } from '../limits/patience.js';
-import { cleanFault, isFinal, runPrepare, type Prepared } from '../remote/prepare.js';
+import { cleanFault, type Prepared } from '../remote/preparation.js';
+import { judgeSequence } from '../sequence/judge.js';
 import { withReadings, type ToRead } from './facts.js';
 import { GroundsVerifier } from './grounds.js';
 import { collect } from './handover.js';
+import { matterOfSequence, NOT_PREPARED, prepareHere, routeOf, slowTargets, unprepared } from './looking.js';
 import { Measurer } from './measure.js';
 import { tracesOf } from './reconcile.js';
 
@@ -96,14 +96,31 @@ async function check(
   const verified = await context.verifier.groundsFor(origin, facts);
   if ('fault' in verified) return unprepared(action, { fault: verified.fault, passing: true });
   const { grounds, unread } = verified;
-  const denial = (targets: string[]): Judgement | undefined => {
-    const attempt = { policy: context.policy, grounds, actor: origin.actor, tools: [origin.tool], targets };
+  const denial = (targets: string[], tools = origin.outline ? [] : [origin.tool]): Judgement | undefined => {
+    const attempt = { policy: context.policy, grounds, actor: origin.actor, tools, targets };
     const findings = hardFacts({ ...attempt, now: iso(Date.now()) });
     return findings.length > 0 ? { kind: 'deny', findings, grounds, policy: context.policyHash } : undefined;
   };
   // Nobody without standing gets a target looked at, or learns from an error what is there.
   const unfit = denial([]);
   if (unfit) return unfit;
+
+  const revision = facts.lineage[0]?.revision ?? 0;
+  const { ref, actor, tool, runBy } = origin;
+  const heading = { ref, actor, tool, runBy, revision };
+  const linked = async (judgement: Checked): Promise<Checked> => {
+    if (origin.undoes && !action.subject && judgement.kind !== 'deny')
+      await context.engine.ledger.noteUndo(origin.undoes, ref);
+    return judgement.kind === 'hold' && unread.length > 0 ? { ...judgement, unread } : judgement;
+  };
+  if (origin.outline) {
+    const matter = await matterOfSequence(context, action, slot, denial);
+    if ('kind' in matter) return matter;
+    const subject = { ...matter.preparation, ...heading, args: matter.args };
+    return linked(
+      await judgeSequence(context, action, { ...matter, subject, grounds, factSlots, policyHash: context.policyHash }),
+    );
+  }
 
   let request: Request;
   try {
@@ -114,7 +131,7 @@ async function check(
   const route = routeOf(context, request);
   const prepared =
     slot === undefined
-      ? await prepareHere(context, action, request, route)
+      ? await prepareHere(context, action.subject ?? seenOf(grounds), request, route)
       : await collect<Prepared>(context.engine, slot);
   if (!prepared && slot === undefined)
     return denial(slowTargets(request)) ?? { kind: 'prepare', taskQueue: route.taskQueue };
@@ -122,68 +139,8 @@ async function check(
   if ('fault' in prepared)
     return denial(tools[request.tool].parts ? [] : targetsOf(request)) ?? unprepared(action, prepared);
 
-  const { ref, actor, tool, runBy } = origin;
-  const revision = facts.lineage[0]?.revision ?? 0;
-  const subject = {
-    ...asRunBy(runBy, prepared.preparation),
-    ref,
-    actor,
-    tool,
-    runBy,
-    revision,
-    args: hashOf(request.args),
-  };
-  const judgement = await judge(context, action, { subject, args: request.args, grounds, route, factSlots, turn });
-  return judgement.kind === 'hold' && unread.length > 0 ? { ...judgement, unread } : judgement;
-}
-
-const NOT_PREPARED: Fault = {
-  code: 'unavailable',
-  message: 'no worker could look at the target',
-  help: 'Check the workers.',
-};
-
-/** A target that cannot resolve to another is judged for scope before a network is touched. */
-function slowTargets(request: Request): string[] {
-  const { resource, parts } = tools[request.tool];
-  return resource.resolves || parts ? [] : targetsOf(request);
-}
-
-function routeOf({ config, engine }: RecheckContext, request: Request): Route {
-  const resource = config.resources[splitTarget(request.target).resource];
-  const executor = resource && (engine.executors[resource.type] as Executor | undefined);
-  const observes = resource !== undefined && executor?.observe !== undefined && (executor.observes?.(resource) ?? true);
-  const { resolves } = tools[request.tool].resource;
-  return {
-    taskQueue: resource?.taskQueue,
-    timeoutMs: resource?.timeout ?? 0,
-    autoRetry: resource?.autoRetry,
-    observes,
-    resolves,
-  };
-}
-
-/** Prepares the request within this local activity, if that is quick and this worker has the resource. */
-async function prepareHere(
-  context: RecheckContext,
-  action: Action,
-  request: Request,
-  route: Route,
-): Promise<Prepared | undefined> {
-  if (route.taskQueue) return undefined;
-  try {
-    const { executor, call } = await callFor(context.engine, context, request);
-    return (await executor.quick?.(call)) ? await runPrepare(context, executor, call, action.subject) : undefined;
-  } catch (error) {
-    return { fault: cleanFault(context, error) };
-  }
-}
-
-/** A new request hears of any fault at once. One that was accepted before sits out a fault that may pass. */
-function unprepared(action: Action, { fault, passing }: Extract<Prepared, { fault: Fault }>): Judgement {
-  const isNew = !action.subject && !action.block;
-  if (!passing && (isNew || isFinal(fault))) return { kind: 'refused', fault };
-  return { kind: 'blocked', block: { kind: 'trouble', message: `${fault.message}. ${fault.help}` } };
+  const subject = { ...asRunBy(runBy, prepared.preparation), ...heading, args: hashOf(request.args) };
+  return linked(await judge(context, action, { subject, args: request.args, grounds, route, factSlots, turn }));
 }
 
 interface Matter {
@@ -197,7 +154,10 @@ interface Matter {
 
 async function judge(context: RecheckContext, action: Action, matter: Matter): Promise<Judgement | ToRead | Later> {
   const { subject, args } = matter;
-  const changes = action.subject && isBound(action) ? changesBetween(action.subject, subject) : [];
+  const changes =
+    action.subject && isBound(action)
+      ? changesBetween(action.subject, subject)
+      : changesBetween(asSeen(matter.grounds, subject), subject);
   // A retry is not lost to a change: it waits, and shows the approver what moved.
   const waitsAgain = changes.length > 0 && (action.retried === true || action.changed.length > 0);
   const known = waitsAgain ? { ...matter.grounds, changed: changes } : matter.grounds;

@@ -20,7 +20,7 @@ import type { Call, Effect, Executor, Identity } from '../executors/executor.js'
 import { wasIssuedHere } from '../issued.js';
 import { conclude, giveBack, reserve } from '../limits/reservations.js';
 import { factsStillAllow } from './last-facts.js';
-import { cleanFault, cleanPreparation, cleanText, isFinal, preparationIn } from './prepare.js';
+import { cleanFault, cleanPreparation, cleanText, isFinal, preparationIn } from './preparation.js';
 
 /** What became of a ticket here: its try is over, another holds its claim, or nothing was done. */
 export type Attempted = 'over' | 'taken' | 'unclaimed';

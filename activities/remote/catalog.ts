@@ -1,13 +1,13 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { CountersignError } from '../../domain/base/fault.js';
-import { CATALOG_WORKFLOW, type Catalog, type Catalogued } from '../../domain/tools/mcp.js';
 import { quote } from '../../domain/base/text.js';
+import { CATALOG_WORKFLOW, type Catalog, type Catalogued } from '../../domain/tools/mcp.js';
 import { resolveResource } from '../../home/settings.js';
 import { readSetup, type Engine } from '../engine.js';
 import { toolsOf } from '../executors/mcp/connections.js';
 import { portable } from '../executors/mcp/schemas.js';
-import { cleanFault } from './prepare.js';
+import { cleanFault } from './preparation.js';
 
 export function catalogActivities(engine: Engine) {
   return {

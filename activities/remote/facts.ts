@@ -11,7 +11,7 @@ import { requestAt, sampleRequest, valueIn } from '../../domain/facts/source.js'
 import type { Fact } from '../../domain/policy/policy.js';
 import { callFor, readSetup, type Engine, type Setup } from '../engine.js';
 import { leave } from '../local/handover.js';
-import { cleanFault } from './prepare.js';
+import { cleanFault } from './preparation.js';
 
 export const questionOf = (fact: Fact, need: Need): string => hashOf([fact, need]);
 

@@ -1,12 +1,12 @@
-import type { Observed } from '../../domain/chain/decide/outcomes.js';
 import { messageOf } from '../../domain/base/fault.js';
-import { judgeFor } from '../../domain/tools/outcomes.js';
-import type { Origin } from '../../domain/chain/records.js';
 import { iso } from '../../domain/base/time.js';
-import { identityOf, keepResult } from './attempt.js';
+import type { Observed } from '../../domain/chain/decide/outcomes.js';
+import type { Origin } from '../../domain/chain/records.js';
+import { judgeFor } from '../../domain/tools/outcomes.js';
 import { callFor, readSetup, requestFor, type Engine } from '../engine.js';
 import type { Sighting } from '../executors/executor.js';
-import { cleanText, preparationIn } from './prepare.js';
+import { identityOf, keepResult } from './attempt.js';
+import { cleanText, preparationIn } from './preparation.js';
 
 /** Asks the receiver about an unknown try, as its claim describes it. */
 export async function observe(engine: Engine, input: { origin: Origin; try: number }): Promise<Observed> {
@@ -35,6 +35,13 @@ export async function observe(engine: Engine, input: { origin: Origin; try: numb
     settles,
     result: kept.value,
     resultAt: kept.at,
-    observation: { found: sighting.found, detail, by: 'engine', verified: true, at: iso(Date.now()) },
+    observation: {
+      found: sighting.found,
+      conclusive: sighting.conclusive,
+      detail,
+      by: 'engine',
+      verified: true,
+      at: iso(Date.now()),
+    },
   };
 }

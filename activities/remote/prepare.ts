@@ -1,52 +1,9 @@
-import { faultOf, type Fault } from '../../domain/base/fault.js';
-import type { JsonObject } from '../../domain/base/json.js';
-import { limits } from '../../domain/base/limits.js';
+import { faultOf } from '../../domain/base/fault.js';
 import type { Origin } from '../../domain/chain/records.js';
-import { mapText } from '../../domain/base/redact.js';
-import { Preparation } from '../../domain/tools/subject.js';
-import { clip } from '../../domain/base/text.js';
+import type { Preparation } from '../../domain/tools/subject.js';
 import { callFor, readSetup, requestFor, type Engine, type Setup } from '../engine.js';
-import type { Call, Executor } from '../executors/executor.js';
-
-export type Prepared = { preparation: Preparation } | { fault: Fault; passing?: boolean };
-
-/** Whether a fault lies in the request and its target, rather than in something that may pass. */
-export function isFinal({ code }: Fault): boolean {
-  return code === 'invalid_input' || code === 'too_large';
-}
-
-export function cleanText({ redact }: Pick<Setup, 'redact'>, text: string): string {
-  return clip(redact(text).replace(/\p{Surrogate}/gu, '\ufffd'), limits.messageChars);
-}
-
-export function cleanFault(setup: Setup, error: unknown): Fault {
-  const { code, message, help } = faultOf(error, 'unavailable');
-  return { code, message: cleanText(setup, message), help: cleanText(setup, help) };
-}
-
-/** A preparation as it may be recorded. */
-export function cleanPreparation({ redact }: Pick<Setup, 'redact'>, preparation: Preparation): Preparation {
-  const clean = (value: JsonObject): JsonObject => mapText(value, redact) as JsonObject;
-  return { ...preparation, resolution: clean(preparation.resolution), observed: clean(preparation.observed) };
-}
-
-/** The executor's part of a subject. */
-export function preparationIn(subject: Preparation): Preparation {
-  return Preparation.parse(subject);
-}
-
-export async function runPrepare(
-  setup: Setup,
-  executor: Executor,
-  call: Call,
-  earlier?: Preparation,
-): Promise<Prepared> {
-  try {
-    return { preparation: cleanPreparation(setup, await executor.prepare(call, earlier && preparationIn(earlier))) };
-  } catch (error) {
-    return { fault: cleanFault(setup, error) };
-  }
-}
+import { documentOf, foresee, prepareSequence } from '../sequence/prepare.js';
+import { cleanFault, runPrepare, type Prepared } from './preparation.js';
 
 /** Resolves a request that needs a network, a large file or another worker's resources. */
 export async function prepare(
@@ -60,6 +17,8 @@ export async function prepare(
     return { fault: faultOf(error), passing: true };
   }
   try {
+    if (origin.outline)
+      return await prepareSequence(engine, setup, foresee(setup, await documentOf(engine, origin)), earlier);
     const { executor, call } = await callFor(engine, setup, await requestFor(engine, setup, origin));
     return await runPrepare(setup, executor, call, earlier);
   } catch (error) {

@@ -2,7 +2,7 @@ import { execSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { startPostgres } from '../postgres.js';
+import { startPostgres } from '../../examples/postgres.js';
 import { all, ourApproval, post, toArrival } from './measures.js';
 import { sideBySide, timed } from './sampling.js';
 

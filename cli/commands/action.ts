@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import type { Input } from '../../client/index.js';
-import { CountersignError } from '../../domain/base/fault.js';
+import { CountersignError, errorOf, faultOf } from '../../domain/base/fault.js';
 import { isObject } from '../../domain/base/json.js';
-import { actionText, batchText, subjectText } from '../text/action.js';
+import { undoName } from '../../domain/chain/sequence.js';
+import { Sequence } from '../../domain/sequence/document.js';
 import { ask, jsonOption, readItems } from '../invocation.js';
-import { exitOfFault, exitOfState } from '../text/output.js';
+import { actionText, batchText, subjectText } from '../text/action.js';
+import { exitOf, exitOfFault, exitOfState } from '../text/output.js';
 
 export type WaitOptions = Pick<Input<'show'>, 'wait' | 'until'>;
 
@@ -22,14 +24,24 @@ async function act(
     args?: string;
     key?: string;
     batch?: string;
+    steps?: string;
     session?: string;
     open?: boolean;
     close?: boolean;
   },
   command: Command,
 ): Promise<void> {
-  const { args, key, batch, session, ...waiting } = options;
+  const { args, key, batch, steps, session, ...waiting } = options;
   const usage = 'Use: countersign act REQ/TASK TOOL TARGET, or: countersign act [REQ/TASK] --batch FILE';
+  if (steps !== undefined) {
+    if (task === undefined || (tool ?? args ?? batch))
+      throw new CountersignError(
+        'invalid_input',
+        'with --steps, the requests come from the file',
+        'Use: countersign act REQ/TASK --steps FILE',
+      );
+    return actSteps(steps, { task, key, session, ...waiting }, command);
+  }
   if (batch !== undefined) {
     if (tool ?? args ?? key)
       throw new CountersignError('invalid_input', 'with --batch, the requests come from the file', usage);
@@ -38,7 +50,7 @@ async function act(
     ) as Input<'actAll'>['actions'];
     const answers = await ask(command, (client) => client.actAll({ actions, ...waiting }), batchText);
     const exits = answers.map((answer) =>
-      answer.kind === 'refusal' ? exitOfFault[answer.error.code] : exitOfState[answer.state],
+      answer.kind === 'refusal' ? exitOfFault[answer.error.code] : exitOf(answer),
     );
     // An unknown outcome is what a script must least overlook.
     process.exitCode = exits.includes(exitOfState.unknown) ? exitOfState.unknown : Math.max(...exits);
@@ -56,17 +68,49 @@ async function act(
     args: jsonOption(args, '--args') as Input<'act'>['args'],
     ...waiting,
   };
-  process.exitCode = exitOfState[(await ask(command, (client) => client.act(input), actionText)).state];
+  process.exitCode = exitOf(await ask(command, (client) => client.act(input), actionText));
+}
+
+async function actSteps(file: string, rest: Omit<Input<'actSequence'>, 'steps'>, command: Command): Promise<void> {
+  const [{ lineFinder, parseYaml }, { readText }] = await Promise.all([
+    import('../../home/yaml.js'),
+    import('../../home/files.js'),
+  ]);
+  const text = readText(file);
+  const { onFailure, steps } = parseYaml(text, file, Sequence);
+  const asked = ask(command, (client) => client.actSequence({ ...rest, onFailure, steps }), actionText);
+  const answer = await asked.catch((error: unknown) => {
+    const fault = faultOf(error);
+    const index = steps.findIndex(({ id }) =>
+      [id, undoName(id)].some((name) => fault.message.startsWith(`step ${name}:`)),
+    );
+    throw index < 0
+      ? error
+      : errorOf({ ...fault, message: `${file}:${lineFinder(text)(['steps', index])}: ${fault.message}` });
+  });
+  process.exitCode = exitOf(answer);
 }
 
 export function register(program: Command): void {
-  withWait(program.command('act [req/task] [tool] [target]'), '30s')
+  const acting = (usage: string): Command =>
+    withWait(program.command(usage), '30s')
+      .option('--open', 'make the requirement and the task, if they are missing')
+      .option('--close', 'close the requirement once the action has ended');
+
+  acting('undo <ref>')
+    .description('ask for the reversal of a file change, a push, a patch or a sequence')
+    .option('--task <req/task>', "the task to act under (default: the action's own)")
+    .option('--key <key>', "names the reversal (default: the action's key, and .undo)")
+    .action(async (ref: string, options: Omit<Input<'undo'>, 'ref'>, command: Command) => {
+      process.exitCode = exitOf(await ask(command, (client) => client.undo({ ...options, ref }), actionText));
+    });
+
+  acting('act [req/task] [tool] [target]')
     .description('ask for a side effect')
     .option('--args <json|@file>', "the tool's arguments")
     .option('--key <key>', 'names the action; the same key never starts a second one')
     .option('--batch <file>', 'many requests, as a JSON array or JSON Lines; - reads standard input')
-    .option('--open', 'make the requirement and the task, if they are missing')
-    .option('--close', 'close the requirement once the action has ended')
+    .option('--steps <file>', 'a sequence, in YAML or JSON, that is approved as one and runs in order')
     .option('--session <id>', "names the agent's session, for lists")
     .action(act);
 

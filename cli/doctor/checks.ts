@@ -1,22 +1,23 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { Backend } from '../../client/temporal/session.js';
-import { conditionTypeError } from '../../domain/policy/condition.js';
 import { CountersignError, faultOf } from '../../domain/base/fault.js';
 import { newId } from '../../domain/base/ids.js';
 import { plural } from '../../domain/base/text.js';
+import { listPrincipals } from '../../domain/control/principals.js';
+import { conditionTypeError } from '../../domain/policy/condition.js';
 import { folderOf } from '../../domain/tools/resources.js';
 import { unpushedEdits } from '../../home/config.js';
+import { checkpointPath, uncarried } from '../../home/control/checkpoint.js';
 import { findOwnKey, readInstallation } from '../../home/installation.js';
 import { configPath } from '../../home/location.js';
 import { resolveResource } from '../../home/settings.js';
 import { temporalSettings } from '../../temporal-config/connection.js';
 import { checkNamespace, type NamespaceReport } from '../../temporal-config/namespace.js';
-import { checkpointPath, uncarried } from '../../home/control/checkpoint.js';
-import { listPrincipals } from '../../domain/control/principals.js';
 import type { Checkup, Remark } from './checkup.js';
 import { proveDenial } from './denial.js';
 import { listServers, mcpServers } from './mcp.js';
+import { checkReceivers, hasCheckable } from './receivers.js';
 import { listWorkers } from './workers.js';
 
 async function configuration(backend: Backend): Promise<Remark> {
@@ -110,6 +111,7 @@ export async function examine(home: string, as: string | undefined): Promise<Che
   ];
   await backend.control.read().catch(() => undefined);
   if (mcpServers(backend).length > 0) table.splice(-1, 0, ['mcp', ['store', 'workers'], () => listServers(backend)]);
+  if (hasCheckable(backend)) table.push(['receivers', ['configuration'], () => checkReceivers(home, backend.config)]);
   const checkups: Checkup[] = [];
   for (const [check, needs, run] of table) {
     const unmet = checkups.find((done) => needs.includes(done.check) && ['failed', 'skipped'].includes(done.state));

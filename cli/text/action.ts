@@ -1,11 +1,12 @@
 import type { Refusal } from '../../client/index.js';
 import type { Json } from '../../domain/base/json.js';
+import { clip, plural } from '../../domain/base/text.js';
 import type { ActionState, Try } from '../../domain/chain/records.js';
-import { clip } from '../../domain/base/text.js';
-import type { ActionView, Delivered, SubjectView } from '../../domain/views/views.js';
-import { isRunByCaller } from '../../domain/tools/run-by.js';
-import { block, fields, line, lines, paint, table, type Style } from './output.js';
 import { readingText } from '../../domain/facts/text.js';
+import { isRunByCaller } from '../../domain/tools/run-by.js';
+import type { StepDetails } from '../../domain/tools/subject.js';
+import type { ActionView, Delivered, SubjectView } from '../../domain/views/views.js';
+import { block, fields, line, lines, paint, table, type Style } from './output.js';
 
 const RESULT_CHARS = 2000;
 
@@ -37,7 +38,10 @@ function summary(action: ActionView, rest: Parameters<typeof fields>[0]): string
   return lines(
     `${paint('bold', action.ref)}  ${stateText(action.state)}${action.try > 0 ? `  try ${action.try}` : ''}`,
     fields([
-      ['request', `${action.tool} ${line(action.target)}, by ${action.actor}`],
+      [
+        'request',
+        `${action.steps ? plural(action.steps.length, 'step') : `${action.tool} ${line(action.target)}`}, by ${action.actor}`,
+      ],
       ['joined', action.joined && 'it already existed; nothing new was started'],
       ...findings.map(({ class: kind, rule, message, would }): [string, string] => [
         would ? `would ${would}` : kind,
@@ -49,6 +53,13 @@ function summary(action: ActionView, rest: Parameters<typeof fields>[0]): string
           ? []
           : [['limit', `${rule ?? `grant ${grant}`}: ${used} of ${max ?? '?'} used, and this adds ${amount}`]],
       ),
+      ...[...(action.steps ?? []), ...(action.undoSteps ?? [])].map((step): [string, string] => [
+        'step',
+        `${step.ref.slice(action.ref.length + 1)}  ${stateText(step.state)}  ${step.tool} ${line(step.target)}`,
+      ]),
+      ['step of', action.sequence],
+      ['undoes', action.undoes],
+      ['undo', action.undoneBy?.join(', ')],
       ['reason', !told && action.reason && line(action.reason)],
       ['caller', action.state === 'waiting' && action.abandoned && abandonedText(action.abandoned)],
       ['approved', action.approvedBy.join(', ')],
@@ -73,6 +84,24 @@ function diffColour(row: string): Style | undefined {
   return ({ '+': 'green', '-': 'red', '@': 'cyan' } as Record<string, Style>)[row[0] ?? ''];
 }
 
+const section = (title: string, body: string | undefined): string | undefined =>
+  body && `\n  ${paint('bold', title)}\n${body}`;
+
+function detailSections({ summary, table: rows, diff }: Partial<StepDetails> = {}, of = ''): (string | undefined)[] {
+  return [
+    section(`Summary${of}`, summary && block(summary)),
+    section(
+      `Rows${of}`,
+      rows &&
+        table(
+          rows.columns.map(line),
+          rows.rows.map((row) => row.map((cell) => JSON.stringify(cell))),
+        ).replace(/^/gm, '    '),
+    ),
+    section(`Change${of}`, diff && block(diff, diffColour)),
+  ];
+}
+
 /** All that an approver signs, with nothing cut off. */
 export function subjectText(action: SubjectView): string {
   const { subject, details, args } = action;
@@ -82,8 +111,6 @@ export function subjectText(action: SubjectView): string {
         .map(([key, item]) => `${key} ${typeof item === 'string' ? item : JSON.stringify(item)}`)
         .join(', '),
     );
-  const section = (title: string, body: string | undefined): string | undefined =>
-    body && `\n  ${paint('bold', title)}\n${body}`;
   return lines(
     summary(action, [
       ['also', line(subject?.targets.slice(1).join(', ') ?? '')],
@@ -94,8 +121,12 @@ export function subjectText(action: SubjectView): string {
       ['run by', isRunByCaller(subject) && 'the agent itself, which reports the outcome'],
     ]),
     section('Arguments', block(JSON.stringify(args, null, 2))),
-    section('Summary', details?.summary && block(details.summary)),
-    section('Change', details?.diff && block(details.diff, diffColour)),
+    ...detailSections(details),
+    ...(details?.steps ?? []).flatMap(({ name, seen, details: own }) =>
+      seen
+        ? detailSections(own, ` of step ${name}`)
+        : section(`Step ${name}`, block('Its target is looked at when its turn comes.')),
+    ),
   );
 }
 

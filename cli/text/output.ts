@@ -1,8 +1,9 @@
 import { styleText } from 'node:util';
 import stringWidth from 'string-width';
 import { faultOf, type FaultCode } from '../../domain/base/fault.js';
-import type { ActionState } from '../../domain/chain/records.js';
 import { reveal } from '../../domain/base/text.js';
+import type { ActionState } from '../../domain/chain/records.js';
+import type { ActionView } from '../../domain/views/views.js';
 
 export const EXIT_PENDING = 4;
 
@@ -32,7 +33,14 @@ export const exitOfState: Record<ActionState, number> = {
   unknown: 5,
   failed: 6,
   not_run: 6,
+  halted: 6,
+  undone: 6,
 };
+
+/** An unknown outcome is what a script must least overlook, also that of a step. */
+export function exitOf({ state, steps = [], undoSteps = [] }: ActionView): number {
+  return exitOfState[[...steps, ...undoSteps].some((step) => step.state === 'unknown') ? 'unknown' : state];
+}
 
 export type Style = Parameters<typeof styleText>[0];
 

@@ -1,10 +1,12 @@
+import { hashOf } from '../../domain/base/hash.js';
+import { iso } from '../../domain/base/time.js';
+import { proposalIn } from '../../domain/chain/admission.js';
 import type { Command, Signed } from '../../domain/chain/commands.js';
 import {
   HELD_CONTENT_BYTES,
   namedBy,
   namedByTicket,
   Numbering,
-  proposalIn,
   type EvidenceLine,
   type EvidenceRecord,
   type ExportStatement,
@@ -12,13 +14,11 @@ import {
   type RecordOf,
 } from '../../domain/evidence/format.js';
 import type { KeyRotation } from '../../domain/evidence/keys.js';
-import { hashOf } from '../../domain/base/hash.js';
-import { iso } from '../../domain/base/time.js';
 import { ownKey } from '../../home/installation.js';
 import { sign, type SigningKey } from '../../home/signatures.js';
 import type { Content } from '../../store/content.js';
-import { openJournal, walkJournal, type Journal } from './journal.js';
 import { noRequirement, type Backend } from '../temporal/session.js';
+import { openJournal, walkJournal, type Journal } from './journal.js';
 
 function contentRecord(hash: string, bytes: Uint8Array): RecordOf<'content'> {
   try {

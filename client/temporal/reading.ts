@@ -1,16 +1,22 @@
+import { CountersignError, errorOf, type Fault } from '../../domain/base/fault.js';
+import type { Json } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
+import { parseRef } from '../../domain/base/refs.js';
+import { iso } from '../../domain/base/time.js';
 import { isBackingOff, stateOf } from '../../domain/chain/action.js';
 import { reconcileRequest } from '../../domain/chain/claims.js';
 import { reconcile } from '../../domain/chain/decide/outcomes.js';
 import { evolve } from '../../domain/chain/evolve.js';
-import { CountersignError, errorOf, type Fault } from '../../domain/base/fault.js';
-import { limits } from '../../domain/base/limits.js';
 import type { Question } from '../../domain/chain/protocol.js';
 import type { Action } from '../../domain/chain/records.js';
-import { parseRef } from '../../domain/base/refs.js';
+import { isUnderWay, progressOf } from '../../domain/chain/sequence.js';
 import { initialState } from '../../domain/chain/state.js';
-import { iso } from '../../domain/base/time.js';
+import { sequenceRequest } from '../../domain/sequence/document.js';
+import { stepsOf, undoStepsOf, type Step } from '../../domain/sequence/steps.js';
+import { unbegunStep } from '../../domain/views/sequence.js';
 import { actionView, decidingTry, resultFor, type ActionView } from '../../domain/views/views.js';
 import type { Ledger } from '../../store/ledger.js';
+import { storedRequest } from '../../store/requests.js';
 import type { Reading } from './chains.js';
 import type { Session } from './session.js';
 import { watch } from './watch.js';
@@ -88,6 +94,7 @@ export function isDeciding(action: Action): boolean {
 export function isAtRest(action: Action, until: Wait['until']): boolean {
   const state = stateOf(action);
   if (isDeciding(action) || state === 'running') return false;
+  if (until === 'ended' && isUnderWay(action)) return false;
   return until === 'person' || !['waiting', 'unknown', 'not_run'].includes(state);
 }
 
@@ -131,14 +138,31 @@ export async function waitFor(session: Session, first: Found[], { deadline, unti
 }
 
 /** An action as users see it, with a large result fetched from the store. */
-export async function present({ backend }: Session, action: Action): Promise<ActionView> {
+export async function present(session: Session, action: Action): Promise<ActionView> {
   const { at } = resultFor(action);
-  return { ...actionView(action), ...(at && { result: await (await backend.ledger()).content.get(at) }) };
+  const result = at && { result: await (await session.backend.ledger()).content.get<Json>(at) };
+  return { ...actionView(action), ...result, ...(action.origin.outline && (await stepsIn(session, action))) };
+}
+
+async function stepsIn(session: Session, action: Action): Promise<Pick<ActionView, 'steps' | 'undoSteps'>> {
+  const { origin, progress = [] } = action;
+  const { request } = await storedRequest((await session.backend.ledger()).content, origin);
+  const refs = progress.map(({ step }) => `${origin.ref}.${step}`);
+  const found = refs.length > 0 ? await readActions(session, refs) : [];
+  const viewOf = async (step: Step): Promise<ActionView> => {
+    const own = found[refs.indexOf(`${origin.ref}.${step.name}`)];
+    if (own && 'origin' in own && own.origin.step) return present(session, own);
+    const { reason } = progressOf(action, step.name) ?? {};
+    return { ...unbegunStep(action, step), ...(reason && { state: 'cancelled', reason }) };
+  };
+  const { args: document } = sequenceRequest(request.args);
+  const undoing = undoStepsOf(document).filter(({ name }) => progressOf(action, name));
+  return { steps: await Promise.all(stepsOf(document).map(viewOf)), undoSteps: await Promise.all(undoing.map(viewOf)) };
 }
 
 /** Throws if a cancellation or a rejection lost the race with the try. */
 export function checkWithdrawn(action: Action, verb: string): Action {
-  if (action.ending && stateOf(action) === action.ending.state) return action;
+  if (action.ending && (action.progress || stateOf(action) === action.ending.state)) return action;
   const { ref } = action.origin;
   if (action.withdrawal) {
     throw new CountersignError(

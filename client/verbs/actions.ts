@@ -6,7 +6,7 @@ import { limits } from '../../domain/base/limits.js';
 import { parseRef } from '../../domain/base/refs.js';
 import { unknownTry } from '../../domain/chain/action.js';
 import { digestOf } from '../../domain/policy/digest.js';
-import { normalizeAs } from '../../domain/tools/request.js';
+import { normalizeAny } from '../../domain/sequence/document.js';
 import type { Details } from '../../domain/tools/subject.js';
 import { ActionView, SubjectView } from '../../domain/views/views.js';
 import { storedRequest } from '../../store/requests.js';
@@ -19,9 +19,10 @@ import { presentOrRefusal, propose } from './proposals.js';
 import { byAnswer, byInput } from './read-rules.js';
 import { verb, type Given } from './verb.js';
 
+const single = { ...Request.shape, ...ticket, ...waiting('30s') };
 const batch = { actions: many(Request), ...ticket, ...waiting('30s') };
 
-const ticketScopes = (input: object): string[] =>
+export const ticketScopes = (input: object): string[] =>
   ('open' in input && input.open) || ('close' in input && input.close) ? ['plan'] : [];
 const Batch = z.array(z.union([ActionView, Refusal])) as z.ZodType<(ActionView | Refusal)[]>;
 
@@ -37,6 +38,18 @@ async function actAll(
   return Promise.all(proposed.map((one) => presentOrRefusal(session, one)));
 }
 
+export async function actOne(session: Session, given: Given<typeof single>): Promise<ActionView> {
+  const { open, close, wait, until, ...request } = given;
+  const [answer] = (await actAll(session, { actions: [request], open, close, wait, until })) as [ActionView | Refusal];
+  if (answer.kind === 'refusal') throw errorOf(answer.error);
+  return answer;
+}
+
+async function withUndos({ backend }: Session, view: ActionView): Promise<ActionView> {
+  const undoneBy = ['succeeded', 'halted'].includes(view.state) ? await (await backend.ledger()).undosOf(view.ref) : [];
+  return undoneBy.length > 0 ? { ...view, undoneBy } : view;
+}
+
 export const actionVerbs = {
   /**
    * Asks for one side effect, and waits up to `wait` (30 s) or until a person is needed. A denial is an answer, not an
@@ -45,17 +58,11 @@ export const actionVerbs = {
   act: verb({
     route: 'POST /actions',
     summary: 'Ask for a side effect.',
-    input: { ...Request.shape, ...ticket, ...waiting('30s') },
+    input: single,
     output: ActionView,
     scope: (input) => [...requestScopes(input), ...ticketScopes(input)],
     read: byAnswer,
-    async run(session, { open, close, wait, until, ...request }) {
-      const [answer] = (await actAll(session, { actions: [request], open, close, wait, until })) as [
-        ActionView | Refusal,
-      ];
-      if (answer.kind === 'refusal') throw errorOf(answer.error);
-      return answer;
-    },
+    run: actOne,
   }),
 
   /** Like `act` for many at once. The answers are in the order of the requests, and one refusal stops no other. */
@@ -84,7 +91,7 @@ export const actionVerbs = {
     async run(session, { ref, wait, until }) {
       const deadline = deadlineOf(wait);
       const [found] = await waitFor(session, [await readAction(session, ref)], { deadline, until });
-      return present(session, orThrow(found));
+      return withUndos(session, await present(session, orThrow(found)));
     },
   }),
 
@@ -100,7 +107,7 @@ export const actionVerbs = {
       const action = await readAction(session, ref);
       const { origin, subject, holds } = action;
       const { content } = await session.backend.ledger();
-      const request = normalizeAs((await storedRequest(content, origin)).request);
+      const request = normalizeAny((await storedRequest(content, origin)).request);
       // Whoever could write to the namespace could show one thing and have another signed, were it not for this check.
       const bound =
         !subject || (subject.ref === ref && subject.tool === request.tool && subject.args === hashOf(request.args));
@@ -120,7 +127,7 @@ export const actionVerbs = {
         );
       }
       const details = subject?.details ? await content.get<Details>(subject.details) : undefined;
-      return { ...(await present(session, action)), args: request.args, details };
+      return { ...(await withUndos(session, await present(session, action))), args: request.args, details };
     },
   }),
 

@@ -9,7 +9,9 @@ import { iso } from '../../domain/base/time.js';
 import type { Proposal } from '../../domain/chain/commands.js';
 import type { Action } from '../../domain/chain/records.js';
 import { builtIn } from '../../domain/policy/hard-facts.js';
-import { checkRequestSize, normalizeAs, toolNamed } from '../../domain/tools/request.js';
+import { normalizeAny } from '../../domain/sequence/document.js';
+import { SEQUENCE } from '../../domain/sequence/steps.js';
+import { checkRequestSize, toolNamed } from '../../domain/tools/request.js';
 import type { ActionView } from '../../domain/views/views.js';
 import { gather, present, readActions, waitFor, type Found, type Wait } from '../temporal/reading.js';
 import { endedFault, sendSigned, signIn, type Session } from '../temporal/session.js';
@@ -51,7 +53,7 @@ async function proposalOf(
   { backend }: Session,
   { task, tool, target, args, key, join, runBy, session, open, close }: Asking,
 ): Promise<Proposal> {
-  toolNamed(tool);
+  if (tool !== SEQUENCE) toolNamed(tool);
   checkRequestSize({ tool, target, args });
   const large = jsonBytes(args) > limits.inlineArgsBytes;
   const held = large ? { argsAt: await (await backend.ledger()).content.put(args) } : { args };
@@ -110,7 +112,7 @@ async function afterClosing(
   const fault = closed ? undefined : (await endedFault(session, requirement)).toJSON();
   return batch.map(({ ref, asking }, index) => {
     const existing = known[index] as Found;
-    const request = hashOf(normalizeAs(asking));
+    const request = hashOf(normalizeAny(asking));
     if (!('fault' in existing)) {
       return { ref, joined: true, found: existing.origin.request === request ? existing : conflict(ref) };
     }
@@ -146,7 +148,7 @@ function conflict(ref: string): Found {
 
 /** The store can turn out to hold another request under the ref, whose outcome must not pass for this one's. */
 function ownOrConflict({ ref, joined }: Proposed, found: Found, { asking }: Member): Found {
-  return 'fault' in found || joined || found.origin.request === hashOf(normalizeAs(asking)) ? found : conflict(ref);
+  return 'fault' in found || joined || found.origin.request === hashOf(normalizeAny(asking)) ? found : conflict(ref);
 }
 
 /** Proposes actions and waits for them. A request that is refused is reported in its place. */

@@ -10,6 +10,7 @@ import { listVerbs } from './lists.js';
 import { pauseVerbs } from './pause.js';
 import { requirementVerbs } from './requirements.js';
 import { reviewVerbs } from './reviews.js';
+import { sequenceVerbs } from './sequences.js';
 import { taskVerbs } from './tasks.js';
 import type { Row } from './verb.js';
 
@@ -18,6 +19,7 @@ type Table = typeof requirementVerbs &
   typeof taskVerbs &
   typeof reviewVerbs &
   typeof actionVerbs &
+  typeof sequenceVerbs &
   typeof callerVerbs &
   typeof decisionVerbs &
   typeof grantVerbs &
@@ -33,6 +35,7 @@ export const verbs: Table = {
   ...taskVerbs,
   ...reviewVerbs,
   ...actionVerbs,
+  ...sequenceVerbs,
   ...callerVerbs,
   ...decisionVerbs,
   ...grantVerbs,

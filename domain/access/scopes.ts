@@ -1,10 +1,11 @@
 import { z } from 'zod';
+import { matchesGlob } from '../base/glob.js';
 import { isObject } from '../base/json.js';
 import { limits } from '../base/limits.js';
-import { matchesGlob } from '../base/glob.js';
-import { splitTarget } from '../tools/target.js';
-import { sourceOf } from '../tools/request.js';
 import { quote } from '../base/text.js';
+import { SEQUENCE } from '../sequence/steps.js';
+import { sourceOf } from '../tools/request.js';
+import { splitTarget } from '../tools/target.js';
 
 // A token's scopes only narrow what its principal may do: the role, the task and the rules still decide.
 
@@ -29,6 +30,10 @@ const part = (text: unknown): string =>
 /** The scopes that a request needs, which is not checked yet. */
 export function requestScopes(request: unknown): string[] {
   const { tool, target, args } = isObject(request) ? request : {};
+  if (tool === SEQUENCE && isObject(args)) {
+    const steps = [args.steps].flat().filter(isObject);
+    return steps.flatMap((step) => [step, step.undo]).flatMap(requestScopes);
+  }
   return [target, sourceOf({ tool, args })]
     .filter((named) => typeof named === 'string')
     .map((named) => `act:${part(tool)}:${part(splitTarget(named).resource)}`);

@@ -26,6 +26,20 @@ export const limits = {
   durationMs: 3650 * 24 * HOUR,
   autoRetries: 20,
 
+  sequenceSteps: 50,
+
+  // SQL.
+  statementChars: 20_000,
+  previewRows: 1000,
+  shownRows: 50,
+  previewReads: 3,
+  sqlRowBytes: 8 * MIB,
+  sqlConnections: 10,
+  sqlQuestionConnections: 2,
+  sqlQuestionMs: 10 * SECOND,
+  sqlGraceMs: 2 * SECOND,
+  sqlPollMs: 50,
+
   // Limits over time.
   amountChars: 40,
   perChars: 200,

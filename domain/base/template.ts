@@ -16,9 +16,25 @@ export function holesIn(template: Json): string[] {
 }
 
 /** Whether some `{{` of a value begins no hole. */
-export function hasOpenHole(template: Json): boolean {
+function hasOpenHole(template: Json): boolean {
   if (typeof template === 'string') return template.replace(HOLE, '').includes('{{');
   return typeof template === 'object' && template !== null && Object.values(template).some(hasOpenHole);
+}
+
+/** With no quotes, YAML reads `{{ x }}` as a map whose key is a map. */
+function hasBareHole(value: Json): boolean {
+  if (isObject(value) && Object.keys(value).some((key) => /^\{.*\}$/s.test(key))) return true;
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasBareHole);
+}
+
+/** The first thing that is wrong with the holes of a value. */
+export function templateProblem(
+  template: Json,
+  problemOf: (expression: string) => string | undefined,
+): string | undefined {
+  if (hasBareHole(template)) return "has a hole with no quotes around it: write '{{ … }}'";
+  if (hasOpenHole(template)) return 'has a {{ with no }}';
+  return holesIn(template).map(problemOf).find(Boolean);
 }
 
 function refuse(expression: string, value: Json, problem: string): never {
@@ -41,8 +57,8 @@ export function fillValue(template: Json, holes: Holes): Json {
   return template.replace(HOLE, (_, inside: string) => textOf(inside.trim(), holes(inside.trim())));
 }
 
-/** Fills the holes of `RESOURCE:PATH`. A value is percent-encoded, so it stays within one segment of the path. */
-export function fillTarget(template: string, holes: Holes): string {
+/** Fills the holes of `RESOURCE:PATH`. A value stays within one segment of the path: in a URL it is percent-encoded. */
+export function fillTarget(template: string, holes: Holes, { encoded = true } = {}): string {
   if (/^[^:]*\{\{/.test(template)) {
     const message = `${quote(template)} has a hole in the name of its resource`;
     throw new CountersignError('invalid_input', message, 'Spell the resource out: only the path takes holes.');
@@ -50,7 +66,8 @@ export function fillTarget(template: string, holes: Holes): string {
   return template.replace(HOLE, (_, inside: string) => {
     const expression = inside.trim();
     const text = textOf(expression, holes(expression));
-    const strays = /^\.{0,2}$|\p{Surrogate}/u.test(text);
-    return strays ? refuse(expression, text, 'cannot be a segment of a path') : encodeURIComponent(text);
+    const strays = /^\.{0,2}$|\p{Surrogate}/u.test(text) || (!encoded && /[/\\]/.test(text));
+    if (strays) refuse(expression, text, 'cannot be a segment of a path');
+    return encoded ? encodeURIComponent(text) : text;
   });
 }

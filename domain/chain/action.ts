@@ -1,7 +1,8 @@
 import { limits } from '../base/limits.js';
-import type { Action, ActionState, Outcome, Try } from './records.js';
-import { isOpen, type State } from './state.js';
 import { later } from '../base/time.js';
+import type { Action, ActionState, Outcome, Try } from './records.js';
+import { isUnderWay, sequenceState } from './sequence.js';
+import { isOpen, type State } from './state.js';
 
 export const settledState = { ok: 'succeeded', failed: 'failed', not_run: 'not_run' } as const;
 
@@ -15,6 +16,7 @@ export function resultOf({ subject }: Action, { outcome, settlement, lostAt }: T
 
 /** An action's state follows from its tries first, so one that was sent can never read as denied, stale or waiting. */
 export function stateOf(action: Action): ActionState {
+  if (action.progress) return sequenceState(action);
   const results = action.tries.map((attempt) => resultOf(action, attempt));
   const sent = (['running', 'succeeded', 'unknown', 'failed'] as const).find((result) => results.includes(result));
   if (sent) return sent;
@@ -48,6 +50,7 @@ export function wasSent(action: Action): boolean {
 
 /** Whether something may still be done about it. */
 export function isUnresolved(state: State, action: Action): boolean {
+  if (action.progress) return isUnderWay(action);
   const now = stateOf(action);
   if (now === 'unknown') return !action.route?.quiet;
   return now === 'waiting' || now === 'running' || (now === 'not_run' && isOpen(state));
@@ -77,7 +80,8 @@ export function isKept(action: Action, now: string): boolean {
 }
 
 export function needsPerson(state: State, action: Action): boolean {
-  return isUnresolved(state, action) && stateOf(action) !== 'running' && !awaitsCaller(action);
+  // A sequence that has started leaves that to its steps.
+  return !action.progress && isUnresolved(state, action) && stateOf(action) !== 'running' && !awaitsCaller(action);
 }
 
 /** Whether it sits out the pause before a try that the engine gives by itself. */

@@ -1,8 +1,9 @@
-import type { Command, CommandOf } from './commands.js';
 import { CountersignError, type Fault } from '../base/fault.js';
+import { parseRef } from '../base/refs.js';
 import type { Capability } from '../policy/policy.js';
-import type { Action, Origin } from './records.js';
 import type { ResourceTypes } from '../tools/resources.js';
+import type { Command, CommandOf, Proposal, Signed } from './commands.js';
+import type { Action, Origin } from './records.js';
 
 /** Whose signature a command carries, and what their role gave them when it was checked. */
 export interface Signer {
@@ -16,7 +17,8 @@ export interface Signer {
 
 /** One action of an `act` command with its arguments left in the store, or why it makes no sense. */
 export type Asked = { task: string; key: string; join?: boolean } & (
-  Pick<Origin, 'tool' | 'target' | 'source' | 'ordered' | 'request' | 'preview' | 'runBy'> | { fault: Fault }
+  | Pick<Origin, 'tool' | 'target' | 'source' | 'ordered' | 'request' | 'preview' | 'runBy' | 'outline' | 'undoes'>
+  | { fault: Fault }
 );
 
 export type AdmittedCommand =
@@ -72,6 +74,14 @@ export function requireOwnKey(signer: Signer, verb: string): void {
 /** Whether a command starts its chain, if there is none. */
 export function opens(command: Command): boolean {
   return command.type === 'requirement.open' || (command.type === 'act' && command.open === true);
+}
+
+/** The member of a signed `act` command that an action, or the sequence of a step, claims to come from. */
+export function proposalIn({ body }: Signed<Command>, { ref, actor, item, step }: Origin): Proposal | undefined {
+  const { requirement, task, key } = parseRef(step?.of ?? ref);
+  const own = body.type === 'act' && body.by === actor && body.requirement === requirement;
+  const proposal = own && (!step || ref === `${step.of}.${step.name}`) ? body.actions[item] : undefined;
+  return proposal?.task === task && proposal.key === key ? proposal : undefined;
 }
 
 /** The actions that a command names. */

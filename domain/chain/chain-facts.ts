@@ -24,7 +24,13 @@ export function factsFor(state: State, action: Action): ChainFacts {
       .filter((grant) => !grant.revokedBy && lineage.some(({ id }) => id === grant.task))
       .filter((grant) => grant.used < grant.count || action.grants.includes(grant.id))
       .map(({ used, revokedBy, ...terms }) => terms),
+    sequence: sequenceOf(state, action),
   };
+}
+
+export function sequenceOf(state: State, { origin: { step } }: Action): ChainFacts['sequence'] {
+  const { subject, approvals = [] } = (step && state.actions.get(step.of)) ?? {};
+  return step && subject && approvals.length > 0 ? { step: step.name, subject, approvals } : undefined;
 }
 
 function linkOf(state: State, task: Task, action: Action): Link {

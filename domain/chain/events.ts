@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { TaskTerms } from './commands.js';
 import { faultCodes } from '../base/fault.js';
 import { Hash, Time } from '../base/names.js';
+import { Subject } from '../tools/subject.js';
+import { TaskTerms } from './commands.js';
 import {
   Approval,
   Block,
@@ -13,6 +14,7 @@ import {
   Observation,
   Origin,
   Outcome,
+  Progress,
   Report,
   Requirement,
   Review,
@@ -22,7 +24,6 @@ import {
   TaskQuestion,
   Ticket,
 } from './records.js';
-import { Subject } from '../tools/subject.js';
 
 export const FaultRecord = z.object({ code: z.enum(faultCodes), message: z.string(), help: z.string() });
 
@@ -108,6 +109,8 @@ export const Happening = z.discriminatedUnion('type', [
   event('action.observe', { ref, by }),
   event('action.noticed', { ref, notice: z.string(), delivered: z.boolean() }),
 
+  event('sequence.started', { ref, ...judged }),
+  event('sequence.stepped', { ref, progress: Progress }),
   event('try.released', { ...onTry, ticket: Ticket, notify: z.boolean(), adopted: z.boolean().optional() }),
   event('try.dispatched', {
     ...onTry,

@@ -123,7 +123,7 @@ function evolveActions(state: State, event: ActionEvent): void {
   Object.assign(action, actionChange(action, event), { updatedAt: event.at });
   if (wasSent(action)) Object.assign(action, atRest());
   else if (event.type === 'action.ended' && action.ending) clearTwins(state, event.ref);
-  if (['try.released', 'try.answered', 'try.settled', 'action.ended'].includes(event.type)) {
+  if (['try.released', 'try.answered', 'try.settled', 'action.ended', 'sequence.stepped'].includes(event.type)) {
     trackJoinable(state, action, event);
   }
 }
@@ -198,9 +198,26 @@ function actionChange(action: Action, event: ChangeEvent): Partial<Action> {
       return { observe: true };
     case 'action.noticed':
       return { notices: [...(action.notices ?? []), event.notice].slice(-limits.listItems) };
+    case 'sequence.started': {
+      const { subject, digest, findings, grounds } = event;
+      return {
+        ...atRest(),
+        subject,
+        digest,
+        findings,
+        approvals: grounds.approvals,
+        ...worldIn(grounds),
+        progress: [],
+      };
+    }
+    case 'sequence.stepped':
+      return {
+        progress: [...(action.progress ?? []).filter(({ step }) => step !== event.progress.step), event.progress],
+      };
     case 'try.released': {
       const { receipt, subject, findings, route, taker, grounds } = event.ticket;
       const granters = grounds.grants.filter(({ id }) => receipt.body.grants.includes(id)).map(({ by }) => by);
+      if (grounds.sequence) granters.push(...receipt.body.approvals.map(({ by }) => by));
       const others = action.tries.filter((attempt) => attempt.try !== event.try);
       return {
         ...atRest(),
@@ -275,10 +292,10 @@ function trackJoinable(state: State, action: Action, { type, at }: Event): void 
   if (action.subject?.read) return;
   const { ref, request } = action.origin;
   const key = joinKey(action.origin);
+  const isEffect = type === 'try.released' || type === 'sequence.stepped';
   const before = type === 'try.released' ? [] : (state.joinable.get(key) ?? []);
   const others = before.filter((call) => call.ref !== ref);
-  const stays =
-    type === 'action.ended' ? stateOf(action) === 'rejected' : type === 'try.released' || others.length < before.length;
+  const stays = type === 'action.ended' ? stateOf(action) === 'rejected' : isEffect || others.length < before.length;
   const calls = stays ? [...others, { ref, request, at }] : others;
   state.joinable.set(key, calls.slice(-limits.listItems));
 }

@@ -20,6 +20,8 @@ export const ActionState = z.enum([
   'stale',
   'expired',
   'cancelled',
+  'halted',
+  'undone',
 ]);
 export type ActionState = z.infer<typeof ActionState>;
 
@@ -27,6 +29,7 @@ export const Finding = z.object({
   rule: z.string(),
   class: FindingClass,
   message: z.string(),
+  step: z.string().optional().describe('The step of a sequence that it is about.'),
   would: FindingClass.optional().describe('What an observing rule would have decided.'),
 });
 export type Finding = z.infer<typeof Finding>;
@@ -36,6 +39,7 @@ export const Hold = z.object({
   rule: z.string(),
   class: z.enum(['review', 'approval']),
   key: z.string().describe('Changes whenever the rule changes in a way that matters to an approver.'),
+  step: z.string().optional(),
   role: z.string().optional(),
   count: z.int(),
   missing: z.int().optional().describe('How many more people it needed at the last recheck.'),
@@ -61,6 +65,24 @@ export const Grant = GrantTerms.extend({
 });
 export type Grant = z.infer<typeof Grant>;
 
+/** What a chain needs of a sequence's document. A step is `cited` if a hole reads its result. */
+export const Outline = z.object({
+  onFailure: z.enum(['hold', 'undo']),
+  steps: z.array(z.object({ id: z.string(), undo: z.boolean().optional(), cited: z.boolean().optional() })),
+});
+export type Outline = z.infer<typeof Outline>;
+
+/** How one step of a sequence stands. */
+export const Progress = z.object({
+  step: z.string(),
+  state: ActionState,
+  read: z.boolean().optional(),
+  reason: z.string().optional(),
+  result: JsonValue.optional(),
+  resultAt: Hash.optional(),
+});
+export type Progress = z.infer<typeof Progress>;
+
 /** Who asked for what, and where the signed request is. */
 export const Origin = z.object({
   ref: z.string(),
@@ -76,6 +98,12 @@ export const Origin = z.object({
   request: Hash.describe('The hash of the normalised request.'),
   preview: z.string(),
   runBy: z.enum(['engine', 'caller']),
+  outline: Outline.optional().describe('Set for a sequence.'),
+  step: z
+    .object({ of: z.string(), name: z.string(), results: z.record(z.string(), Hash) })
+    .optional()
+    .describe('Set for a step: its sequence, and the stored results that fill its holes.'),
+  undoes: z.string().optional(),
 });
 export type Origin = z.infer<typeof Origin>;
 
@@ -104,6 +132,10 @@ export const ChainFacts = z.object({
   changed: z.array(z.string()).describe('What moved since the try before.'),
   approvals: z.array(Approval),
   grants: z.array(Grant.omit({ used: true, revokedBy: true })),
+  sequence: z
+    .object({ step: z.string(), subject: Subject, approvals: z.array(Approval) })
+    .optional()
+    .describe('For a step: what was approved of its sequence.'),
 });
 export type ChainFacts = z.infer<typeof ChainFacts>;
 
@@ -150,6 +182,7 @@ export const Route = z.object({
   taskQueue: z.string().optional(),
   timeoutMs: z.int(),
   observes: z.boolean(),
+  concludes: z.boolean().optional().describe('Its receiver can say for certain what became of a try.'),
   resolves: z.boolean().optional().describe('The last look resolves its target again, which may be slow.'),
   autoRetry: z.object({ max: z.int(), backoff: z.int() }).optional(),
   quiet: z.boolean().optional().describe('A doubt about its outcome asks nobody.'),
@@ -203,6 +236,7 @@ export type Settlement = z.infer<typeof Settlement>;
 export const Observation = z.object({
   found: z.enum(['present', 'absent', 'unclear']),
   detail: z.string(),
+  conclusive: z.boolean().optional().describe('No later look can tell more.'),
   by: z.literal('engine'),
   verified: z.literal(true),
   at: Time,
@@ -258,6 +292,7 @@ export const Action = z.object({
   route: Route.optional(),
   ticket: Ticket.optional().describe('Kept while a released try is not known to be claimed.'),
   tries: z.array(Try),
+  progress: z.array(Progress).optional().describe('Set once a sequence has started.'),
   withdrawal: Ending.optional().describe('How it ends if the engine wins the claim of its released try.'),
   lateWithdrawal: Ending.optional(),
   ending: Ending.optional(),

@@ -1,17 +1,19 @@
+import { later } from '../base/time.js';
 import { isBackingOff, isKept, isUnresolved, mayReportAgain, resultOf, runningTry, stateOf } from '../chain/action.js';
-import type { Command, Signed } from '../chain/commands.js';
-import { nextTry } from '../chain/decide/judgement.js';
-import type { Event, EventOf } from '../chain/events.js';
-import { checkApproval, checkGrant, checkTicket, same, type Exhibit } from './receipt.js';
-import { ensure } from './format.js';
-import { evolve } from '../chain/evolve.js';
 import { factsFor } from '../chain/chain-facts.js';
+import type { Command, Signed } from '../chain/commands.js';
+import { mayAutoRetry } from '../chain/decide/auto-retry.js';
+import { nextTry } from '../chain/decide/judgement.js';
+import { provedBy } from '../chain/decide/outcomes.js';
+import type { Event, EventOf } from '../chain/events.js';
+import { evolve } from '../chain/evolve.js';
 import type { Action, Grounds, Try } from '../chain/records.js';
 import { flattenState, initialState, isOpen, restoreState, type State } from '../chain/state.js';
-import { later } from '../base/time.js';
-import { mayAutoRetry } from '../chain/decide/auto-retry.js';
 import type { Policy } from '../policy/policy.js';
 import { splitTarget } from '../tools/target.js';
+import { ensure } from './format.js';
+import { checkApproval, checkGrant, checkTicket, same, type Exhibit } from './receipt.js';
+import { checkProgress, checkTurn } from './sequences.js';
 
 /** Follows a journal as its chain did, and checks each event against those before. It keeps only what the chain kept. */
 export class Audit {
@@ -66,7 +68,11 @@ export class Audit {
         return ensure(command?.id === event.id, `the command ${event.id} has a verdict, but was not received`);
       case 'action.requested':
         this.exhibit.content.requestOf(event.origin);
+        if (event.origin.step) return checkTurn(this.state, event.origin);
         return ensure(this.current?.hash === event.origin.command, `no command asked for ${event.ref}`);
+      case 'sequence.stepped':
+        return checkProgress(this.state, event);
+      case 'sequence.started':
       case 'action.held':
         return this.checkGrounds(this.state.actions.get(event.ref), event.grounds);
       case 'action.approved':
@@ -179,7 +185,8 @@ export class Audit {
     const signed =
       command?.type === 'settle' &&
       same([command.by, command.ref, command.try, command.outcome], [by, event.ref, event.try, outcome]);
-    const seen = by === 'engine' && outcome === 'ok' && attempt.observations.at(-1)?.found === 'present';
+    const last = attempt.observations.at(-1);
+    const seen = by === 'engine' && last && outcome === provedBy(last);
     ensure(signed || seen, `neither a signed command nor an observation settles ${what} as ${outcome}`);
   }
 }

@@ -1,14 +1,16 @@
 import { hexToBytes } from '@noble/hashes/utils.js';
-import type { Trace } from '../chain/claims.js';
-import type { Command, Proposal, Signed } from '../chain/commands.js';
-import type { Event } from '../chain/events.js';
-import type { KeyRotation } from './keys.js';
 import { hashBytes, hashOf } from '../base/hash.js';
-import type { Entry, SegmentHead } from './journal.js';
-import type { JsonObject } from '../base/json.js';
+import type { Json, JsonObject } from '../base/json.js';
+import { proposalIn } from '../chain/admission.js';
+import type { Trace } from '../chain/claims.js';
+import type { Signed } from '../chain/commands.js';
+import type { Event } from '../chain/events.js';
 import type { Origin, Ticket } from '../chain/records.js';
-import { parseRef } from '../base/refs.js';
+import { sequenceRequest } from '../sequence/document.js';
+import { requestOfStep } from '../sequence/steps.js';
 import type { RawRequest } from '../tools/request.js';
+import type { Entry, SegmentHead } from './journal.js';
+import type { KeyRotation } from './keys.js';
 
 // The format of an export: one record on each line, in an order that a reader can check without looking back.
 
@@ -86,7 +88,8 @@ export interface Named {
 }
 
 export function namedByTicket({ receipt, origin, subject, grounds }: Ticket): Named {
-  const commands = [origin, ...grounds.approvals, ...grounds.grants].map(({ command }) => command);
+  const given = [origin, ...grounds.approvals, ...grounds.grants, ...(grounds.sequence?.approvals ?? [])];
+  const commands = [...given.map(({ command }) => command), ...Object.values(origin.step?.results ?? {})];
   return { needed: [receipt.body.policy, ...commands, subject.details ?? []].flat(), origin };
 }
 
@@ -96,9 +99,13 @@ export function namedBy(event: Event): Named {
       return { needed: [event.command] };
     case 'action.requested':
     case 'action.adopted':
-      return { needed: [event.origin.command], origin: event.origin };
+      return {
+        needed: [event.origin.command, ...Object.values(event.origin.step?.results ?? {})],
+        origin: event.origin,
+      };
     case 'action.judged':
     case 'action.held':
+    case 'sequence.started':
       return { needed: [event.policy, event.subject?.details ?? []].flat() };
     case 'action.auto_retried':
       return { needed: [event.policy] };
@@ -111,14 +118,6 @@ export function namedBy(event: Event): Named {
     default:
       return { needed: [] };
   }
-}
-
-/** The member of a signed `act` command that an action claims to come from. */
-export function proposalIn({ body }: Signed<Command>, { ref, actor, item }: Origin): Proposal | undefined {
-  const { requirement, task, key } = parseRef(ref);
-  const own = body.type === 'act' && body.by === actor && body.requirement === requirement;
-  const proposal = own ? body.actions[item] : undefined;
-  return proposal?.task === task && proposal.key === key ? proposal : undefined;
 }
 
 /** The content that a reader of an export has been given, and not yet told to forget. */
@@ -145,6 +144,14 @@ export class HeldContent {
 
   /** An action's request, as its actor spelt and signed it. */
   requestOf(origin: Origin): RawRequest {
+    const proposed = this.proposalOf(origin);
+    if (!origin.step) return proposed;
+    const results = Object.entries(origin.step.results).map(([id, hash]) => [id, this.get<Json>(hash)] as const);
+    return requestOfStep(sequenceRequest(proposed.args).args, origin.step.name, Object.fromEntries(results));
+  }
+
+  /** The same, but for a step the whole of its sequence. */
+  proposalOf(origin: Origin): RawRequest {
     const proposal = proposalIn(this.get(origin.command), origin);
     ensure(proposal, `the command that ${origin.ref} names is not ${origin.actor}'s request for it`);
     const { tool, target, args = {}, argsAt } = proposal;

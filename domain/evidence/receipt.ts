@@ -1,14 +1,16 @@
-import { authorize, type Ruling } from '../policy/authorize.js';
-import type { Command, Signed } from '../chain/commands.js';
-import { Contradiction, ensure, type HeldContent, type SignedBy } from './format.js';
 import { canonical, hashOf } from '../base/hash.js';
+import { parseRef } from '../base/refs.js';
+import type { Command, Signed } from '../chain/commands.js';
+import type { Approval, ChainFacts, Ticket } from '../chain/records.js';
+import { attest } from '../facts/attest.js';
+import { authorize, type Ruling } from '../policy/authorize.js';
 import { asSpelt } from '../policy/pattern.js';
 import type { Policy } from '../policy/policy.js';
-import type { Approval, ChainFacts, Ticket } from '../chain/records.js';
-import { parseRef } from '../base/refs.js';
+import { isSequenceOf } from '../sequence/approval.js';
+import { sequenceRequest } from '../sequence/document.js';
 import { normalizeRequest } from '../tools/request.js';
 import type { Details } from '../tools/subject.js';
-import { attest } from '../facts/attest.js';
+import { Contradiction, ensure, type HeldContent, type SignedBy } from './format.js';
 
 /** What the records of one export are checked against. */
 export interface Exhibit {
@@ -60,6 +62,12 @@ export function checkTicket(exhibit: Exhibit, ticket: Ticket, attempt: { ref: st
 
   const commandAt = (hash: string): Command => content.get<Signed<Command>>(hash).body;
   for (const approval of grounds.approvals) checkApproval(commandAt(approval.command), origin.ref, approval);
+  if (grounds.sequence) {
+    const { args: document } = sequenceRequest(content.proposalOf(origin).args);
+    ensure(isSequenceOf(grounds.sequence, origin, document), `${what} rests on the approval of another sequence`);
+    for (const approval of grounds.sequence.approvals)
+      checkApproval(commandAt(approval.command), grounds.sequence.subject.ref, approval);
+  }
   for (const grant of grounds.grants) checkGrant(commandAt(grant.command), grant);
 
   const details = subject.details ? content.get<Details>(subject.details) : undefined;

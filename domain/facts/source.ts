@@ -57,7 +57,7 @@ export function valueIn(
   };
   const reader = descriptorOf(tool).fact;
   const answer = isObject(result) ? result : {};
-  if (reader?.isAbsent?.(answer)) {
+  if (reader?.isAbsent?.(answer, keep)) {
     const help = 'If the request names the wrong one, cancel it.';
     return optional ? null : refuse(`the source has no such record${state === 'failed' ? ` (${reason})` : ''}`, help);
   }

@@ -9,6 +9,7 @@ import type { Approval, Finding, Grounds, Hold } from '../chain/records.js';
 import { factsIn, type Variables } from '../facts/needs.js';
 import type { Charge, LimitUse } from '../limits/limit.js';
 import { meter, type Metering } from '../limits/meter.js';
+import { inheritedApprovals } from '../sequence/approval.js';
 import { executorVariables } from '../tools/resources.js';
 import type { Details, Part, Subject } from '../tools/subject.js';
 import { splitTarget } from '../tools/target.js';
@@ -19,6 +20,7 @@ import { digestOf } from './digest.js';
 import { builtIn, hardFacts, personNamed } from './hard-facts.js';
 import { matchesTarget } from './pattern.js';
 import { roleNamed, type BuiltInRule, type Policy, type Rule } from './policy.js';
+import { isUnsettled } from './unsettled.js';
 
 /** All that a decision depends on. */
 export interface Case {
@@ -32,6 +34,8 @@ export interface Case {
   now: string;
   /** No fact is read yet, so a rule that turns on one is silent. A denial stands whatever they are. */
   beforeFacts?: boolean;
+  /** For a step whose turn has not come: the places whose values are not known yet. A rule that reads one waits. */
+  unsettled?: string[];
 }
 
 export interface Ruling {
@@ -101,7 +105,8 @@ export function authorize(input: Case): Ruling {
 function meteringOf(input: Case): Metering {
   const { policy, grounds, now } = input;
   const withItsFacts = (part: Part): Variables => withFacts(input, variablesOf(input, part)).variables;
-  return meter({ policy, grounds, now, parts: partsOf(input), variablesOf: withItsFacts });
+  const rules = input.unsettled ? policy.rules.filter((rule) => !isUnsettled(rule, input.unsettled)) : policy.rules;
+  return meter({ policy: { ...policy, rules }, grounds, now, parts: partsOf(input), variablesOf: withItsFacts });
 }
 
 /** What an action could add to totals. `authorize` needs those totals among its grounds. */
@@ -143,10 +148,14 @@ function judgePart(input: Case, part: Part): RuleResult[] {
 
 function applyRule(rule: Rule, input: Case, part: Part, evaluate: Evaluator): RuleResult | undefined {
   const { id, tool, target, when, limit } = rule;
-  if (limit) return undefined;
   const strict = rule.decision !== 'allow';
   if (tool !== undefined && !matchesGlob(tool, part.tool)) return undefined;
   if (target !== undefined && !matchesTarget(target, part.target, input.policy.resources, strict)) return undefined;
+  if (isUnsettled(rule, input.unsettled)) {
+    const message = `rule ${id} is decided when this step's turn comes, and may stop it then`;
+    return { finding: { rule: id, class: strict ? 'warn' : 'allow', message } };
+  }
+  if (limit) return undefined;
   const verdict = when === undefined || evaluate(when);
   if (verdict === false) return undefined;
 
@@ -244,9 +253,11 @@ function answersTo(hold: Hold, { policy, subject, grounds, now }: Case, covering
     const person = personNamed(grounds, name);
     return person?.active === true && mayAnswer(hold, { ...person, can: roleNamed(policy, person.role).can }, parties);
   };
-  const approvals = grounds.approvals.filter(
-    ({ by, at, digest, holds }) =>
-      may(by) && now < later(at, hold.ttlMs) && holds.includes(hold.key) && digest === digestOf(subject, holds),
+  const own = grounds.approvals.filter(
+    ({ digest, holds }) => holds.includes(hold.key) && digest === digestOf(subject, holds),
+  );
+  const approvals = [...own, ...inheritedApprovals(grounds, subject, hold.key)].filter(
+    ({ by, at }) => may(by) && now < later(at, hold.ttlMs),
   );
   const people = new Set(approvals.map(({ by }) => by));
   const grants: string[] = [];

@@ -27,7 +27,12 @@ export function checkPolicy(config: Config, people: Declared['people']): Remark[
   const ofRules = config.rules.flatMap((rule, index) =>
     within(['rules', index], `rule ${rule.id}`, checkRule(declared, rule)),
   );
-  return [...checkRoles(declared), ...ofFacts, ...ofRules, ...checkDefault(declared)];
+  const ofResources = Object.entries(config.resources).flatMap(([name, settings]) =>
+    (resourceTypes[settings.type].warnings?.(settings) ?? []).map(({ path, message, help }) =>
+      remark('warning', 'never-decides', ['resources', name, ...path], message, help),
+    ),
+  );
+  return [...checkRoles(declared), ...ofResources, ...ofFacts, ...ofRules, ...checkDefault(declared)];
 }
 
 const toolsMatching = (glob = '**'): ToolName[] => toolNames.filter((tool) => matchesGlob(glob, tool));

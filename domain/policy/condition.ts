@@ -43,6 +43,7 @@ const environment = environmentOf(conditionVariables);
 
 /** A resource's condition judges an answer, so it can also read `result`. */
 const dialects = {
+  step: { environment: environmentOf({ steps: 'map' }), programs: new Map<string, ParseResult>() },
   rule: { environment: environment.clone(), programs: new Map<string, ParseResult>() },
   resource: {
     environment: environment.clone().registerVariable('result', 'dyn'),
@@ -130,7 +131,11 @@ function runnerOver(variables: Record<string, unknown>, patterns: Patterns): (ex
   return (expression) => {
     context ??= contextOf(variables);
     matcher = new Matcher();
-    return compile(expression, 'result' in variables ? 'resource' : 'rule', patterns)(context) as unknown;
+    return compile(
+      expression,
+      'steps' in variables ? 'step' : 'result' in variables ? 'resource' : 'rule',
+      patterns,
+    )(context) as unknown;
   };
 }
 

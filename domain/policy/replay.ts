@@ -69,6 +69,8 @@ export class Replay {
     switch (event.type) {
       case 'action.requested':
       case 'action.adopted':
+        // A sequence is decided again in its steps.
+        if (event.origin.outline) return;
         return void this.undecided.set(event.ref, { origin: event.origin, raw: this.content.requestOf(event.origin) });
       case 'action.refused':
       case 'action.ended':

@@ -19,8 +19,22 @@ export interface ResourceDescriptor<S extends z.ZodType<{ type: string }> = z.Zo
   conditions?(settings: z.output<S>): { when?: string; path: string[] }[];
   /** Literal secrets that it has besides those in `headers` and `env`. */
   secrets?(settings: z.output<S>): string[];
+  /** How far beyond its own target a write may change things: all of its resource, or its worker's machine. */
+  reach?: 'resource' | 'machine';
+  /** The targets that the settings name, for an agent. */
+  targets?(settings: z.output<S>): { path: string; about: string }[];
+  /** What `policy check` should say of the settings. */
+  warnings?(settings: z.output<S>): { path: string[]; message: string; help: string }[];
   /** Whether some target matches a pattern's path, if the settings alone can tell. */
   hasTarget?(settings: z.output<S>, glob: string): boolean | undefined;
+}
+
+/** How a tool's effect is undone. */
+export interface Reversal {
+  /** Its arguments when it undoes the action that `undo` names. */
+  args: z.ZodType;
+  /** The requests that reverse one of its own, less that argument; or why none can. */
+  of(done: { targets: string[]; result: JsonObject }): { tool: string; target: string; args: JsonObject }[] | string;
 }
 
 /** All that the product knows of a tool, apart from its executor. */
@@ -43,10 +57,13 @@ export interface ToolDescriptor<R extends ResourceDescriptor = ResourceDescripto
     /** Completes what a fact leaves unsaid. */
     request?(read: { target: string; args: JsonObject }): { target: string; args: JsonObject };
     /** Whether a result says that there is no such record. */
-    isAbsent?(result: JsonObject): boolean;
+    isAbsent?(result: JsonObject, keep: string[]): boolean;
     /** The record in the result of a read that succeeded. Throws if the result holds no whole one. */
     recordIn(result: JsonObject): Json | undefined;
   };
+  /** Whether a look at its target does without the argument at this place, such as `args.content`. */
+  looksPast?(place: string, path: string, settings: z.output<R['settings']>): boolean;
+  reversal?: Reversal;
   /** A read runs unasked where no rule speaks. */
   readsNeedNoRule?: boolean;
   /** Actions on one target take turns, in the order in which they were asked for. */

@@ -1,12 +1,13 @@
 import { CountersignError } from '../base/fault.js';
+import { canonical, hashOf } from '../base/hash.js';
 import { checkJson, isObject, jsonBytes, type JsonObject } from '../base/json.js';
 import { limits } from '../base/limits.js';
+import { clip, quote } from '../base/text.js';
+import { suggest, validate } from '../base/validate.js';
 import type { Resource, ResourceTypes } from './resources.js';
 import type { RunBy } from './run-by.js';
 import { normalizePath, splitTarget, typeOf } from './target.js';
-import { quote } from '../base/text.js';
 import { descriptorOf, toolNames, tools, type ArgsOf, type ToolName } from './tools.js';
-import { suggest, validate } from '../base/validate.js';
 
 /** What an action asks for, as its caller spelt it. */
 export interface RawRequest {
@@ -64,8 +65,9 @@ function normalizeTarget(target: string, tool: ToolName, types: ResourceTypes): 
 export function normalizeRequest(raw: RawRequest, types: ResourceTypes): Request {
   const tool = toolNamed(raw.tool);
   const target = normalizeTarget(raw.target, tool, types);
-  const request = { tool, target, args: validate(tools[tool].args, raw.args, `the arguments of ${tool}`) } as Request;
-  const { source } = descriptorOf(tool);
+  const { source, args, reversal } = descriptorOf(tool);
+  const schema = reversal && 'undo' in raw.args ? reversal.args : args;
+  const request = { tool, target, args: validate(schema, raw.args, `the arguments of ${tool}`) } as Request;
   const from = sourceOf(request);
   if (source && from !== undefined) Object.assign(request.args, { [source]: normalizeTarget(from, tool, types) });
   sources.set(request, raw);
@@ -84,6 +86,27 @@ export function sourceOf({ tool, args }: { tool?: unknown; args?: unknown }): st
   const name = descriptorOf(tool)?.source;
   const source = name && isObject(args) ? args[name] : undefined;
   return typeof source === 'string' ? source : undefined;
+}
+
+/** The action that a request reverses, if any. Such a request has its tool's `reversal` arguments. */
+export function undoneBy({ tool, args }: RawRequest): string | undefined {
+  return descriptorOf(tool)?.reversal && typeof args.undo === 'string' ? args.undo : undefined;
+}
+
+/** What a chain keeps of a request. */
+export function termsOfRequest(request: Request) {
+  const { tool, target, args } = request;
+  const preview = clip(canonical(args), limits.previewChars);
+  const { ordered } = tools[tool];
+  return {
+    tool,
+    target,
+    source: sourceOf(request),
+    ordered,
+    preview,
+    request: hashOf(request),
+    undoes: undoneBy(request),
+  };
 }
 
 /** The targets that a request names, before anything is resolved. */

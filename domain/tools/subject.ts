@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Hash, JsonMap } from '../base/names.js';
+import { Hash, JsonMap, JsonValue } from '../base/names.js';
 import { isRunByCaller } from './run-by.js';
 
 /**
@@ -25,17 +25,32 @@ export type Preparation = z.infer<typeof Preparation>;
 export const Part = z.object({ tool: z.string(), target: z.string(), args: JsonMap });
 export type Part = z.infer<typeof Part>;
 
-/** The part of a preparation that may be large, and so lives in the store. */
-export const Details = z.object({
+export const StepDetails = z.object({
   type: z.literal('details'),
   version: z.literal(1),
   summary: z.string().optional().describe('Plain text for the approver, such as the commits of a push.'),
   diff: z.string().optional().describe('The change as a unified diff.'),
+  table: z
+    .object({ columns: z.array(z.string()), rows: z.array(z.array(JsonValue)) })
+    .optional()
+    .describe('The rows that it is about.'),
   variables: JsonMap.optional().describe('More variables for conditions, such as `git`.'),
   parts: z.array(Part).optional(),
   doubt: z.string().optional().describe('Why the request could not be fully understood; it then waits.'),
   refusal: z.string().optional().describe('Why the request may never run this way; it is then denied.'),
 });
+export type StepDetails = z.infer<typeof StepDetails>;
+
+/** A step of a sequence as its approver reads it, holes and all. */
+export const PlannedStep = Part.extend({
+  name: z.string(),
+  seen: Preparation.optional().describe('Absent if its target can be looked at only when its turn comes.'),
+  details: StepDetails.optional(),
+});
+export type PlannedStep = z.infer<typeof PlannedStep>;
+
+/** The part of a preparation that may be large, and so lives in the store. */
+export const Details = StepDetails.extend({ steps: z.array(PlannedStep).optional() });
 export type Details = z.infer<typeof Details>;
 
 /** Exactly what is judged and approved. */

@@ -11,6 +11,7 @@ import { gitPush } from './descriptors/git-push.js';
 import { httpRequest } from './descriptors/http-request.js';
 import { mcpCall } from './descriptors/mcp-call.js';
 import { shellRun } from './descriptors/shell-run.js';
+import { sqlRun } from './descriptors/sql-run.js';
 import { isRunByCaller, type RunBy } from './run-by.js';
 
 /** Every tool. The types of resource, and all that lists or checks a tool, follow from this table. */
@@ -23,6 +24,7 @@ export const tools = {
   'git.push': gitPush,
   'git.patch': gitPatch,
   'command.run': commandRun,
+  'sql.run': sqlRun,
   'mcp.call': mcpCall,
   'function.call': functionCall,
   'shell.run': shellRun,

@@ -19,6 +19,7 @@ const Row = z.object({
     'subject',
     'fact',
     'limit',
+    'step',
     'rule',
     'decision',
     'approval',
@@ -187,6 +188,9 @@ export class Story {
       case 'action.adopted': {
         const { tool, target, preview, actor, at } = event.origin;
         const how = event.type === 'action.requested' ? this.signer : 'taken from a claim in the store';
+        const { step, undoes } = event.origin;
+        if (step) return row('request', `${tool} ${target} ${preview}; step ${step.name} of ${step.of}`, { by: actor });
+        if (undoes) return row('request', `${tool} ${target}, to undo ${undoes}; ${how}`, { by: actor, at });
         return row('request', `${tool} ${target} ${preview}; ${how}`, { by: actor, at });
       }
       case 'command.rejected':
@@ -198,6 +202,12 @@ export class Story {
       case 'action.held': {
         const text = `held for ${event.holds.map(({ rule }) => rule).join(', ')} until ${event.expiresAt}`;
         return [...this.recheck(event), ...row('decision', `${text}; digest ${short(event.digest)}`)];
+      }
+      case 'sequence.started':
+        return [...this.recheck(event), ...row('decision', 'its steps may begin, each with its own recheck')];
+      case 'sequence.stepped': {
+        const { step, state, reason } = event.progress;
+        return row('step', `${event.ref}.${step} is ${state}${reason ? `: ${reason}` : ''}`);
       }
       case 'action.blocked':
         return row('decision', `not released: ${event.block.message}`);
@@ -249,6 +259,12 @@ export class Story {
     const granted = ticket.grounds.grants.filter(({ id }) => grants.includes(id));
     return [
       ...this.recheck(ticket, at),
+      ...(ticket.grounds.sequence?.approvals ?? []).map(({ by }): Told => ({
+        kind: 'approval',
+        at,
+        by,
+        text: `approved its sequence ${ticket.origin.step?.of}`,
+      })),
       ...granted.map(({ id, by, tool, target, until }): Told => {
         const text = `grant ${id} covers ${tool} on ${target} until ${until}; signed with a key of their own`;
         return { kind: 'approval', at, by, text };

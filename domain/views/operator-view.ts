@@ -1,11 +1,12 @@
-import { lastTry, needsPerson, stateOf, unknownTry } from '../chain/action.js';
-import { taskNeedsPerson } from './answer.js';
 import { jsonBytes } from '../base/json.js';
+import { clip, plural, reveal } from '../base/text.js';
+import { lastTry, needsPerson, stateOf, unknownTry } from '../chain/action.js';
+import type { Turn } from '../chain/decide/sequences.js';
 import { resumeCommands } from '../chain/pause.js';
 import { openQuestions } from '../chain/questions.js';
 import type { Action, ActionState, Origin, Task } from '../chain/records.js';
 import { isOpen, type State } from '../chain/state.js';
-import { clip, plural, reveal } from '../base/text.js';
+import { taskNeedsPerson } from './answer.js';
 
 // What operators read in Temporal's Web UI, which renders it as Markdown with raw HTML and live links.
 
@@ -33,6 +34,10 @@ function name(text: string, chars: number): string {
 /** The label of an activity or a timer that belongs to one try. */
 export function tryLabel({ tool, target, ref }: Origin, number: number): string {
   return `${tool} ${name(target, LABEL_CHARS.target)} · ${name(ref, LABEL_CHARS.ref)} try ${number}`;
+}
+
+export function stepLabel({ origin, name: step }: Turn): string {
+  return `step ${name(step, LABEL_CHARS.target)} of ${name(origin.ref, LABEL_CHARS.ref)}`;
 }
 
 /** The Web UI runs nested lists together, and table cells too. */
@@ -75,6 +80,10 @@ function actionItem(action: Action): string {
   const state = stateOf(action);
   return item(`**${action.block ? 'blocked' : state}** ${literal(ref)}`, [
     `${literal(`${tool} ${target}`, TEXT_CHARS)} by ${literal(actor)}`,
+    ...(action.origin.outline
+      ? [`Steps: ${literal(action.origin.outline.steps.map(({ id }) => id).join(', '), TEXT_CHARS)}`]
+      : []),
+    ...(action.origin.step ? [`Its sequence ${literal(action.origin.step.of)} waits for it.`] : []),
     `Why: ${literal(reasonsFor(action).join('; '), 2 * TEXT_CHARS)}`,
     ...stepsFor(action, state),
   ]);

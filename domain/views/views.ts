@@ -12,10 +12,11 @@ import { Action, ActionState, Block, Finding, Grant, Hold, Requirement, Task, Tr
 import { limitUseView, LimitUseView, roomAfterDenial, withoutApproval } from '../limits/view.js';
 import { Details, Subject } from '../tools/subject.js';
 import { requirementState } from './search-attributes.js';
+import { sequenceNext, sequenceReason } from './sequence.js';
 
 // What users are shown. Fields may be added; none is ever taken away.
 
-export const ActionView = z.object({
+const StepView = z.object({
   kind: z.literal('action'),
   ref: z.string(),
   state: ActionState,
@@ -44,6 +45,14 @@ export const ActionView = z.object({
   joined: z.boolean().optional().describe('From `act`: it already existed, and nothing new was started.'),
   subject: Subject.optional(),
   tries: z.array(Try),
+  sequence: z.string().optional().describe('The sequence that it is a step of.'),
+  undoes: z.string().optional().describe('The action that it was proposed to reverse.'),
+  undoneBy: z.array(z.string()).optional().describe('From `show`: the actions that were proposed to reverse it.'),
+});
+
+export const ActionView = StepView.extend({
+  steps: z.array(StepView).optional().describe("A sequence's steps, in order."),
+  undoSteps: z.array(StepView).optional().describe('Those of its undo steps that have begun.'),
 });
 /** An action as it stands. */
 export type ActionView = z.infer<typeof ActionView>;
@@ -112,8 +121,9 @@ export function resultFor(action: Action): { value?: Json; at?: string } {
   return { value: outcome?.result, at: outcome?.resultAt };
 }
 
-function approversOf({ approvals, digest, grantedBy = [] }: Action, state: ActionState): string[] {
-  if (state === 'waiting') return approvals.filter((approval) => approval.digest === digest).map(({ by }) => by);
+function approversOf({ approvals, digest, progress, grantedBy = [] }: Action, state: ActionState): string[] {
+  if (state === 'waiting' && !progress)
+    return approvals.filter((approval) => approval.digest === digest).map(({ by }) => by);
   return [...new Set([...approvals.map(({ by }) => by), ...grantedBy])];
 }
 
@@ -148,11 +158,14 @@ export function actionView(action: Action): ActionView {
     contradiction: tries.some(({ contradiction }) => contradiction),
     subject,
     tries,
+    sequence: origin.step?.of,
+    undoes: origin.undoes,
   };
 }
 
 function reasonOf(action: Action, state: ActionState): string | undefined {
   if (action.ending?.state === state) return action.ending.reason;
+  if (action.progress) return sequenceReason(action);
   if (state === 'waiting')
     return action.block?.message ?? action.findings.find(({ rule }) => rule === action.holds[0]?.rule)?.message;
   if (state === 'running' && action.retryAt)
@@ -169,6 +182,7 @@ function reasonOf(action: Action, state: ActionState): string | undefined {
 }
 
 function nextFor(action: Action, state: ActionState): string | undefined {
+  if (action.progress) return sequenceNext(action);
   const { ref } = action.origin;
   switch (state) {
     case 'waiting':

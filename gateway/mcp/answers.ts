@@ -51,6 +51,11 @@ const NO_DETOUR = 'Do not try to get the same effect another way.';
 
 const wording: Record<ActionState, (action: ActionView, again: string) => [heading: string, advice: string]> = {
   succeeded: () => ['Succeeded', ''],
+  halted: ({ next }) => [
+    'Halted part of the way',
+    `Do not start it again. Tell the user what stands${next ? `: ${next}` : '.'}`,
+  ],
+  undone: () => ['Failed, and undone', 'Nothing of it stands.'],
   waiting: ({ ref, blocked, findings, next }) => {
     const held = blocked ?? findings.some((finding) => finding.class === 'approval' || finding.class === 'review');
     const who = held ? `Tell the user: ${next}. It then runs by itself.` : 'It is still being checked.';
@@ -157,10 +162,16 @@ export function actionAnswer(action: ActionView): CallToolResult {
     'countersign/joined': joined,
   };
   const notes = notesOn(action).map(text);
+  const steps = (action.steps ?? []).map((step) => text(`${step.ref}: ${step.state} ${JSON.stringify(step.result)}`));
   const answered = state === 'succeeded' || state === 'failed';
   const { relayed } = descriptorOf(tool) ?? {};
   if (relayed && answered && isToolResult(result)) return ownAnswer(action, result, notes, _meta);
-  const content = [text(statusOf(action)), ...(result === null ? [] : [text(JSON.stringify(result))]), ...notes];
+  const content = [
+    text(statusOf(action)),
+    ...(result === null ? [] : [text(JSON.stringify(result))]),
+    ...steps,
+    ...notes,
+  ];
   if (!relayed) {
     return { content, structuredContent: brief(action), isError: state !== 'succeeded', _meta };
   }

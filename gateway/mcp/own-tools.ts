@@ -6,8 +6,9 @@ import { verbs, type VerbName } from '../../client/verbs/verbs.js';
 import type { JsonObject } from '../../domain/base/json.js';
 import { Id } from '../../domain/base/names.js';
 import { parseRef } from '../../domain/base/refs.js';
-import { mayBeRunBy, toolNames, tools, type ToolName } from '../../domain/tools/tools.js';
 import { validate } from '../../domain/base/validate.js';
+import { resourceTypes, type Resource } from '../../domain/tools/resources.js';
+import { mayBeRunBy, toolNames, tools, type ToolName } from '../../domain/tools/tools.js';
 import type { Standing } from './standing.js';
 
 /** What a call of a tool comes to. The verb checks its own input. */
@@ -47,8 +48,15 @@ function effectTool(tool: ToolName): OwnTool {
       const patterns = standing.resourcesFor(tool).flatMap((name) => standing.patternsFor(name));
       if (patterns.length === 0) return undefined;
       const hint = relayed ? ' Use it to give a key; otherwise call RESOURCE__TOOL itself.' : '';
+      const named = standing.resourcesFor(tool).flatMap((name) => {
+        const settings = standing.config.resources[name] as Resource;
+        const targets = resourceTypes[settings.type].targets?.(settings) ?? [];
+        return targets.flatMap(({ path, about }) =>
+          standing.reaches(`${name}:${path}`) ? `\n${name}:${path} takes ${about}` : [],
+        );
+      });
       return {
-        description: `${summary}${hint} Your task's targets: ${patterns.join(', ')}`,
+        description: `${summary}${hint} Your task's targets: ${patterns.join(', ')}${named.join('')}`,
         inputSchema: schemaOf(shape),
       };
     },
@@ -72,7 +80,7 @@ const audiences: Record<NonNullable<McpTool['for']>, (standing: Standing) => boo
 
 function verbTool(verb: VerbName, { own, more, for: audience }: McpTool): OwnTool {
   const { summary, method, input } = verbs[verb];
-  const { until, ...shape } = input.shape as Record<string, z.ZodType>;
+  const { until, join, session, open, close, ...shape } = input.shape as Record<string, z.ZodType>;
   if (shape.task) shape.task = z.string().describe('TASK, or REQUIREMENT/TASK.');
   if (verb === 'show') shape.wait = z.string().optional().describe('How long to wait at most; 0 answers at once.');
   if (own)

@@ -91,7 +91,7 @@ export class Toolbox implements ToolSource {
       input: { task, tool: 'mcp.call', target: this.targetOf(name), args: args as JsonObject },
     };
     const key = _meta?.['countersign/key'] as string | undefined;
-    if (order.verb === 'act' && key !== undefined) order.input.key ??= key;
+    if (['act', 'actSequence'].includes(order.verb) && key !== undefined) order.input.key ??= key;
     return order;
   }
 
@@ -157,10 +157,10 @@ export class Toolbox implements ToolSource {
         ? own.show({ ref: action.ref, wait: until(began + ms), until: 'ended' }).catch(() => action)
         : action;
 
-    if (verb === 'act') {
-      const request = input as unknown as Input<'act'>;
-      const join = request.key === undefined && !(await this.isRead(request));
-      const action = await client.act({
+    if (verb === 'act' || verb === 'actSequence') {
+      const request = input as unknown as Input<'act'> & Input<'actSequence'>;
+      const join = request.key === undefined && (verb !== 'act' || !(await this.isRead(request)));
+      const action = await client[verb]({
         ...request,
         join,
         session: this.access.sessionId,

@@ -46,7 +46,7 @@ export async function readRow(content: Content, record: ActionRecord): Promise<R
   const { value = null, at } = resultFor(record.action);
   const result = at ? await resultAt(content, at) : value;
   return rowOf(record, session, {
-    ...(argsAt && !fitsRow(args) ? { argsAt } : { args }),
+    ...(argsAt && !origin.step && !fitsRow(args) ? { argsAt } : { args }),
     ...(at && !fitsRow(result) ? { resultAt: at } : { result }),
   });
 }

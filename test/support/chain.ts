@@ -12,6 +12,7 @@ import { expire, hasExpired } from '../../domain/chain/decide/ending.js';
 import { decide } from '../../domain/chain/decide/index.js';
 import { applyJudgement } from '../../domain/chain/decide/judgement.js';
 import { reconcile, recordObservation } from '../../domain/chain/decide/outcomes.js';
+import { beginStep, followSteps, turnsIn } from '../../domain/chain/decide/sequences.js';
 import { closeIfDone } from '../../domain/chain/decide/ticket.js';
 import { evolve } from '../../domain/chain/evolve.js';
 import { inTurn } from '../../domain/chain/order.js';
@@ -19,6 +20,7 @@ import { CHAIN_WORKFLOW } from '../../domain/chain/protocol.js';
 import { initialState, isOpen } from '../../domain/chain/state.js';
 import { EMPTY_SEAL } from '../../domain/evidence/journal.js';
 import { awaitedRoom, resolutionAfter } from '../../domain/limits/waiting.js';
+import { seenOf } from '../../domain/sequence/approval.js';
 import { answer } from '../../domain/views/answer.js';
 
 /** A value as it would come out of Temporal. */
@@ -121,7 +123,11 @@ export class Chain {
       before = this.unsealed.length;
       for (const action of [...state.actions.values()]) await this.#follow(action);
       await this.#account();
+      this.apply(followSteps(state));
+      for (const turn of turnsIn(state))
+        this.apply(beginStep(state, turn, (await this.run('fillSteps', { turns: [turn] }))[0]));
       for (const action of inTurn(state)) if (this.#wantsRecheck(action)) await this.#recheck(action);
+      this.apply(followSteps(state));
       this.apply(closeIfDone(state));
     }
     const over = !isOpen(state) && ![...state.actions.values()].some((action) => isUnresolved(state, action));
@@ -170,7 +176,7 @@ export class Chain {
     if (checked.kind === 'found') return this.#look(action);
     if (checked.kind === 'prepare') {
       slot = randomUUID();
-      await this.run('prepare', { origin, earlier, slot });
+      await this.run('prepare', { origin, earlier: earlier ?? seenOf(facts), slot });
       return this.#recheck(action, slot);
     }
     if (checked.kind === 'read') {

@@ -24,10 +24,11 @@ export class Observations {
       if (!attempt) return [];
       const watch = this.runStates.of(action);
       const { observations } = attempt;
-      const curious =
-        action.route?.observes &&
-        observations.length < limits.automaticObservations &&
-        !observations.some(({ found }) => found === 'present');
+      const curious = action.route?.concludes
+        ? !observations.some(({ conclusive }) => conclusive)
+        : action.route?.observes &&
+          observations.length < limits.automaticObservations &&
+          !observations.some(({ found }) => found === 'present');
       if (watch.observing || !(action.observe ?? curious)) return [];
       return { action, attempt, at: action.observe ? 0 : watch.observe.at };
     });
@@ -53,7 +54,7 @@ export class Observations {
         (number && { try: number, observation: blind, settles: false });
       if (sighted) core.apply(recordObservation(action, sighted));
       watch.observing = undefined;
-      watch.observe.putOff(limits.lookBackoffMaxMs);
+      watch.observe.putOff(action.route?.concludes ? limits.blockedBackoffMaxMs : limits.lookBackoffMaxMs);
     }
     for (const { action, attempt } of this.wanted()
       .filter(({ at }) => at <= Date.now())

@@ -1,24 +1,25 @@
 import { uuid4 } from '@temporalio/workflow';
 import type { Prechecked } from '../../activities/local/admit.js';
-import type { Dispatched } from '../../activities/remote/dispatch.js';
 import type { Check, Checked } from '../../activities/local/recheck.js';
-import { isBackingOff, runningTry } from '../../domain/chain/action.js';
-import { isHandedOut } from '../../domain/chain/claims.js';
-import { applyJudgement, nextTry, type Judgement } from '../../domain/chain/decide/judgement.js';
-import { factsFor } from '../../domain/chain/chain-facts.js';
+import type { Dispatched } from '../../activities/remote/dispatch.js';
 import { inBatches, sameJson } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
-import { tryLabel } from '../../domain/views/operator-view.js';
+import { isBackingOff, runningTry } from '../../domain/chain/action.js';
+import { factsFor, sequenceOf } from '../../domain/chain/chain-facts.js';
+import { isHandedOut } from '../../domain/chain/claims.js';
+import { applyJudgement, nextTry, type Judgement } from '../../domain/chain/decide/judgement.js';
 import { heldLocks, inTurn, locksOf } from '../../domain/chain/order.js';
 import type { Action, Ticket } from '../../domain/chain/records.js';
-import type { Deadline } from './timer.js';
+import { seenOf } from '../../domain/sequence/approval.js';
+import { tryLabel } from '../../domain/views/operator-view.js';
 import { TemporaryFailure, type Core } from './core.js';
+import { FactReads } from './fact-reads.js';
 import { labelOf } from './labels.js';
-import type { Reconciler } from './reconciler.js';
 import type { Mailbox } from './mailbox.js';
+import type { Reconciler } from './reconciler.js';
 import { reportReader } from './release-0.1.js';
 import type { RunStates } from './run-state.js';
-import { FactReads } from './fact-reads.js';
+import type { Deadline } from './timer.js';
 
 /** Takes actions through prepare and recheck, and hands the released ones to dispatch. */
 export class Releases {
@@ -144,6 +145,7 @@ export class Releases {
   private prepare(action: Action, taskQueue: string | undefined): void {
     const watch = this.runStates.of(action);
     const slot = uuid4();
+    const earlier = action.subject ?? seenOf({ sequence: sequenceOf(this.core.state, action) });
     Object.assign(watch, { preparing: true, prepared: { slot, freed: [] } });
     const options = {
       taskQueue,
@@ -152,7 +154,7 @@ export class Releases {
       retry: { maximumAttempts: 5 },
       summary: tryLabel(action.origin, nextTry(action)),
     };
-    this.core.schedule('prepare', { origin: action.origin, earlier: action.subject, slot }, options, () => {
+    this.core.schedule('prepare', { origin: action.origin, earlier, slot }, options, () => {
       watch.preparing = false;
     });
   }

@@ -3,22 +3,23 @@ import { faultOf, messageOf } from '../../../domain/base/fault.js';
 import { canonical } from '../../../domain/base/hash.js';
 import type { JsonObject } from '../../../domain/base/json.js';
 import { limits } from '../../../domain/base/limits.js';
-import { asAsked, targetsOf } from '../../../domain/tools/request.js';
-import type { Preparation } from '../../../domain/tools/subject.js';
-import { isRunByCaller } from '../../../domain/tools/run-by.js';
 import { quote } from '../../../domain/base/text.js';
+import { asAsked, sourceOf, targetsOf, undoneBy } from '../../../domain/tools/request.js';
+import { isRunByCaller } from '../../../domain/tools/run-by.js';
+import type { Preparation } from '../../../domain/tools/subject.js';
 import type { Call, Effect, Executor, Sighting } from '../executor.js';
+import { startTimer } from '../timer.js';
 import { Moved, putFile, removeFile, type Change } from './commit.js';
 import { locate, refuseFile, type Place } from './place.js';
 import { describe, type Body } from './review.js';
 import { checkKeepsSecrets, restoreSecrets } from './secrets.js';
 import { chunksOf, modeOf, readPlace, versionOf, type Reading, type Version } from './snapshot.js';
-import { startTimer } from '../timer.js';
+import { bodyOf, checkUndo, type Displaced } from './undo.js';
 
 type FileCall = Call<'files'>;
 type Source = Version & { mode: string; snapshot: string };
 /** `written` is there when secrets are put back, so that a write's bytes are not those of its request. */
-type Observed = { target: Version | null; source?: Source; written?: Version };
+type Observed = { target: Version | null; source?: Source; written?: Version; restored?: Displaced };
 type Resolution = { path: string; from?: string };
 
 /** The one that `prepare` made: the engine hands it back unchanged. */
@@ -57,7 +58,16 @@ async function prepare(call: FileCall, earlier?: Preparation): Promise<Preparati
   const commit: Preparation['commit'] = { target: before ? 'observed' : 'conditional' };
   let from: Place | undefined;
   let after: Body | undefined;
-  if (request.tool === 'file.delete') {
+  const source = sourceOf(request);
+  const origin = source !== undefined && undoneBy(request) ? locate(call, source) : undefined;
+  const restored = await checkUndo(call, [
+    [to, before?.version],
+    ...(origin ? [[origin, (await readPlace(origin))?.version] as [Place, Version | undefined]] : []),
+  ]);
+
+  if (restored) {
+    [after, observed.restored, commit.content] = [await bodyOf(call, restored), restored, 'immutable'];
+  } else if (request.tool === 'file.delete') {
     if (!before) refuseFile(request.target, 'does not exist', 'Check the path.');
     checkRemovable(to, request.target);
   } else if (request.tool === 'file.write') {
@@ -87,13 +97,20 @@ async function prepare(call: FileCall, earlier?: Preparation): Promise<Preparati
 }
 
 function kept(displaced?: Reading): JsonObject {
-  return displaced ? { displaced: { ...displaced.version, snapshot: displaced.snapshot ?? null } } : {};
+  return displaced
+    ? { displaced: { ...displaced.version, snapshot: displaced.snapshot ?? null, mode: modeOf(displaced).toString(8) } }
+    : {};
 }
 
 async function perform(call: FileCall, prepared: Preparation, signal: AbortSignal): Promise<JsonObject> {
   const { request } = call;
-  const { to, from, target: expected, source, written } = unpack(prepared);
+  const { to, from, target: expected, source, written, restored } = unpack(prepared);
   const change: Change = { call, place: to, expected, signal };
+  if (restored) {
+    const { hash, bytes, snapshot, mode } = restored;
+    const filling = { chunks: chunksOf(call.content, snapshot), mode: mode ? parseInt(mode, 8) : undefined };
+    return { hash, bytes, ...kept(await putFile(change, filling)) };
+  }
   if (request.tool === 'file.delete') return kept(await removeFile(change));
   if (request.tool === 'file.write') {
     const { content } = request.args;
@@ -131,7 +148,7 @@ async function send(call: FileCall, prepared: Preparation): Promise<Effect> {
 
 async function observe(call: FileCall, prepared: Preparation): Promise<Sighting> {
   const { request } = call;
-  const { to, from, target: before, source, written } = unpack(prepared);
+  const { to, from, target: before, source, written, restored } = unpack(prepared);
   const say = (found: Sighting['found'], what: string): Sighting => ({ found, detail: `${to.target} ${what}` });
   const hashAt = async (place: Place): Promise<string | undefined> => {
     if (locate(call, place.target).path !== place.path) throw new Error('it no longer points where the try was sent');
@@ -139,7 +156,8 @@ async function observe(call: FileCall, prepared: Preparation): Promise<Sighting>
   };
   try {
     const now = await hashAt(to);
-    const wanted = request.tool === 'file.write' ? (written ?? versionOf(Buffer.from(request.args.content))) : source;
+    const wanted =
+      request.tool === 'file.write' ? (restored ?? written ?? versionOf(Buffer.from(request.args.content))) : source;
     if (now !== wanted?.hash) {
       return now === before?.hash ? say('absent', 'is as it was before') : say('unclear', 'has been changed since');
     }

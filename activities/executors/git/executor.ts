@@ -1,8 +1,9 @@
 import { messageOf } from '../../../domain/base/fault.js';
 import { canonical } from '../../../domain/base/hash.js';
 import type { JsonObject } from '../../../domain/base/json.js';
-import type { Details, Preparation } from '../../../domain/tools/subject.js';
 import { plural, quote } from '../../../domain/base/text.js';
+import { undoneBy } from '../../../domain/tools/request.js';
+import type { Details, Preparation } from '../../../domain/tools/subject.js';
 import type { ArgsOf } from '../../../domain/tools/tools.js';
 import type { Effect, Executor, Sighting } from '../executor.js';
 import { stageLargeFiles, uploadLargeFiles } from './lfs.js';
@@ -82,14 +83,32 @@ async function planPatch({ call, remote, ref, head }: Situation, args: ArgsOf<'g
   return { pinned: { tree }, observed: { head, blob: blobBefore }, review: () => reviewPatch(mirror, ref, head, tree) };
 }
 
+/** The branch must still be where the action left it, so the tree from before is all of the revert. */
+async function planRevert({ call, remote, ref, head }: Situation, undone: string): Promise<Plan> {
+  const { result } = await call.succeeded(undone);
+  const { before } = result;
+  if (result.ref !== ref || typeof before !== 'string')
+    refuseGit(`${undone} did not move ${quote(ref)}`, `Run: countersign undo ${undone}`);
+  if (!head || head !== result.after)
+    refuseGit(`${quote(ref)} has moved since ${undone}`, 'Undo the later change first.');
+  const mirror = await Mirror.open(call, remote, head);
+  await mirror.fetch([head, before]);
+  const tree = await mirror.text(['rev-parse', `${before}^{tree}`]);
+  return { pinned: { tree }, observed: { head }, review: () => reviewPatch(mirror, ref, head, tree) };
+}
+
 async function prepare(call: GitCall, earlier?: Preparation): Promise<Preparation> {
   const { request } = call;
   const remote = await findRemote(call);
   const listing = await listRefs(call, remote);
   const ref = resolveRef(call, listing);
   const at = { call, remote, listing, ref, head: listing.ids.get(ref) ?? null };
-  const { pinned, observed, review } =
-    request.tool === 'git.push' ? await planPush(at, request.args, earlier) : await planPatch(at, request.args);
+  const undone = undoneBy(request);
+  const { pinned, observed, review } = undone
+    ? await planRevert(at, undone)
+    : request.tool === 'git.push'
+      ? await planPush(at, request.args, earlier)
+      : await planPatch(at, request.args);
   const fingerprint = call.fingerprint(remote.address);
   const resolution: Resolution = { remote: call.redact(remote.address), fingerprint, ref, ...pinned };
   // What a new branch adds is measured against the other branches, whose moving must not make it stale.
@@ -98,7 +117,7 @@ async function prepare(call: GitCall, earlier?: Preparation): Promise<Preparatio
     targets: [`${call.name}:${ref}`],
     resolution,
     observed,
-    commit: { [request.tool === 'git.push' ? 'commit' : 'content']: 'immutable', ref: 'conditional' },
+    commit: { ['commit' in pinned ? 'commit' : 'content']: 'immutable', ref: 'conditional' },
     read: false,
     locks: [`git:${fingerprint}:${ref}`],
     details: (same && earlier.details) || (await call.content.put(await review())),
@@ -121,6 +140,11 @@ async function stage(mirror: Mirror, prepared: Preparation): Promise<{ commit: s
   if ('commit' in pinned) {
     const { commit, ...source } = chosenIn(pinned);
     return { commit, result: { ref, before: head, after: commit, ...source } };
+  }
+  const undone = undoneBy(request);
+  if (undone && head) {
+    const commit = await commitPatch(mirror, head, pinned.tree, `Revert ${undone}`);
+    return { commit, result: { ref, before: head, after: commit } };
   }
   if (request.tool !== 'git.patch' || !head) throw new Error('the preparation is not that of a patch');
   const { tree, ...file } = await patchTree(mirror, head, request.args);

@@ -1,10 +1,11 @@
+import { CountersignError } from '../../base/fault.js';
+import { parseRef } from '../../base/refs.js';
+import { mayAnswer, reviewerOf } from '../../policy/approvers.js';
 import { lastTry, runningTry, stateOf, unknownTry, wasSent } from '../action.js';
 import { forbid, isManager, requireCapability, requireOwnKey, type Admitted } from '../admission.js';
-import { mayAnswer, reviewerOf } from '../../policy/approvers.js';
 import type { Decision, Item } from '../events.js';
-import { CountersignError } from '../../base/fault.js';
 import type { Action } from '../records.js';
-import { parseRef } from '../../base/refs.js';
+import { isUnderWay } from '../sequence.js';
 import { isOpen, type State } from '../state.js';
 import { lineageOf } from '../tasks.js';
 import { actionNamed, eachItem } from './act.js';
@@ -42,6 +43,7 @@ function approve(state: State, admitted: Admitted<'approve'>): Decision<Item[]> 
     const parties = { actor: action.origin.actor, reviewer: reviewerOf(lineageFor(state, action)) };
     if (signer.name === parties.actor) forbid(`${signer.name} may not approve their own action`, 'Ask a manager.');
     if (signer.name !== parties.reviewer) requireCapability(signer, 'approve');
+    if (action.progress) wrongState(action, 'has started: a step that waits is approved by its own ref');
     if (action.holds.length === 0) wrongState(action, 'does not wait for an approval');
     if (!action.holds.some((hold) => mayAnswer(hold, signer, parties))) {
       const roles = action.holds.flatMap(({ role }) => role ?? []);
@@ -83,7 +85,8 @@ function* cancel(state: State, admitted: Admitted<'cancel'>): Decision {
   }
   if (wasSent(action) && !runningTry(action)) tooLate(action, 'cancel');
   if (stateOf(action) === 'cancelled') return;
-  if (action.ending || !state.actions.has(command.ref)) wrongState(action, 'has already ended');
+  if (action.ending || !state.actions.has(command.ref) || (action.progress && !isUnderWay(action)))
+    wrongState(action, 'has already ended');
   yield* end(action, { state: 'cancelled', by: signer.name, reason: command.reason ?? `${signer.name} cancelled it` });
 }
 

@@ -19,6 +19,7 @@ export type Judgement =
   | { kind: 'refused'; fault: Fault }
   | { kind: 'blocked'; block: Block; subject?: Subject; ttlMs?: number }
   | ({ kind: 'deny' } & Judged)
+  | ({ kind: 'start' } & Judged)
   | ({ kind: 'stale'; changes: string[] } & Judged)
   | ({ kind: 'hold'; holds: Hold[]; notify: boolean } & Judged)
   | ({ kind: 'release'; notify: boolean; route: Route; passwordHash?: string } & Pick<
@@ -56,6 +57,10 @@ export function* applyJudgement(action: Action, judgement: Judgement, now: strin
       const { kind, ...judged } = judgement;
       yield { type: 'action.judged', ref, decision: kind, ...judged };
       return yield* end(action, { state: 'denied', by: 'engine', reason: judged.findings[0]?.message ?? '' });
+    }
+    case 'start': {
+      const { kind, ...judged } = judgement;
+      return yield { type: 'sequence.started', ref, ...judged };
     }
     case 'stale': {
       const { kind, changes, ...judged } = judgement;

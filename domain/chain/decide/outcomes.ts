@@ -1,13 +1,14 @@
-import { lastTry, runningTry, settledState, unknownTry } from '../action.js';
-import type { Trace } from '../claims.js';
-import type { Decision } from '../events.js';
 import type { Json } from '../../base/json.js';
 import { limits } from '../../base/limits.js';
+import { later } from '../../base/time.js';
+import { isRunByCaller } from '../../tools/run-by.js';
+import { lastTry, runningTry, settledState, unknownTry } from '../action.js';
+import type { Trace } from '../claims.js';
+import type { SettledAs } from '../commands.js';
+import type { Decision } from '../events.js';
 import type { Action, Observation, Outcome, Try } from '../records.js';
 import type { State } from '../state.js';
-import { later } from '../../base/time.js';
 import { end } from './ending.js';
-import { isRunByCaller } from '../../tools/run-by.js';
 
 // What the store says of a try, turned into events.
 
@@ -75,13 +76,19 @@ export interface Observed {
   resultAt?: string;
 }
 
+/** An effect that is seen has happened. One that is not seen may be on its way, unless the receiver rules that out. */
+export function provedBy({ found, conclusive }: Observation): SettledAs | undefined {
+  return found === 'present' ? 'ok' : found === 'absent' && conclusive ? 'not_run' : undefined;
+}
+
 export function* recordObservation(action: Action, sighted: Observed): Decision {
   const { try: number, observation, settles, result: observed, resultAt: observedAt } = sighted;
   const { ref } = action.origin;
   yield { type: 'try.observed', ref, try: number, observation };
-  if (settles && observation.found === 'present' && unknownTry(action)?.try === number) {
+  const outcome = provedBy(observation);
+  if (outcome && (settles || observation.conclusive) && unknownTry(action)?.try === number) {
     const { by, verified, at, detail: note } = observation;
-    const settlement = { outcome: 'ok', by, verified, at, note, observed, observedAt } as const;
+    const settlement = { outcome, by, verified, at, note, observed, observedAt } as const;
     yield { type: 'try.settled', ref, try: number, settlement };
   }
 }

@@ -15,6 +15,7 @@ const command = resourceType({
     ...shared('10m'),
   }),
   target: 'RESOURCE:PROGRAM.',
+  reach: 'machine',
   folder: ({ cwd }) => cwd,
   hasTarget: ({ programs }, glob) => programs.some((program) => matchesGlob(glob, program)),
 });

@@ -1,4 +1,5 @@
 import { tool } from '../descriptor.js';
+import { movingBack } from './file-reversal.js';
 import { fileTool, TransferArgs } from './files.js';
 
 export const fileCopy = tool({
@@ -6,4 +7,5 @@ export const fileCopy = tool({
   summary: 'Copy a file to the target.',
   args: TransferArgs,
   source: 'from',
+  reversal: movingBack,
 });

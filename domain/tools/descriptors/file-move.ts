@@ -1,4 +1,5 @@
 import { tool } from '../descriptor.js';
+import { movingBack } from './file-reversal.js';
 import { fileTool, TransferArgs } from './files.js';
 
 export const fileMove = tool({
@@ -6,4 +7,5 @@ export const fileMove = tool({
   summary: 'Move a file to the target.',
   args: TransferArgs,
   source: 'from',
+  reversal: movingBack,
 });

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Count, listOf } from '../../base/names.js';
 import { tool } from '../descriptor.js';
-import { git, ObjectId } from './git.js';
+import { git, ObjectId, reverting } from './git.js';
 import { Word } from './schemas.js';
 
 export const gitPatch = tool({
@@ -21,4 +21,5 @@ export const gitPatch = tool({
     expectedBlob: ObjectId.optional(),
   }),
   ordered: true,
+  reversal: reverting('git.patch'),
 });

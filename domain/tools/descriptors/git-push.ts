@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { tool } from '../descriptor.js';
-import { git } from './git.js';
+import { git, reverting } from './git.js';
 import { Word } from './schemas.js';
 
 export const gitPush = tool({
@@ -15,4 +15,5 @@ export const gitPush = tool({
     force: z.boolean().default(false).describe('Allow a push that is not a fast-forward.'),
   }),
   ordered: true,
+  reversal: reverting('git.push'),
 });

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { resourceType } from '../descriptor.js';
+import { Ref } from '../../base/names.js';
+import { resourceType, type Reversal } from '../descriptor.js';
 import { Path, Settings, shared } from './schemas.js';
 
 export const git = resourceType({
@@ -15,6 +16,16 @@ export const git = resourceType({
   variables: ['git'],
   folder: ({ path }) => path,
   secrets: ({ remote }) => [/\/\/[^/:@]*:([^/@]+)@/.exec(remote)?.[1] ?? ''],
+});
+
+/** A new commit brings back the tree from before, so no history is lost. */
+export const reverting = (tool: string): Reversal => ({
+  args: z.strictObject({ undo: Ref }),
+  of({ targets: [target = ''], result: { ref, before, after } }) {
+    if (typeof ref !== 'string' || !ref.startsWith('refs/heads/')) return 'only a branch can take a revert';
+    if (before === after) return 'it changed nothing';
+    return before ? [{ tool, target, args: {} }] : 'it created the branch, and a revert removes none';
+  },
 });
 
 export const ObjectId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, 'must be a full git object id');

@@ -47,6 +47,7 @@ export const mcpCall = tool({
   args: JsonMap,
   reads: ({ path }, settings) => isReadTool(settings, { name: path }),
   fact: { recordIn },
+  looksPast: () => true,
   readsNeedNoRule: true,
   relayed: true,
 });

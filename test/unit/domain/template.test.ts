@@ -1,3 +1,4 @@
+import { expect, test } from '@jest/globals';
 import { fillTarget, fillValue, hasOpenHole, holesIn } from '../../../domain/base/template.js';
 import { valuesOver } from '../../../domain/policy/condition.js';
 

@@ -1,4 +1,4 @@
-// A scratch PostgreSQL, for the tests and the benchmark.
+// A scratch PostgreSQL, for the examples, the tests and the benchmark.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';

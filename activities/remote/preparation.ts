@@ -1,0 +1,48 @@
+import { faultOf, type Fault } from '../../domain/base/fault.js';
+import type { JsonObject } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
+import { mapText } from '../../domain/base/redact.js';
+import { clip } from '../../domain/base/text.js';
+import { Preparation } from '../../domain/tools/subject.js';
+import type { Setup } from '../engine.js';
+import type { Call, Executor } from '../executors/executor.js';
+
+export type Prepared = { preparation: Preparation } | { fault: Fault; passing?: boolean };
+
+/** Whether a fault lies in the request and its target, rather than in something that may pass. */
+export function isFinal({ code }: Fault): boolean {
+  return code === 'invalid_input' || code === 'too_large';
+}
+
+export function cleanText({ redact }: Pick<Setup, 'redact'>, text: string): string {
+  return clip(redact(text).replace(/\p{Surrogate}/gu, '\ufffd'), limits.messageChars);
+}
+
+export function cleanFault(setup: Setup, error: unknown): Fault {
+  const { code, message, help } = faultOf(error, 'unavailable');
+  return { code, message: cleanText(setup, message), help: cleanText(setup, help) };
+}
+
+/** A preparation as it may be recorded. */
+export function cleanPreparation({ redact }: Pick<Setup, 'redact'>, preparation: Preparation): Preparation {
+  const clean = (value: JsonObject): JsonObject => mapText(value, redact) as JsonObject;
+  return { ...preparation, resolution: clean(preparation.resolution), observed: clean(preparation.observed) };
+}
+
+/** The executor's part of a subject. */
+export function preparationIn(subject: Preparation): Preparation {
+  return Preparation.parse(subject);
+}
+
+export async function runPrepare(
+  setup: Setup,
+  executor: Executor,
+  call: Call,
+  earlier?: Preparation,
+): Promise<Prepared> {
+  try {
+    return { preparation: cleanPreparation(setup, await executor.prepare(call, earlier && preparationIn(earlier))) };
+  } catch (error) {
+    return { fault: cleanFault(setup, error) };
+  }
+}

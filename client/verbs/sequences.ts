@@ -1,0 +1,65 @@
+import { requestScopes } from '../../domain/access/scopes.js';
+import { limits } from '../../domain/base/limits.js';
+import { Id, TaskRef } from '../../domain/base/names.js';
+import { parseRef } from '../../domain/base/refs.js';
+import { sequenceRequest, sequenceShape } from '../../domain/sequence/document.js';
+import { reversalOf, reversalOfSequence } from '../../domain/sequence/reversal.js';
+import { SEQUENCE } from '../../domain/sequence/steps.js';
+import type { RawRequest } from '../../domain/tools/request.js';
+import { ActionView } from '../../domain/views/views.js';
+import { storedRequest } from '../../store/requests.js';
+import type { Session } from '../temporal/backend.js';
+import { present, readAction } from '../temporal/reading.js';
+import { actOne, ticketScopes } from './actions.js';
+import { ref, Request, ticket, waiting } from './inputs.js';
+import { byAnswer, byInput } from './read-rules.js';
+import { verb } from './verb.js';
+
+const { task, key, join, session: sessionId } = Request.shape;
+
+async function reversal(session: Session, ref: string): Promise<RawRequest> {
+  const action = await readAction(session, ref);
+  const view = await present(session, action);
+  const { request } = await storedRequest((await session.backend.ledger()).content, action.origin);
+  if (!view.steps) return reversalOf(view, request);
+  const results = view.steps.map(
+    (step) => [step.ref.slice(ref.length + 1), step.result ?? step.tries.at(-1)?.settlement?.observed ?? null] as const,
+  );
+  return reversalOfSequence(action, sequenceRequest(request.args).args, Object.fromEntries(results));
+}
+
+export const sequenceVerbs = {
+  /** Asks for several steps that are approved as one and run in order. It waits as `act` does. */
+  actSequence: verb({
+    route: 'POST /sequences',
+    summary: 'Ask for several side effects that are approved as one and run in order.',
+    input: { task, ...sequenceShape, key, join, session: sessionId, ...ticket, ...waiting('30s') },
+    output: ActionView,
+    scope: (input) => [...requestScopes({ tool: SEQUENCE, args: input }), ...ticketScopes(input)],
+    read: byAnswer,
+    mcp: { act_sequence: { own: 'task', for: 'actor', more: 'A step that fails stops the rest.' } },
+    run: (session, { onFailure, steps, ...rest }) =>
+      actOne(session, { ...rest, ...sequenceRequest({ onFailure, steps }) }),
+  }),
+
+  /** Proposes the action that reverses another. It is judged like any other, and runs only if nothing has changed since. */
+  undo: verb({
+    route: 'POST /actions/{ref}/undo',
+    summary: 'Ask for the reversal of a file change, a push, a patch or a sequence.',
+    input: {
+      ref,
+      task: TaskRef.optional().describe("The task to act under. Default: the action's own."),
+      key: Id.optional().describe("Default: the action's key, and .undo."),
+      ...ticket,
+      ...waiting('30s'),
+    },
+    output: ActionView,
+    scope: (input) => ['act:*:*', ...ticketScopes(input)],
+    read: byInput,
+    mcp: { undo_action: { for: 'actor' } },
+    async run(session, { ref, task = ref.split('/', 2).join('/'), key, ...rest }) {
+      key ??= `${parseRef(ref).key.slice(0, limits.idChars / 2)}.undo`;
+      return actOne(session, { task, key, ...rest, ...(await reversal(session, ref)) });
+    },
+  }),
+};

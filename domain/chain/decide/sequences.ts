@@ -1,0 +1,89 @@
+// A sequence follows its steps. Each is an ordinary action, which the chain asks for when its turn has come.
+
+import type { Fault } from '../../base/fault.js';
+import { limits } from '../../base/limits.js';
+import { clip } from '../../base/text.js';
+import { resultOf, stateOf } from '../action.js';
+import { twinOf } from '../chain-facts.js';
+import type { Decision, Happening } from '../events.js';
+import type { Action, Origin, Progress } from '../records.js';
+import { isUnderWay, moveOf } from '../sequence.js';
+import { isOpen, type State } from '../state.js';
+import { end, isPending } from './ending.js';
+
+/** What a sequence keeps of one of its steps. A person who settles a step may say what it answered. */
+export function progressFrom(sequence: Action, step: Action): Progress {
+  const [name, state] = [step.origin.step?.name ?? '', stateOf(step)];
+  const { outcome, settlement } = step.tries.findLast((attempt) => resultOf(step, attempt) === state) ?? {};
+  const answer =
+    outcome?.state === state ? outcome : { result: settlement?.observed, resultAt: settlement?.observedAt };
+  const cited = state === 'succeeded' && sequence.origin.outline?.steps.some(({ id, cited }) => id === name && cited);
+  const reason = state === 'succeeded' ? undefined : (step.ending?.reason ?? settlement?.note ?? outcome?.reason);
+  return {
+    ...{
+      step: name,
+      state,
+      read: step.subject?.read || undefined,
+      reason: reason && clip(reason, limits.messageChars),
+    },
+    ...(cited && { result: answer.result, resultAt: answer.resultAt }),
+  };
+}
+
+/** Notes what has become of each sequence's steps, and stops the step of one that was stopped. */
+export function* followSteps(state: State): Decision {
+  for (const sequence of state.actions.values()) {
+    if (!sequence.progress) continue;
+    const { ref } = sequence.origin;
+    if (!isOpen(state) && !sequence.ending && isUnderWay(sequence))
+      yield* end(sequence, { state: 'cancelled', by: 'engine', reason: 'the requirement was closed' });
+    for (const before of sequence.progress) {
+      const step = state.actions.get(`${ref}.${before.step}`);
+      const fault = before.state === 'running' && !step && state.refused.get(`${ref}.${before.step}`);
+      if (fault) yield notBegun(sequence, before.step, fault);
+      if (step?.origin.step?.of !== ref) continue;
+      const stoppable = isPending(step) || stateOf(step) === 'not_run';
+      if (sequence.ending && stoppable && !(step.withdrawal ?? step.lateWithdrawal)) yield* end(step, sequence.ending);
+      if (stateOf(step) !== before.state)
+        yield { type: 'sequence.stepped', ref, progress: progressFrom(sequence, step) };
+    }
+  }
+}
+
+function notBegun({ origin: { ref } }: Action, step: string, { message }: Fault): Happening {
+  return {
+    type: 'sequence.stepped',
+    ref,
+    progress: { step, state: 'cancelled', reason: clip(message, limits.messageChars) },
+  };
+}
+
+/** A step whose turn has come, with the results that its holes may read. */
+export interface Turn {
+  origin: Origin;
+  name: string;
+  results: Progress[];
+}
+
+export function turnsIn(state: State): Turn[] {
+  return [...state.actions.values()].flatMap((action) => {
+    const move = action.progress && moveOf(action);
+    const results = action.progress?.filter(({ result, resultAt }) => (result ?? resultAt) !== undefined) ?? [];
+    return move && 'begin' in move ? { origin: action.origin, name: move.begin, results } : [];
+  });
+}
+
+/** Asks for a step, now that its holes are filled. After a reset the chain may have adopted it already. */
+export function* beginStep(state: State, { origin: own, name }: Turn, filled: Origin | { fault: Fault }): Decision {
+  const sequence = state.actions.get(own.ref) as Action;
+  if ('fault' in filled) return yield notBegun(sequence, name, filled.fault);
+  const { ref } = filled;
+  const known = state.actions.get(ref);
+  if (known && known.origin.step?.of !== own.ref)
+    return yield notBegun(sequence, name, { code: 'key_conflict', message: `${ref} is another action`, help: '' });
+  if (!known) {
+    const duplicateOf = twinOf(state, { origin: filled, seq: Infinity });
+    yield { type: 'action.requested', ref, origin: filled, duplicateOf };
+  }
+  yield { type: 'sequence.stepped', ref: own.ref, progress: progressFrom(sequence, state.actions.get(ref) as Action) };
+}

@@ -1,0 +1,75 @@
+// The steps of a sequence, and the requests that they come to.
+
+import { CountersignError } from '../base/fault.js';
+import type { Json, JsonObject } from '../base/json.js';
+import { fillTarget, fillValue, holesIn, type Holes } from '../base/template.js';
+import { quote } from '../base/text.js';
+import { undoName } from '../chain/sequence.js';
+import { valuesOver } from '../policy/condition.js';
+import { sourceOf, targetsOf, toolNamed, type RawRequest } from '../tools/request.js';
+import { descriptorOf } from '../tools/tools.js';
+import type { Sequence } from './document.js';
+
+/** The tool of the action that stands for a whole sequence. Its arguments are the document. */
+export const SEQUENCE = 'sequence';
+
+/** A step or an undo step, under the name that ends its ref. */
+export interface Step extends RawRequest {
+  name: string;
+}
+
+export function stepsOf({ steps }: Sequence): Step[] {
+  return steps.map(({ id, tool, target, args }) => ({ name: id, tool, target, args }));
+}
+
+/** In the order in which they would run. */
+export function undoStepsOf({ steps }: Sequence): Step[] {
+  return steps.flatMap(({ id, undo }) => (undo ? { name: undoName(id), ...undo } : [])).reverse();
+}
+
+export function stepNamed(document: Sequence, name: string): Step | undefined {
+  return [...stepsOf(document), ...undoStepsOf(document)].find((step) => step.name === name);
+}
+
+const STEP_READ = /(?<![\w.])steps\b(?:\s*\.\??(\w+)|\s*\[\??\s*(["'])([\w-]+)\2\s*\])?/g;
+
+/** The steps that an expression reads. A use of `steps` that names none gives an empty name. */
+export function stepsReadBy(expression: string): string[] {
+  return [...expression.matchAll(STEP_READ)].map(([, name, , quoted]) => name ?? quoted ?? '');
+}
+
+export function citedBy({ target, args }: RawRequest): string[] {
+  return [...new Set(holesIn([target, args]).flatMap(stepsReadBy))];
+}
+
+/** Fills a step's holes. In a target, and in an argument that is one, a value stays within one segment. */
+export function fillStep({ tool, target, args }: RawRequest, holes: Holes, { targetsOnly = false } = {}): RawRequest {
+  const { source, resource } = descriptorOf(toolNamed(tool));
+  const fill = (template: string): string => fillTarget(template, holes, { encoded: resource.type === 'http' });
+  const from = sourceOf({ tool, args });
+  const filled = targetsOnly ? args : (fillValue(args, holes) as JsonObject);
+  return { tool, target: fill(target), args: source && from ? { ...filled, [source]: fill(from) } : filled };
+}
+
+/** A step as it can be judged before its holes are filled. */
+export function sampleOf(document: Sequence, step: RawRequest): RawRequest {
+  return document.undo ? step : fillStep(step, () => 'hole', { targetsOnly: true });
+}
+
+/** The request of a step, given the results of the steps that it cites. An undoing has no holes. */
+export function requestOfStep(document: Sequence, name: string, results: JsonObject): RawRequest {
+  const step = stepNamed(document, name);
+  if (!step) throw new CountersignError('internal', `the sequence has no step ${quote(name)}`, 'Cancel it.');
+  const { tool, target, args } = step;
+  return document.undo ? { tool, target, args } : fillStep(step, valuesOver({ steps: results }));
+}
+
+/** Where a step has holes, as a condition would name those places. */
+export function holesOf({ tool, target, args }: RawRequest): string[] {
+  const within = (value: Json, path: string): string[] => {
+    if (typeof value !== 'object' || value === null) return holesIn(value).length > 0 ? [path] : [];
+    return Object.entries(value).flatMap(([key, item]) => within(item, `${path}.${key}`));
+  };
+  const inTargets = holesIn(targetsOf({ tool, target, args })).length > 0;
+  return [...(inTargets ? ['target', 'path'] : []), ...within(args, 'args')];
+}

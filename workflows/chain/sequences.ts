@@ -1,0 +1,18 @@
+import { inBatches } from '../../domain/base/json.js';
+import { limits } from '../../domain/base/limits.js';
+import { beginStep, followSteps, turnsIn, type Turn } from '../../domain/chain/decide/sequences.js';
+import { stepLabel } from '../../domain/views/operator-view.js';
+import type { Core } from './core.js';
+
+/** Brings each sequence up to its steps, and asks for those whose turn has come. */
+export async function advanceSequences(core: Core): Promise<void> {
+  core.apply(followSteps(core.state));
+  const [turns] = inBatches(turnsIn(core.state), limits.batchActions, limits.batchBytes);
+  if (!turns) return;
+  const filled = await core.local(
+    'fillSteps',
+    { turns },
+    { summary: turns.length === 1 ? stepLabel(turns[0] as Turn) : undefined },
+  );
+  for (const [index, one] of filled.entries()) core.apply(beginStep(core.state, turns[index] as Turn, one));
+}
