@@ -1,7 +1,7 @@
 // How the approval of a sequence reaches its steps.
 
-import { hashOf } from '../base/hash.js';
-import { isObject, sameJson } from '../base/json.js';
+import { canonical, hashOf } from '../base/hash.js';
+import { isObject } from '../base/json.js';
 import type { Approval, ChainFacts, Origin } from '../chain/records.js';
 import { digestOf } from '../policy/digest.js';
 import type { Preparation, Subject } from '../tools/subject.js';
@@ -27,7 +27,7 @@ export function asSeen(grounds: Pick<ChainFacts, 'sequence'>, subject: Subject):
 /** The approvals of its sequence that cover one hold of a step. */
 export function inheritedApprovals(grounds: ChainFacts, subject: Subject, key: string): Approval[] {
   const { sequence } = grounds;
-  if (!sequence || !sameJson(asSeen(grounds, subject), subject)) return [];
+  if (!sequence || canonical(asSeen(grounds, subject)) !== canonical(subject)) return [];
   return sequence.approvals.filter(
     ({ holds, digest }) =>
       holds.includes(keyInSequence(sequence.step, key)) && digest === digestOf(sequence.subject, holds),

@@ -33,12 +33,16 @@ function brief(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(brief);
   if (!isObject(value)) return value;
   if (value.kind === 'action') {
-    const { subject, tries, ...rest } = value;
+    const { subject, tries, ...shown } = value;
+    const rest = briefParts(shown);
     // A denied action's digest is a hash over what its actor may not read.
     return rest.state === 'denied' ? { ...rest, digest: null } : rest;
   }
-  return Object.fromEntries(Object.entries(value).map(([name, part]) => [name, brief(part)]));
+  return briefParts(value);
 }
+
+const briefParts = (value: object): Record<string, unknown> =>
+  Object.fromEntries(Object.entries(value).map(([name, part]) => [name, name === 'result' ? part : brief(part)]));
 
 export function verbAnswer(output: unknown): CallToolResult {
   const shown = brief(output);

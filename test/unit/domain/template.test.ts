@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { fillTarget, fillValue, hasOpenHole, holesIn } from '../../../domain/base/template.js';
+import { fillTarget, fillValue, holesIn } from '../../../domain/base/template.js';
 import { valuesOver } from '../../../domain/policy/condition.js';
 
 const over = (args) => valuesOver({ args });
