@@ -12,11 +12,16 @@ const tell = (answers) =>
     answers.map(({ ref, state, error }) => ({ ref, state, error, at: Date.now() })),
   );
 
+function send(requests, wait) {
+  if (requests.length > 1) return client.actAll({ actions: requests, wait });
+  return client[requests[0].steps ? 'actSequence' : 'act']({ ...requests[0], wait });
+}
+
 async function ask(requests, wait) {
   for (; ; await sleep(250)) {
-    const answers = await (
-      requests.length > 1 ? client.actAll({ actions: requests, wait }) : client.act({ ...requests[0], wait })
-    ).catch((error) => requests.map(({ task, key }) => ({ ref: `${task}/${key}`, error: error.toJSON() })));
+    const answers = await send(requests, wait).catch((error) =>
+      requests.map(({ task, key }) => ({ ref: `${task}/${key}`, error: error.toJSON() })),
+    );
     tell([answers].flat());
     if (![answers].flat().some(({ error }) => error?.code === 'unavailable')) return [answers].flat();
   }

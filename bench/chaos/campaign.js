@@ -9,11 +9,13 @@ import { readInstallation } from '../../dist/home/installation.js';
 import { addPrincipal } from '../../dist/home/principals.js';
 import { installLogger } from '../../dist/worker/logger.js';
 import { workflowBundle } from '../../dist/worker/worker.js';
+import { startPostgres } from '../../examples/postgres.js';
 import { Installation, within } from '../installation.js';
 import { check } from './checker.js';
 import { planFaults, Saboteur } from './faults.js';
 import { GOVERNED, Governor } from './governor.js';
 import { note, readLog } from './logs.js';
+import { checkSequences, databaseAt, EFFECTS, isStep, planSequences } from './sequences.js';
 import { capOf, planCalls, rulesFor } from './workload.js';
 
 const AGENTS = ['agent-1', 'agent-2'];
@@ -41,6 +43,8 @@ export class Campaign {
     this.chains = Array.from({ length: chains }, (_, index) => `r${index + 1}`);
     this.forgetful = chains > 1 ? this.chains.at(-1) : undefined;
     this.calls = planCalls({ seed, actions, tasks: this.chains.map((id) => `${id}/t`) });
+    const remembering = this.chains.filter((id) => id !== this.forgetful).map((id) => `${id}/t`);
+    this.sequences = planSequences({ seed, sequences: settings.sequences, tasks: remembering });
     this.faults = planFaults(seed, faults + loneKills, longestFreezeMs).map((fault) =>
       fault.id < faults ? fault : { ...fault, kind: 'kill', lone: true },
     );
@@ -60,6 +64,7 @@ export class Campaign {
     const world = await this.#gather();
     const broken = {
       ...(await check(world)),
+      ...checkSequences({ sequences: this.sequences, effects: world.steps, shown: world.sequences }),
       'a workflow task failed': this.#workflowFailures(),
       'a worker crashed': this.saboteur.crashes,
       'a history does not replay': await this.#unreplayable(),
@@ -69,17 +74,27 @@ export class Campaign {
     return { ...world, calls: this.calls, faults: inflicted, broken };
   }
 
-  stop(options) {
+  async stop(options) {
     this.saboteur.stopped = true;
-    return this.installation.stop(options);
+    await this.installation.stop(options);
+    await this.postgres?.stop();
   }
 
   async #start() {
     const { installation, saboteur } = this;
     const [receiver] = await Promise.all([installation.spawn(here('receiver.js')), installation.startServer()]);
     const { url } = receiver.hello;
+    if (this.sequences.length > 0) {
+      this.postgres = await startPostgres();
+      this.database = await this.postgres.newDatabase();
+      await this.postgres.sql(EFFECTS, this.database);
+      installation.env.CHAOS_DATABASE = this.database;
+    }
     this.governor = new Governor(installation, {
-      resources: { api: { type: 'http', url, timeout: '5s' } },
+      resources: {
+        api: { type: 'http', url, timeout: '5s' },
+        ...(this.database && { db: databaseAt('${CHAOS_DATABASE}') }),
+      },
       rules: rulesFor(this.actions),
     });
     await this.governor.push();
@@ -98,6 +113,13 @@ export class Campaign {
   /** Sets off one fault's share of the calls, and inflicts it. A lone kill has calm before it, and is timed. */
   async #round(fault) {
     const share = this.calls.filter(({ id }) => Math.floor((id * this.faults.length) / this.calls.length) === fault.id);
+    // The first fault is kept for a single action.
+    const ownsSequence = (index) => (index % this.faults.length || this.faults.length - 1) === fault.id;
+    share.push(
+      ...this.sequences.flatMap((one, index) =>
+        ownsSequence(index) ? { id: this.calls.length + index, requests: [one] } : [],
+      ),
+    );
     if (fault.lone) await this.#calm();
     else await within(CALM_MS, () => this.#open.size < BACKLOG_CALLS);
     const inflicted = await this.saboteur.inflict(fault, () => {
@@ -130,6 +152,7 @@ export class Campaign {
   async #gather() {
     const { dir, home, backend } = this.installation;
     const requests = this.calls.flatMap(({ requests, cancels }) => requests.map((one) => ({ ...one, cancels })));
+    const asked = new Set(requests.map(({ task, key }) => `${task}/${key}`));
     const actions = [];
     const journaled = new Set();
     for (const id of this.chains) {
@@ -142,14 +165,31 @@ export class Campaign {
     }
     return {
       ...{ requests, actions, journaled, forgetful: this.forgetful },
-      told: [...AGENTS, ...MANAGERS].flatMap((name) => readLog(dir, name)),
-      deliveries: readLog(dir, 'deliveries').filter((one) => !isGoverned(one)),
+      told: [...AGENTS, ...MANAGERS].flatMap((name) => readLog(dir, name)).filter(({ ref }) => asked.has(ref)),
+      deliveries: readLog(dir, 'deliveries').filter((one) => !isGoverned(one) && !isStep(one)),
+      ...(await this.#gatherSequences()),
       governed: readLog(dir, 'deliveries').filter(isGoverned),
       withdrawals: this.governor.withdrawals,
       cap: capOf(this.actions),
       totals: await this.installation.as('manager').listLimits(),
       engineKey: readInstallation(home).engineKeys.at(-1),
     };
+  }
+
+  async #gatherSequences() {
+    const lead = this.installation.as('lead');
+    const sequences = [];
+    for (const { task, key } of this.sequences) {
+      const names = ['', '.row', '.row.undo'].map((step) => `${task}/${key}${step}`);
+      sequences.push(...(await Promise.all(names.map((ref) => lead.show({ ref }).catch(() => [])))).flat());
+    }
+    const rows = await this.postgres?.sql(
+      'SELECT ref, extract(epoch FROM at) * 1000 AS at FROM effects',
+      this.database,
+    );
+    // A delivery's time is in whole milliseconds, and one that follows a row within the same must sort after it.
+    const stamped = (rows ?? []).map(({ ref, at }) => ({ ref, at: Number(at) - 1 }));
+    return { sequences, steps: [...readLog(this.installation.dir, 'deliveries').filter(isStep), ...stamped] };
   }
 
   async #evidenceProblems() {

@@ -53,6 +53,8 @@ for (; ; await sleep(ROUND_MS)) {
   const approvals = [];
   for (const action of items) {
     const { ref, state, target } = action;
+    // A statement must settle itself, and a halted sequence waits for its step.
+    if (state === 'halted' || (state === 'unknown' && action.tool === 'sql.run')) continue;
     if (state === 'unknown') decide([action], () => settle(action));
     else if (state === 'not_run') decide([action], () => client.retry({ ref, try: action.try + 1, wait: '0' }));
     else if (target.endsWith('unwanted')) decide([action], () => client.reject({ ref, reason: 'not wanted' }));

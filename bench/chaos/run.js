@@ -1,4 +1,5 @@
-// npm run chaos -- [--seed N] [--actions N] [--faults N] [--lone-kills N] [--chains N] [--claimless] [--deaf] [--keep]
+// npm run chaos -- [--seed N] [--actions N] [--sequences N] [--faults N] [--lone-kills N] [--chains N]
+//   [--claimless] [--deaf] [--keep]
 // Prints a JSON report, and exits 1 if a promise was broken. See docs/reliability.md.
 import { parseArgs } from 'node:util';
 import { percentile } from '../installation.js';
@@ -8,6 +9,7 @@ import { unknowns } from './unknowns.js';
 const NUMBERS = {
   seed: 1,
   actions: 5000,
+  sequences: 200,
   faults: 200,
   'lone-kills': 15,
   chains: 6,
@@ -54,6 +56,14 @@ function summarise(result) {
       [kind, point, reapply === false && 'without reapplying'].filter(Boolean).join(' '),
     ),
     states: tally(actions, ({ state }) => state),
+    sequences: tally(
+      result.sequences.filter(({ tool }) => tool === 'sequence'),
+      ({ state }) => state,
+    ),
+    statements: tally(
+      result.sequences.filter(({ tool }) => tool === 'sql.run').flatMap(({ tries }) => tries),
+      ({ outcome, settlement }) => (settlement ? `settled itself as ${settlement.outcome}` : outcome?.state),
+    ),
     unknown: unknowns(result),
     withdrawals: result.withdrawals.length,
     retried: actions.filter((action) => action.try > 1).length,

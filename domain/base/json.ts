@@ -61,6 +61,7 @@ export function checkJson(
   check(root, 1);
 }
 
+/** The order of keys counts. Where it must not, compare the values' `canonical` forms. */
 export function sameJson(a: unknown, b: unknown): boolean {
   return JSON.stringify(a) === JSON.stringify(b);
 }

@@ -1,6 +1,9 @@
 version: 1
 roles:
-  support: { can: [plan, act], tools: [http.request], scope: ['billing:/refunds/**', 'billing:/refunds'] }
+  support:
+    can: [plan, act]
+    tools: [http.request, sql.run]
+    scope: ['billing:/refunds/**', 'billing:/refunds', 'shop:*', 'mail:/messages']
   manager: { can: [plan, approve, settle, retry] }
 resources:
   billing:
@@ -8,6 +11,19 @@ resources:
     url: ${BILLING_URL}
     headers: { Authorization: 'Bearer ${BILLING_KEY}' }
     autoRetry: { max: 3 }
+  mail:
+    type: http
+    url: ${BILLING_URL}
+    headers: { Authorization: 'Bearer ${BILLING_KEY}' }
+  shop:
+    type: postgres
+    url: ${SHOP_URL}
+    statements:
+      mark-refunded:
+        sql: UPDATE orders SET status = 'refunded', refund = $2 WHERE id = $1
+        preview: SELECT id, status FROM orders WHERE id = $1
+        maxRows: 1
+      mark-paid: { sql: "UPDATE orders SET status = 'paid', refund = NULL WHERE id = $1", maxRows: 1 }
 facts:
   charge: { for: 'billing:/refunds', read: 'billing:/charges/{{ args.form.charge }}', keep: [amount, disputed] }
 rules:

@@ -1,11 +1,11 @@
-// A payment provider on loopback. It takes forms, replays the answer to a key that it has seen, and limits its rate.
+// A provider of payments and mail. It takes forms, replays the answer to a key that it has seen, and limits its rate.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 
 export async function startProvider(secret) {
   const [charges, answers, refunds] = [new Map(), new Map(), []];
-  const provider = { charges, refunds, busyFor: 0 };
+  const provider = { charges, refunds, messages: [], busyFor: 0 };
   const error = (status, code) => [status, { error: { code } }];
 
   function refund({ charge: id, amount }) {
@@ -21,11 +21,15 @@ export async function startProvider(secret) {
     if (headers.authorization !== `Bearer ${secret}`) return error(401, 'bad_key');
     if (method === 'GET') return charges.has(id) ? [200, charges.get(id)] : error(404, 'no_such_charge');
     if (provider.busyFor-- > 0) return error(429, 'rate_limit');
+    const form = Object.fromEntries(new URLSearchParams(body));
+    if (kind === 'messages') {
+      return form.to.includes('@') ? [200, { id: provider.messages.push(form) }] : error(422, 'bad_address');
+    }
     if (kind !== 'refunds') return error(404, 'no_such_path');
     const known = refunds.find((one) => one.id === id);
     if (known && verb === 'cancel') return [200, Object.assign(known, { status: 'cancelled' })];
     const key = headers['idempotency-key'];
-    if (!answers.has(key)) answers.set(key, refund(Object.fromEntries(new URLSearchParams(body))));
+    if (!answers.has(key)) answers.set(key, refund(form));
     return answers.get(key);
   }
 

@@ -7,6 +7,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { connect } from 'countersign';
+import { startPostgres } from '../postgres.js';
+import { ORDERS, showJob } from './job.js';
 import { startProvider } from './provider.js';
 import { showRules } from './rules.js';
 
@@ -14,12 +16,16 @@ const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const BIN = here('../../dist/cli/bin.js');
 const dir = mkdtempSync(join(tmpdir(), 'countersign-refunds-'));
 const provider = await startProvider('sk_example');
+const postgres = await startPostgres();
+const shop = await postgres.newDatabase();
+const query = (text) => postgres.sql(text, shop);
+await query(ORDERS);
 
 const own = Object.entries(process.env).filter(([name]) => !/^(TEMPORAL_|COUNTERSIGN_(?!TEMPORAL_BIN))/.test(name));
 const env = {
   ...Object.fromEntries(own),
   ...{ COUNTERSIGN_HOME: join(dir, 'home'), COUNTERSIGN_STORE: process.argv[2] },
-  ...{ BILLING_URL: provider.url, BILLING_KEY: 'sk_example' },
+  ...{ BILLING_URL: provider.url, BILLING_KEY: 'sk_example', SHOP_URL: shop },
 };
 const countersign = (...args) => execFileSync(process.execPath, [BIN, ...args], { env, encoding: 'utf8' });
 countersign('init');
@@ -39,6 +45,7 @@ const [agent, manager] = ['agent', 'manager'].map((as) => connect({ as, env }));
 try {
   await Promise.race([once(up.stdout, 'data'), ended]);
   await showRules({ agent, manager, provider, say });
+  await showJob({ agent, manager, provider, say, query });
   console.log(countersign('limit', 'list', '--rule', 'daily'));
   countersign('evidence', 'export', '--since', '1h', '--out', join(dir, 'evidence.jsonl'));
   console.log(countersign('evidence', 'verify', join(dir, 'evidence.jsonl')));
@@ -46,6 +53,6 @@ try {
   await Promise.all([agent.close(), manager.close()]);
   provider.stop();
   up.kill('SIGINT');
-  await ended;
+  await Promise.all([ended, postgres.stop()]);
   rmSync(dir, { recursive: true, force: true });
 }

@@ -1,5 +1,6 @@
 // A real worker whose store can stop the whole process at one exact point: node worker.js HOME [SIGNAL POINT]
-// POINT is before-claim, after-claim or before-outcome. It strikes once, at the first try whose ref holds TRAP_REF.
+// POINT is before-claim, after-claim, before-commit or before-outcome.
+// It strikes once, at the first try whose ref holds TRAP_REF.
 // A line of input, SIGNAL POINT, sets the trap later.
 import { createInterface } from 'node:readline';
 import { openStore } from '../../dist/store/open.js';
@@ -26,6 +27,7 @@ const store = {
     if (collection.startsWith('outcomes/')) strike('before-outcome', name);
     const won = await real.putIfAbsent(collection, name, value);
     if (collection.startsWith('claims/')) strike('after-claim', name);
+    if (collection.startsWith('commits/')) strike('before-commit', name);
     return won;
   },
 };

@@ -40,7 +40,7 @@ export function rowsOf(client: pg.Client, { text, values }: Bound): Promise<Rows
   const query = new pg.Query({ text, values, rowMode: 'array', queryMode: 'extended' } as pg.QueryArrayConfig);
   const { stream } = client.connection;
   const rows: Json[][] = [];
-  let [seen, room, unread] = [0, limits.responseBytes as number, 0];
+  let [seen, room, unread] = [0, limits.responseBytes, 0];
   let namesBytes: number | undefined;
   // The driver holds a row in memory until all of it has come.
   const weigh = (chunk: Buffer): void => {

@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from '@jest/globals';
+import { whyNoPostgres } from '../../../examples/postgres.js';
 import { cleanEnv, run } from '../../support/processes.js';
 
 const CHAOS = fileURLToPath(new URL('../../../bench/chaos/run.js', import.meta.url));
@@ -15,7 +16,7 @@ async function campaign(settings) {
 test.concurrent(
   'a short campaign with every kind of fault breaks no promise',
   async () => {
-    const report = await campaign('--actions 80 --faults 4 --chains 2');
+    const report = await campaign(`--actions 80 --sequences ${whyNoPostgres ? 0 : 9} --faults 4 --chains 2`);
     expect(report).toEqual(expect.objectContaining({ code: 0, broken: {} }));
     expect(report.faults).toMatchObject({ 'kill before-outcome': 1, server: 1 });
     expect(report.unknown.byFault).toBeGreaterThan(0);
@@ -28,7 +29,7 @@ test.concurrent(
 test.concurrent(
   'without the claim and the control log, the checker finds a double delivery and a withdrawn right',
   async () => {
-    const report = await campaign('--actions 6 --faults 1 --chains 1 --claimless --deaf');
+    const report = await campaign('--actions 6 --sequences 0 --faults 1 --chains 1 --claimless --deaf');
     const some = { count: expect.any(Number) };
     expect(report).toMatchObject({
       code: 1,

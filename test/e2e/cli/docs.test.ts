@@ -42,6 +42,15 @@ async function inOtherHome(name, ...commands) {
 const scenes = {
   'act r1/t1': () => ({ as: 'agent', exit: 4 }),
   'act ticket-81/refund': () => ({ exit: 4 }),
+  'act r1/t1 --steps': () => {
+    write('refund.yaml', /# refund.yaml[^`]*/.exec(readFileSync(join(root, 'docs/sequences.md'), 'utf8'))[0]);
+    return { exit: 4 };
+  },
+  'undo r1/t1/note-1': async () => {
+    const request = { tool: 'file.write', target: 'app:note.txt', args: { content: 'x' } };
+    await stack.as('agent').act({ task: 'r1/t1', key: 'note-1', ...request });
+    return {};
+  },
   'act r1/t1 --batch': () => {
     const request = { tool: 'http.request', target: 'billing:/orders', args: { method: 'POST' }, key: 'batched' };
     write('requests.jsonl', JSON.stringify(request));

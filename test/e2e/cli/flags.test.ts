@@ -30,6 +30,9 @@ const inRepository = { cwd: 'repository', env: () => ({ CLAUDE_CONFIG_DIR: join(
 const hello = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'test', version: '1' } };
 const files = {
   'plan.yaml': "tasks: [{ id: t, goal: work, assignee: agent, scope: ['*:**'] }]",
+  'steps.yaml': 'steps:\n- { id: a, tool: file.write, target: "app:undone.txt", args: { content: x } }',
+  'faulty.yaml':
+    'steps:\n- { id: a, tool: file.delete, target: "app:a" }\n- { id: a, tool: file.delete, target: "app:b" }',
   'requests.jsonl': '{"tool":"http.request","target":"api:/held-batch","args":{"method":"POST"},"key":"batched"}',
 };
 
@@ -83,6 +86,9 @@ const stories = {
     ["grant give a/t --tool 'http.*' --target api:/held-4 --until 1h --count 2 --id g", { id: 'g', tool: 'http.*', target: 'api:/held-4', count: 2 }],
     ["grant give a/t --tool '*' --target api:/held-5 --until 1h --when 'args.json.n < 5' --sum args.json.n --max 7.5", { when: 'args.json.n < 5', max: 7.5, total: 0 }],
     [`act ticket/t http.request api:/done ${POST} --open --close --session s1`, { state: 'succeeded' }, lead],
+    ['act a/t --steps faulty.yaml', { error: { message: expect.stringMatching(/faulty.yaml.*3/) } }, { ...agent, exit: 2 }],
+    ['act a/t --steps steps.yaml --key job', { state: 'succeeded', steps: [{ ref: 'a/t/job.a' }] }, agent],
+    [`undo a/t/job.a --task back/t --key k --open --close ${ENDED}`, { ref: 'back/t/k', state: 'succeeded', undoes: 'a/t/job.a' }, lead],
     ['limit list --per agent --rule none', { error: { code: 'not_found' } }, { exit: 3 }],
     ['pause --principal agent', { all: false, principals: ['agent'] }],
     ['pause --reason Audit', { all: true }],

@@ -24,14 +24,17 @@ async function expectStory(...args) {
     '45, granted: succeeded\n   55: waiting',
     '49: succeeded\n   30: waiting',
     'The provider paid 1074 in 6 refunds.',
+    'A-1, approved: succeeded\n   The order is refunded, and its refund pending.',
+    'A-2, approved: undone',
+    'The order is paid, and its refund cancelled.\n   Mail that was sent: Your refund is re_7.\n',
   ])
     expect(stdout).toContain(line);
 }
 
-test('the five rules for refunds hold on the directory store', () => expectStory(), 220_000);
+describeWithPostgres('the rules for refunds, and a whole refund under one approval', () => {
+  test('hold on the directory store', () => expectStory(), 220_000);
 
-describeWithPostgres('with PostgreSQL', () => {
-  test('they hold too', async () => {
+  test('hold on a store in PostgreSQL', async () => {
     const postgres = await startPostgres();
     try {
       await expectStory(await postgres.newDatabase());

@@ -84,8 +84,8 @@ describeWithPostgres('sql.run', () => {
   test('the approver sees the rows, and a change to them makes the action stale', async () => {
     const id = await newOrder();
     const action = await run('db:mark', 'held', id);
-    const { details } = await engine.as('manager').details({ ref: action.ref });
-    expect(details.table).toEqual({ columns: ['id', 'refund'], rows: [{ id, refund: null }] });
+    const { details } = await engine.as('manager').inspect({ ref: action.ref });
+    expect(details.table).toEqual({ columns: ['id', 'refund'], rows: [[id, null]] });
     await sql(`UPDATE orders SET refund = 'other' WHERE id = '${id}'`);
     expect((await approve(action)).state).toBe('stale');
     expect(await rowOf(id)).toMatchObject({ refund: 'other', marks: 0 });
@@ -155,6 +155,7 @@ describeWithPostgres('sql.run', () => {
     await postgres.start();
     // These take the numbers that the server would have forgotten.
     for (let left = 5; left > 0; left--) await newOrder();
+    await engine.as('manager').observe({ ref: action.ref });
     await engine.reaches(action.ref, 'not_run');
     expect((await rowOf(id)).marks).toBe(0);
     expect((await audit(engine, task)).report).toMatchObject({ verified: true, problems: [] });

@@ -77,7 +77,9 @@ test('a push is reversed by a commit on top of it', async () => {
 });
 
 test('a patch is reversed, unless the branch has moved since', async () => {
-  const patch = (name) => ({ diff: `--- /dev/null\n+++ b/${name}\n@@ -0,0 +1 @@\n+x\n`, message: `Add ${name}` });
+  repo.work('pull', 'origin', 'main');
+  repo.publish({ 'list.txt': 'one two' });
+  const patch = (old) => ({ path: 'list.txt', edits: [{ old, new: 'done' }], message: `Finish ${old}` });
   const first = await act('git.patch', 'repo:main', patch('one'));
   const tree = repo.head('main^{tree}');
   expect((await undo(await act('git.patch', 'repo:main', patch('two')))).state).toBe('succeeded');
