@@ -5,7 +5,7 @@ import { workflowIdOf } from '../domain/base/refs.js';
 import { clip } from '../domain/base/text.js';
 import type { Observed } from '../domain/chain/decide/outcomes.js';
 import { CHAIN_WORKFLOW } from '../domain/chain/protocol.js';
-import type { Seat } from '../domain/chain/records.js';
+import type { Seat } from '../domain/chain/task-records.js';
 import type { Engine, Frame } from './engine.js';
 import { account } from './limits/reservations.js';
 import { room } from './limits/totals.js';

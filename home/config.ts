@@ -5,9 +5,7 @@ import { canonical } from '../domain/base/hash.js';
 import { Config } from '../domain/config/config.js';
 import type { Change } from '../domain/control/entry.js';
 import type { ControlState, PushedConfig } from '../domain/control/state.js';
-import type { ControlLog } from './control/log.js';
 import { freshReader, readText } from './files.js';
-import { findOwnKey } from './installation.js';
 import { configPath } from './location.js';
 import { anchored } from './settings.js';
 import { parseYaml } from './yaml.js';
@@ -67,10 +65,4 @@ export function changeOfRoles(home: string, state: ControlState): Change[] {
     // A slip in the file must not disable the brake. The roles stay as they last were.
     return [];
   }
-}
-
-/** The log judges who may pause, so a home that can sign for the engine tells it of edits to the roles. */
-export async function recordRoles(control: ControlLog): Promise<void> {
-  const key = findOwnKey(control.home, 'engine')?.publicKey;
-  await control.append((state) => (key === state.engineKeys.at(-1) ? changeOfRoles(control.home, state) : []));
 }

@@ -4,7 +4,7 @@ import { sameJson } from '../domain/base/json.js';
 import { limits } from '../domain/base/limits.js';
 import type { Config } from '../domain/config/config.js';
 import type { WorkerReport } from '../domain/control/workers.js';
-import { recordRoles } from '../home/config.js';
+import { recordRoles } from '../home/control/roles.js';
 import { configName, leaveReport } from '../home/control/workers.js';
 import { ownKey } from '../home/installation.js';
 import { product } from '../home/product.js';

@@ -8,7 +8,7 @@ import {
   type SeatRequest,
   type SeatWish,
 } from '../../domain/chain/pool.js';
-import type { Seat } from '../../domain/chain/records.js';
+import type { Seat } from '../../domain/chain/task-records.js';
 import { readSetup, type Engine } from '../engine.js';
 
 /** Stands in for a pool that the configuration no longer has, while its last slots are given back. */

@@ -1,5 +1,5 @@
 import { questionsOf } from '../../domain/chain/questions.js';
-import type { Report, TaskQuestion } from '../../domain/chain/records.js';
+import type { Report, TaskQuestion } from '../../domain/chain/task-records.js';
 import { clip, plural } from '../../domain/base/text.js';
 import type { RequirementView, TaskView } from '../../domain/views/views.js';
 import { stateText } from './action.js';

@@ -13,7 +13,7 @@ import { isUnderWay, progressOf } from '../../domain/chain/sequence.js';
 import { initialState } from '../../domain/chain/state.js';
 import { sequenceRequest } from '../../domain/sequence/document.js';
 import { stepsOf, undoStepsOf, type Step } from '../../domain/sequence/steps.js';
-import { unbegunStep } from '../../domain/views/sequence.js';
+import { unbegunStep } from '../../domain/views/unbegun-step.js';
 import { actionView, decidingTry, resultFor, type ActionView } from '../../domain/views/views.js';
 import type { Ledger } from '../../store/ledger.js';
 import { storedRequest } from '../../store/requests.js';

@@ -1,5 +1,5 @@
 import type { Role } from '../policy/policy.js';
-import type { Task } from '../chain/records.js';
+import type { Task } from '../chain/task-records.js';
 
 // What the holder of a token may read. Whoever has the home itself can read everything anyway.
 

@@ -1,5 +1,6 @@
 import { isUnresolved } from './action.js';
-import type { Action, ChainFacts, Link, Task } from './records.js';
+import type { Action, ChainFacts, Link } from './records.js';
+import type { Task } from './task-records.js';
 import { parseRef } from '../base/refs.js';
 import { isOpen, type State } from './state.js';
 import { lineageOf, notAccepted, usedBy } from './tasks.js';

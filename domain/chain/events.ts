@@ -15,15 +15,10 @@ import {
   Origin,
   Outcome,
   Progress,
-  Report,
-  Requirement,
-  Review,
-  Seat,
   Settlement,
-  Task,
-  TaskQuestion,
   Ticket,
 } from './records.js';
+import { Report, Requirement, Review, Seat, Task, TaskQuestion } from './task-records.js';
 
 export const FaultRecord = z.object({ code: z.enum(faultCodes), message: z.string(), help: z.string() });
 

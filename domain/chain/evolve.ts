@@ -4,7 +4,8 @@ import { splitTarget } from '../tools/target.js';
 import { stateOf, wasSent } from './action.js';
 import type { Event, EventOf } from './events.js';
 import { questionsOf, withQuestion } from './questions.js';
-import type { Action, Grounds, Origin, Task, Try } from './records.js';
+import type { Action, Grounds, Origin, Try } from './records.js';
+import type { Task } from './task-records.js';
 import type { State, Verdict } from './state.js';
 
 type ActionEvent = Extract<Event, { ref: string }>;

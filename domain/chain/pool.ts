@@ -1,5 +1,5 @@
 import type { Pool } from '../config/config.js';
-import type { Seat, Task } from './records.js';
+import type { Seat, Task } from './task-records.js';
 import { isOpen, type State } from './state.js';
 import { later } from '../base/time.js';
 

@@ -1,7 +1,8 @@
 import type { Command, Signed } from './commands.js';
 import type { Fault } from '../base/fault.js';
 import type { Event } from './events.js';
-import type { Action, Grant, Requirement, Task } from './records.js';
+import type { Action, Grant } from './records.js';
+import type { Requirement, Task } from './task-records.js';
 import type { Verdict } from './state.js';
 
 // How clients and workers speak to a chain. Each command travels under its own type's name.

@@ -1,5 +1,5 @@
 import { limits } from '../base/limits.js';
-import type { Task, TaskQuestion } from './records.js';
+import type { Task, TaskQuestion } from './task-records.js';
 
 // What assignees have asked about a task.
 

@@ -1,6 +1,7 @@
 import type { Item } from './events.js';
 import type { Fault } from '../base/fault.js';
-import type { Action, Grant, Requirement, Task } from './records.js';
+import type { Action, Grant } from './records.js';
+import type { Requirement, Task } from './task-records.js';
 
 /** What became of a command. */
 export interface Verdict {

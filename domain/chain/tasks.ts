@@ -1,7 +1,8 @@
 import { isUnresolved } from './action.js';
 import { CountersignError } from '../base/fault.js';
 import { limits } from '../base/limits.js';
-import type { Action, Task } from './records.js';
+import type { Action } from './records.js';
+import type { Task } from './task-records.js';
 import { parseRef } from '../base/refs.js';
 import { isOpen, type State } from './state.js';
 import { clip } from '../base/text.js';

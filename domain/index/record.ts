@@ -3,7 +3,8 @@ import type { Trace } from '../chain/claims.js';
 import { reconcile } from '../chain/decide/outcomes.js';
 import type { Event } from '../chain/events.js';
 import { evolve } from '../chain/evolve.js';
-import type { Action, Task } from '../chain/records.js';
+import type { Action } from '../chain/records.js';
+import type { Task } from '../chain/task-records.js';
 import { initialState, type State } from '../chain/state.js';
 import { UNKNOWN_OPERATOR } from '../evidence/journal.js';
 

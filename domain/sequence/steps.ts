@@ -8,10 +8,15 @@ import { undoName } from '../chain/sequence.js';
 import { valuesOver } from '../policy/condition.js';
 import { sourceOf, targetsOf, toolNamed, type RawRequest } from '../tools/request.js';
 import { descriptorOf } from '../tools/tools.js';
-import type { Sequence } from './document.js';
 
 /** The tool of the action that stands for a whole sequence. Its arguments are the document. */
 export const SEQUENCE = 'sequence';
+
+/** What the steps need of a document. */
+interface Sequence {
+  steps: (RawRequest & { id: string; undo?: RawRequest })[];
+  undo?: string;
+}
 
 /** A step or an undo step, under the name that ends its ref. */
 export interface Step extends RawRequest {

@@ -5,7 +5,8 @@ import { jsonBytes } from '../base/json.js';
 import { limits } from '../base/limits.js';
 import type { Answer, Cursor, GrantStanding, Question, TaskStanding } from '../chain/protocol.js';
 import { openQuestions } from '../chain/questions.js';
-import type { Action, Grant, Task } from '../chain/records.js';
+import type { Action, Grant } from '../chain/records.js';
+import type { Task } from '../chain/task-records.js';
 import { isOpen, type State } from '../chain/state.js';
 import { isDone, lineageOf, obstacleTo, usedBy } from '../chain/tasks.js';
 

@@ -4,7 +4,8 @@ import { lastTry, needsPerson, stateOf, unknownTry } from '../chain/action.js';
 import type { Turn } from '../chain/decide/sequences.js';
 import { resumeCommands } from '../chain/pause.js';
 import { openQuestions } from '../chain/questions.js';
-import type { Action, ActionState, Origin, Task } from '../chain/records.js';
+import type { Action, ActionState, Origin } from '../chain/records.js';
+import type { Task } from '../chain/task-records.js';
 import { isOpen, type State } from '../chain/state.js';
 import { taskNeedsPerson } from './answer.js';
 

@@ -8,7 +8,8 @@ import { lastTry, resultOf, runningTry, stateOf, unknownTry } from '../chain/act
 import { resumeCommands } from '../chain/pause.js';
 import type { Answer, GrantStanding, TaskStanding } from '../chain/protocol.js';
 import { foremostQuestion, openQuestions, questionsOf } from '../chain/questions.js';
-import { Action, ActionState, Block, Finding, Grant, Hold, Requirement, Task, Try } from '../chain/records.js';
+import { Action, ActionState, Block, Finding, Grant, Hold, Try } from '../chain/records.js';
+import { Requirement, Task } from '../chain/task-records.js';
 import { limitUseView, LimitUseView, roomAfterDenial, withoutApproval } from '../limits/view.js';
 import { Details, Subject } from '../tools/subject.js';
 import { requirementState } from './search-attributes.js';

@@ -1,5 +1,5 @@
 import { mayAnswer, reviewerOf } from '../../domain/policy/approvers.js';
-import type { Task } from '../../domain/chain/records.js';
+import type { Task } from '../../domain/chain/task-records.js';
 import type { ActionView } from '../../domain/views/views.js';
 import type { Move, Viewer } from './shapes.js';
 

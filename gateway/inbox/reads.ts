@@ -3,7 +3,7 @@ import { readActions } from '../../client/temporal/reading.js';
 import type { Session } from '../../client/temporal/session.js';
 import { stateOf } from '../../domain/chain/action.js';
 import type { Event } from '../../domain/chain/events.js';
-import type { Task } from '../../domain/chain/records.js';
+import type { Task } from '../../domain/chain/task-records.js';
 import { parseRef } from '../../domain/base/refs.js';
 import { readsAll, tasksInHand } from '../../domain/access/read-access.js';
 import { isManager, movesOn, oversees } from './moves.js';

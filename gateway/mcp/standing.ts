@@ -3,7 +3,7 @@ import { policyOf } from '../../domain/config/config.js';
 import { matchesGlob } from '../../domain/base/glob.js';
 import { inScope } from '../../domain/policy/pattern.js';
 import { roleNamed, type Capability, type Policy, type Role } from '../../domain/policy/policy.js';
-import type { Task } from '../../domain/chain/records.js';
+import type { Task } from '../../domain/chain/task-records.js';
 import { splitTarget } from '../../domain/tools/target.js';
 import { isEnded } from '../../domain/chain/tasks.js';
 import { tools, type ToolName } from '../../domain/tools/tools.js';

@@ -1,7 +1,7 @@
 import { uuid4 } from '@temporalio/workflow';
 import { sameJson } from '../../domain/base/json.js';
 import { wishFor } from '../../domain/chain/pool.js';
-import type { Seat, Task } from '../../domain/chain/records.js';
+import type { Seat, Task } from '../../domain/chain/task-records.js';
 import type { Core } from './core.js';
 
 const OPTIONS = { startToCloseTimeout: '30s', retry: { initialInterval: '500ms', maximumInterval: '30s' } } as const;

@@ -10,7 +10,7 @@ import {
 } from '@temporalio/workflow';
 import { advance, SEAT_UPDATE, serveSeat, type PoolState, type SeatRequest } from '../../domain/chain/pool.js';
 import { LOOK_SIGNAL, type Hint } from '../../domain/chain/protocol.js';
-import type { Seat } from '../../domain/chain/records.js';
+import type { Seat } from '../../domain/chain/task-records.js';
 import { parseRef, workflowIdOf } from '../../domain/base/refs.js';
 import { iso } from '../../domain/base/time.js';
 import { Timer } from '../chain/timer.js';

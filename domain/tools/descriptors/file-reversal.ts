@@ -4,10 +4,10 @@ import { z } from 'zod';
 import type { JsonObject } from '../../base/json.js';
 import { Ref } from '../../base/names.js';
 import type { Reversal } from '../descriptor.js';
-import type { RawRequest } from '../request.js';
+import type { Part } from '../subject.js';
 import { TransferArgs } from './files.js';
 
-const putBack = (target: string, { displaced }: JsonObject): RawRequest => ({
+const putBack = (target: string, { displaced }: JsonObject): Part => ({
   tool: displaced ? 'file.write' : 'file.delete',
   target,
   args: {},

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { openQuestions } from '../../../../domain/chain/questions.js';
-import type { Citation, Report, TaskQuestion } from '../../../../domain/chain/records.js';
+import type { Citation, Report, TaskQuestion } from '../../../../domain/chain/task-records.js';
 import { plural } from '../../../../domain/base/text.js';
 import type { TaskView } from '../../../../domain/views/views.js';
 import type { TaskPage } from '../../shapes.js';
