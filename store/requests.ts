@@ -1,8 +1,9 @@
 import { CountersignError } from '../domain/base/fault.js';
-import { isObject, jsonBytes, type Json, type JsonObject } from '../domain/base/json.js';
+import { isObject, type Json, jsonBytes, type JsonObject } from '../domain/base/json.js';
 import { limits } from '../domain/base/limits.js';
 import { proposalIn } from '../domain/chain/admission.js';
-import type { CommandOf, Proposal, Signed } from '../domain/chain/commands.js';
+import { amendedRequest } from '../domain/chain/amendment.js';
+import type { Command, CommandOf, Proposal, Signed } from '../domain/chain/commands.js';
 import type { Origin } from '../domain/chain/records.js';
 import { sequenceRequest } from '../domain/sequence/document.js';
 import { requestOfStep } from '../domain/sequence/steps.js';
@@ -26,6 +27,10 @@ interface Stored {
 /** What an actor signed for an action, with the command that holds it. For a step that is its whole sequence. */
 export async function storedProposal(content: Content, origin: Origin): Promise<Stored> {
   const command = await content.getShared<Signed<CommandOf<'act'>>>(origin.command);
+  if (origin.amendment) {
+    const request = amendedRequest(await content.getShared<Signed<Command>>(origin.amendment.command), origin);
+    return { command, request: { ...request, runBy: origin.runBy } };
+  }
   const proposal = proposalIn(command, origin);
   if (!proposal)
     throw new CountersignError('internal', `the stored command is not that of ${origin.ref}`, 'Cancel the action.');

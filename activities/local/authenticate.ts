@@ -1,4 +1,4 @@
-import { CountersignError, faultOf, type Fault } from '../../domain/base/fault.js';
+import { CountersignError, type Fault, faultOf } from '../../domain/base/fault.js';
 import { hashOf } from '../../domain/base/hash.js';
 import { checkJson, isObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
@@ -7,26 +7,27 @@ import { parseRef } from '../../domain/base/refs.js';
 import { clip } from '../../domain/base/text.js';
 import { validate } from '../../domain/base/validate.js';
 import {
-  EDITION,
-  refsIn,
   type Admission,
   type AdmittedCommand,
   type Asked,
+  EDITION,
+  refsIn,
   type Rejected,
   type Signer,
 } from '../../domain/chain/admission.js';
-import { Command, signed, type Proposal, type Signed } from '../../domain/chain/commands.js';
+import { amendableIn, amended, amendmentText, replacementOf } from '../../domain/chain/amendment.js';
+import { Command, type Proposal, signed, type Signed } from '../../domain/chain/commands.js';
 import type { Action } from '../../domain/chain/records.js';
 import { findPrincipal } from '../../domain/control/principals.js';
-import { roleNamed, type Policy } from '../../domain/policy/policy.js';
+import { type Policy, roleNamed } from '../../domain/policy/policy.js';
 import { outlineOf, samplesOf, sequenceRequest } from '../../domain/sequence/document.js';
 import { SEQUENCE, stepsOf, undoStepsOf } from '../../domain/sequence/steps.js';
-import { checkRequestSize, normalizeRequest, termsOfRequest, type RawRequest } from '../../domain/tools/request.js';
+import { checkRequestSize, normalizeRequest, type RawRequest, termsOfRequest } from '../../domain/tools/request.js';
 import { isRunByCaller, type RunBy } from '../../domain/tools/run-by.js';
 import { mayBeRunBy } from '../../domain/tools/tools.js';
 import { signedBy } from '../../home/signatures.js';
 import { inlineOrStored, requestOf } from '../../store/requests.js';
-import { fitting, readSetup, type Engine, type Frame, type Setup } from '../engine.js';
+import { type Engine, fitting, type Frame, readSetup, type Setup } from '../engine.js';
 import { unknownName } from './unknown-names.js';
 
 /** Whatever arrived under a command's name: a payload, or why it could not even be read. */
@@ -161,6 +162,22 @@ async function slim(engine: Engine, setup: Setup, command: Command): Promise<Adm
         ...command,
         actions: await Promise.all(command.actions.map((proposal) => ask(engine, setup, proposal))),
       };
+    case 'amend': {
+      const { args, set, ...rest } = command;
+      const { task, key } = parseRef(replacementOf(command.ref));
+      const { tool, target } = command;
+      const change = async (): Promise<Asked> =>
+        ask(engine, setup, {
+          task,
+          key: validate(Id, key, "the replacement's key"),
+          tool,
+          target,
+          args: amended(args, set),
+        });
+      const asked = await change().catch((error: unknown) => ({ task, key, fault: faultOf(error) }));
+      const [paths, changes] = [Object.keys(set), amendmentText(args, set)];
+      return { ...rest, was: hashOf(args), paths, changes, asked, amendable: amendableIn(setup.policy.rules) };
+    }
     case 'settle': {
       const { value, at } = await inlineOrStored(content, command.observed);
       return { ...command, observed: value, observedAt: at };

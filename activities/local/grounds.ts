@@ -4,6 +4,7 @@ import type { Command, Signed } from '../../domain/chain/commands.js';
 import type { Approval, ChainFacts, Grounds, Origin } from '../../domain/chain/records.js';
 import { findPrincipal } from '../../domain/control/principals.js';
 import type { Principal } from '../../domain/control/state.js';
+import { roleNamed } from '../../domain/policy/policy.js';
 import { isSequenceOf } from '../../domain/sequence/approval.js';
 import type { Engine, Frame, Setup } from '../engine.js';
 import { documentOf } from '../sequence/prepare.js';
@@ -34,6 +35,11 @@ export class GroundsVerifier {
     const owners = facts.lineage.map(({ owner }) => owner);
     const absent = [origin.actor, ...owners].find((name) => !this.principal(name));
     if (absent) return { fault: notCarried(absent) };
+    const amender = origin.amendment && this.person(origin.amendment.by);
+    if (amender && !roleNamed(this.setup.policy, amender.role).can.includes('approve')) {
+      const message = `${amender.name} changed this request, and has no role that can approve`;
+      return { fault: { code: 'forbidden', message, help: 'Give them such a role again, or cancel the action.' } };
+    }
     const approvals = await this.approvalsOf(origin.ref, facts.approvals);
     const sequence = await this.sequenceOf(origin, facts);
     const grants = await this.those(

@@ -3,26 +3,27 @@ import type { JsonObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
 import { iso, later } from '../../domain/base/time.js';
 import { reconcileRequest, type Trace } from '../../domain/chain/claims.js';
-import { isBound, nextTry, type Judgement } from '../../domain/chain/decide/judgement.js';
+import { isBound, type Judgement, nextTry } from '../../domain/chain/decide/judgement.js';
 import type { Action, ChainFacts, Grounds, Receipt, Route } from '../../domain/chain/records.js';
+import { noticeTerms } from '../../domain/config/notice-channels.js';
 import { pauseOn } from '../../domain/control/pauses.js';
 import { attest } from '../../domain/facts/attest.js';
 import { authorize, type Ruling } from '../../domain/policy/authorize.js';
 import { hardFacts } from '../../domain/policy/hard-facts.js';
 import { asSeen, seenOf } from '../../domain/sequence/approval.js';
 import { changesBetween } from '../../domain/tools/changes.js';
-import { targetsOf, type Request } from '../../domain/tools/request.js';
+import { type Request, targetsOf } from '../../domain/tools/request.js';
 import { isRunByCaller } from '../../domain/tools/run-by.js';
 import { asRunBy, type Details, type Subject } from '../../domain/tools/subject.js';
 import { isRoutine, tools } from '../../domain/tools/tools.js';
 import { ownKey } from '../../home/installation.js';
 import type { SigningKey } from '../../home/signatures.js';
-import { fitting, readSetup, requestFor, type Engine, type Frame, type Setup } from '../engine.js';
+import { type Engine, fitting, type Frame, readSetup, requestFor, type Setup } from '../engine.js';
 import { issue } from '../issued.js';
 import { awaitTries } from '../limits/patience.js';
 import { cleanFault, type Prepared } from '../remote/preparation.js';
 import { judgeSequence } from '../sequence/judge.js';
-import { withReadings, type ToRead } from './facts.js';
+import { type ToRead, withReadings } from './facts.js';
 import { GroundsVerifier } from './grounds.js';
 import { collect } from './handover.js';
 import { matterOfSequence, NOT_PREPARED, prepareHere, routeOf, slowTargets, unprepared } from './looking.js';
@@ -174,10 +175,10 @@ async function judge(context: RecheckContext, action: Action, matter: Matter): P
 
   const { findings, digest, holds } = ruling;
   const judged = { subject, digest, findings, grounds, policy: context.policyHash };
-  const notify = context.config.notices.length > 0;
+  const notices = noticeTerms(context.config.notices);
   if (ruling.decision === 'deny') return { kind: 'deny', ...judged };
   if (changes.length > 0 && !waitsAgain) return { kind: 'stale', changes, ...judged };
-  if (ruling.decision === 'hold') return { kind: 'hold', holds, notify, ...judged };
+  if (ruling.decision === 'hold') return { kind: 'hold', holds, ...notices, ...judged };
   const paused = pauseOn(subject.actor, context.control.pauses);
   if (paused) return { kind: 'blocked', subject, block: paused };
   if (isRunByCaller(subject) && !(action.taker ?? action.ticket?.taker)) {
@@ -187,7 +188,7 @@ async function judge(context: RecheckContext, action: Action, matter: Matter): P
   context.measurer.released(ruling.uses);
   const receipt = issue(receiptFor(context, action, { ...matter, grounds }, ruling, now), context.key);
   const route = isRoutine(subject, holds) ? { ...matter.route, quiet: true } : matter.route;
-  return { kind: 'release', receipt, subject, findings, grounds, route, notify };
+  return { kind: 'release', receipt, subject, findings, grounds, route, ...notices };
 }
 
 function receiptFor(

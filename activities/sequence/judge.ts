@@ -2,6 +2,7 @@ import { limits } from '../../domain/base/limits.js';
 import { iso } from '../../domain/base/time.js';
 import { isBound, type Judgement } from '../../domain/chain/decide/judgement.js';
 import type { Action, Finding, Grounds, Hold } from '../../domain/chain/records.js';
+import { noticeTerms } from '../../domain/config/notice-channels.js';
 import type { LimitUse } from '../../domain/limits/limit.js';
 import { authorize, type Case } from '../../domain/policy/authorize.js';
 import { unseenSubject } from '../../domain/policy/cases.js';
@@ -11,7 +12,7 @@ import type { Step } from '../../domain/sequence/steps.js';
 import { changesBetween } from '../../domain/tools/changes.js';
 import type { Details, Subject } from '../../domain/tools/subject.js';
 import type { Engine, Setup } from '../engine.js';
-import { readingsFor, wantedFor, type ToRead } from '../local/facts.js';
+import { readingsFor, type ToRead, wantedFor } from '../local/facts.js';
 import { Measurer } from '../local/measure.js';
 import type { Foreseen } from './prepare.js';
 
@@ -94,8 +95,8 @@ export async function judgeSequence(
   if (denials.length > 0) return { kind: 'deny', ...judged, findings: denials };
   const changes = action.subject && isBound(action) ? changesBetween(action.subject, subject) : [];
   if (changes.length > 0) return { kind: 'stale', changes, ...judged };
-  const notify = context.config.notices.length > 0;
+
   return holds.some(({ missing }) => missing !== 0)
-    ? { kind: 'hold', holds, notify, ...judged }
+    ? { kind: 'hold', holds, ...noticeTerms(context.config.notices), ...judged }
     : { kind: 'start', ...judged };
 }

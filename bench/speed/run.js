@@ -3,13 +3,27 @@ import { availableParallelism, cpus, loadavg } from 'node:os';
 import { crashTrial } from './crash-trial.js';
 import { dbos } from './dbos.js';
 import { gateway } from './gateway.js';
+import { inbox } from './inbox.js';
 import { limit } from './limits.js';
 import { allowed, approval, batch, show } from './measures.js';
 import { list, memory } from './memory.js';
 import { startRig } from './rig.js';
 import { sequence } from './sequence.js';
 
-const measures = { allowed, approval, batch, show, gateway, memory, list, limit, sequence, dbos, crash: crashTrial };
+const measures = {
+  allowed,
+  approval,
+  batch,
+  show,
+  gateway,
+  memory,
+  list,
+  limit,
+  sequence,
+  inbox,
+  dbos,
+  crash: crashTrial,
+};
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(measures);
 const unknown = wanted.find((name) => !Object.hasOwn(measures, name));
 if (unknown) {

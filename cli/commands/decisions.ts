@@ -2,17 +2,18 @@ import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
 import type { ActionView, Client, Delivered, Input, Output, TaskView } from '../../client/index.js';
 import { signForRef } from '../../client/signer.js';
-import type { Intent } from '../../domain/chain/commands.js';
 import { CountersignError } from '../../domain/base/fault.js';
-import { isObject } from '../../domain/base/json.js';
-import { resumeCommands, type Pauses } from '../../domain/chain/pause.js';
+import { isObject, type JsonObject } from '../../domain/base/json.js';
+import { clip, quote } from '../../domain/base/text.js';
+import { typedLike, valueAt } from '../../domain/chain/amendment.js';
+import type { Intent } from '../../domain/chain/commands.js';
+import { type Pauses, resumeCommands } from '../../domain/chain/pause.js';
 import { openQuestions } from '../../domain/chain/questions.js';
-import { clip } from '../../domain/base/text.js';
-import { abandonedText, actionText, batchText, subjectText } from '../text/action.js';
-import { withWait, type WaitOptions } from './action.js';
-import { ask, invocationOf, jsonOption, readItems, wholeNumber, withClient } from '../invocation.js';
 import { withControlLog } from '../control.js';
+import { ask, invocationOf, jsonOption, readItems, wholeNumber, withClient } from '../invocation.js';
+import { abandonedText, actionText, batchText, subjectText } from '../text/action.js';
 import { EXIT_PENDING, exitOfFault, fields, line, lines, paint } from '../text/output.js';
+import { type WaitOptions, withWait } from './action.js';
 
 const PAGE_ITEMS = 50;
 const WHY_CHARS = 200;
@@ -95,12 +96,36 @@ async function confirm(command: Command, ref: string): Promise<string | undefine
   return /^y(es)?$/i.test(reply.trim()) ? action.digest : undefined;
 }
 
+/** Each PATH=VALUE takes the type of the value that it replaces. */
+async function changesFor(command: Command, ref: string, changes: string[]): Promise<JsonObject> {
+  const { args } = await withClient(command, (client) => client.inspect({ ref }));
+  return Object.fromEntries(
+    changes.map((change) => {
+      const [, path, text] = /^(?:args\.)?([^=]+)=(.*)$/s.exec(change) ?? [];
+      if (path === undefined || text === undefined)
+        throw new CountersignError(
+          'invalid_input',
+          `${quote(change)} is not PATH=VALUE`,
+          'Write --set json.amount=250.',
+        );
+      return [path, typedLike(valueAt(args, path) ?? '', text, path)];
+    }),
+  );
+}
+
 async function approve(
   ref: string | undefined,
-  options: WaitOptions & { digest?: string; batch?: string; print?: boolean },
+  options: WaitOptions & { digest?: string; batch?: string; print?: boolean; note?: string; set?: string[] },
   command: Command,
 ): Promise<void> {
-  const { batch, print, digest: given, ...waiting } = options;
+  const { batch, print, digest: given, set: changes, ...waiting } = options;
+  if (changes && (print ?? batch !== undefined)) {
+    throw new CountersignError(
+      'invalid_input',
+      '--set goes with neither --batch nor --print',
+      'Amend one action at a time.',
+    );
+  }
   if (batch !== undefined && ref === undefined && !print) {
     // Takes actions as `inbox --json` and `act --json` print them.
     const approvals = readItems(batch)
@@ -123,6 +148,7 @@ async function approve(
       'Use: countersign approve REF',
     );
   }
+  const set = changes && (await changesFor(command, ref, changes));
   const digest = given ?? (await confirm(command, ref));
   if (digest === undefined)
     throw new CountersignError(
@@ -130,8 +156,8 @@ async function approve(
       `you did not approve ${ref}`,
       `It still waits. To refuse it: countersign reject ${ref} --reason TEXT`,
     );
-  await signal(command, ref, { type: 'approve', approvals: [{ ref, digest }] }, (client) =>
-    client.approve({ ref, digest, ...waiting }),
+  await signal(command, ref, { type: 'approve', approvals: [{ ref, digest }], note: waiting.note }, (client) =>
+    client.approve({ ref, digest, set, ...waiting }),
   );
 }
 
@@ -163,6 +189,8 @@ export function register(program: Command): void {
   withWait(signalCommand('approve [ref]', 'read an action and approve it'), '2s')
     .option('--digest <digest>', 'the digest of what you read; without it, shows the subject and asks')
     .option('--batch <file>', 'many { ref, digest }, as a JSON array or JSON Lines; - reads standard input')
+    .option('--note <text>', 'for the agent and the record')
+    .option('--set <path=value...>', 'change an argument first, where the rules allow it, such as json.amount=250')
     .action(approve);
 
   signalCommand('reject <ref>', 'refuse an action, or withdraw an approval')

@@ -51,10 +51,11 @@ export function register(program: Command): void {
   grant
     .command('revoke <req> <id>')
     .description('end a grant')
-    .action(async (id: string, name: string, _, command: Command) => {
+    .option('--reason <text>')
+    .action(async (id: string, name: string, { reason }: { reason?: string }, command: Command) => {
       await ask(
         command,
-        (client) => client.revokeGrant({ id, grant: name }),
+        (client) => client.revokeGrant({ id, grant: name, reason }),
         (ended) => grantsText([ended]),
       );
     });

@@ -95,6 +95,7 @@ export function requirementText({ id, state, done, goal, tasks }: RequirementVie
     open: tasks.length === 0 && `add a task: countersign task add ${id}/TASK --goal TEXT --assignee NAME --scope GLOB`,
     done: `${plural(tasks.length, 'task')} and no action unresolved; close it with: countersign requirement close ${id}`,
     closed: undefined,
+    terminated: undefined,
   }[state];
   const standing = state === 'closed' && done ? 'done, closed' : state;
   return lines(

@@ -12,13 +12,14 @@ import type { Action } from '../../domain/chain/records.js';
 import { isUnderWay, progressOf } from '../../domain/chain/sequence.js';
 import { initialState } from '../../domain/chain/state.js';
 import { sequenceRequest } from '../../domain/sequence/document.js';
-import { stepsOf, undoStepsOf, type Step } from '../../domain/sequence/steps.js';
+import { type Step, stepsOf, undoStepsOf } from '../../domain/sequence/steps.js';
 import { unbegunStep } from '../../domain/views/unbegun-step.js';
-import { actionView, decidingTry, resultFor, type ActionView } from '../../domain/views/views.js';
+import { type ActionView, decidingTry, resultFor } from '../../domain/views/views.js';
 import type { Ledger } from '../../store/ledger.js';
 import { storedRequest } from '../../store/requests.js';
 import type { Reading } from './chains.js';
 import type { Session } from './session.js';
+import { viewWithSigners } from './signers.js';
 import { watch } from './watch.js';
 
 // Reading actions: from the chain while it holds them, and from the store after that.
@@ -141,7 +142,11 @@ export async function waitFor(session: Session, first: Found[], { deadline, unti
 export async function present(session: Session, action: Action): Promise<ActionView> {
   const { at } = resultFor(action);
   const result = at && { result: await (await session.backend.ledger()).content.get<Json>(at) };
-  return { ...actionView(action), ...result, ...(action.origin.outline && (await stepsIn(session, action))) };
+  return {
+    ...(await viewWithSigners(session.backend, action)),
+    ...result,
+    ...(action.origin.outline && (await stepsIn(session, action))),
+  };
 }
 
 async function stepsIn(session: Session, action: Action): Promise<Pick<ActionView, 'steps' | 'undoSteps'>> {

@@ -5,13 +5,34 @@ import { Count, JsonMap, JsonValue, Text } from '../../domain/base/names.js';
 import { parseRef } from '../../domain/base/refs.js';
 import { validate } from '../../domain/base/validate.js';
 import { refsIn } from '../../domain/chain/admission.js';
-import { Command, SettledAs, signed, type Intent, type Signed } from '../../domain/chain/commands.js';
+import { amended } from '../../domain/chain/amendment.js';
+import { digestAfterAmending } from '../../domain/views/amending.js';
+import {
+  Command,
+  type CommandOf,
+  type Intent,
+  Note,
+  SettledAs,
+  signed,
+  type Signed,
+} from '../../domain/chain/commands.js';
 import { commands } from '../../domain/chain/decide/index.js';
 import type { Question } from '../../domain/chain/protocol.js';
-import { ActionView, Delivered, GrantView } from '../../domain/views/views.js';
+import { normalizeAny } from '../../domain/sequence/document.js';
+import { actionView, ActionView, Delivered, GrantView } from '../../domain/views/views.js';
+import { storedRequest } from '../../store/requests.js';
 import type { Reading } from '../temporal/chains.js';
-import { checkWithdrawn, gather, glanceAt, orThrow, waitFor, type Found, type Wait } from '../temporal/reading.js';
-import { endedFault, sendSigned, signIn, type Session } from '../temporal/session.js';
+import {
+  checkWithdrawn,
+  type Found,
+  gather,
+  glanceAt,
+  orThrow,
+  readAction,
+  type Wait,
+  waitFor,
+} from '../temporal/reading.js';
+import { endedFault, sendSigned, type Session, signIn } from '../temporal/session.js';
 import { deadlineOf, watch, watchVerdict } from '../temporal/watch.js';
 import { grantAfter } from './grants.js';
 import { many, ref, waiting } from './inputs.js';
@@ -66,6 +87,7 @@ async function deliver(
     return fault ? { fault } : found;
   });
   const waited = await waitFor(session, applied, { deadline, until });
+  if (type === 'amend') orThrow(waited[0]);
   if (type === 'reject') checkWithdrawn(orThrow(waited[0]), 'reject');
   return Promise.all(refs.map((ref, item) => presentOrRefusal(session, { ref, found: waited[item] as Found })));
 }
@@ -83,6 +105,25 @@ async function decideOne(
   return answer;
 }
 
+/** Changes a request, and approves its replacement if that still waits, and for nothing that was not read. */
+async function amend(
+  session: Session,
+  change: Pick<CommandOf<'amend'>, 'ref' | 'digest' | 'note' | 'set'>,
+  waiting: Waiting,
+): Promise<ActionView | Delivered> {
+  const action = await readAction(session, change.ref);
+  const { request } = await storedRequest((await session.backend.ledger()).content, action.origin);
+  const [{ tool, target }, { args }] = [action.origin, normalizeAny(request)];
+  const intent = { type: 'amend', ...change, tool, target, args } as const;
+  const replacement = await decideOne(session, change.ref, intent, { ...waiting, until: 'person' });
+  if (replacement.kind === 'delivered') return replacement;
+  const { ref } = replacement;
+  const digest = digestAfterAmending(actionView(action), amended(args, change.set), replacement);
+  return digest
+    ? decideOne(session, ref, { type: 'approve', approvals: [{ ref, digest }], note: change.note }, waiting)
+    : replacement;
+}
+
 const Decided = z.union([ActionView, Delivered]) as z.ZodType<ActionView | Delivered>;
 const DecidedBatch = z.array(z.union([ActionView, Delivered, Refusal])) as z.ZodType<
   (ActionView | Delivered | Refusal)[]
@@ -97,13 +138,19 @@ export const decisionVerbs = {
   approve: verb({
     route: 'POST /actions/{ref}/approve',
     summary: 'Approve what you read.',
-    input: { ...approval, ...waiting('2s') },
+    input: {
+      ...approval,
+      note: Note.optional().describe('For the agent and the record.'),
+      set: JsonMap.optional().describe('New values by path, such as { "json.amount": 250 }, where the rules allow.'),
+      ...waiting('2s'),
+    },
     output: Decided,
     scope: 'oversee',
     read: byInput,
     neverByToken: 'approve',
-    run(session, { ref, digest, ...waiting }) {
-      return decideOne(session, ref, { type: 'approve', approvals: [{ ref, digest }] }, waiting);
+    run(session, { ref, digest, note, set = {}, ...waiting }) {
+      if (Object.keys(set).length > 0) return amend(session, { ref, digest, note, set }, waiting);
+      return decideOne(session, ref, { type: 'approve', approvals: [{ ref, digest }], note }, waiting);
     },
   }),
 
@@ -111,14 +158,14 @@ export const decisionVerbs = {
   approveAll: verb({
     route: 'POST /batches/approvals',
     summary: 'Approve many actions.',
-    input: { approvals: many(z.strictObject(approval)), ...waiting('2s') },
+    input: { approvals: many(z.strictObject(approval)), note: Note.optional(), ...waiting('2s') },
     output: DecidedBatch,
     scope: 'oversee',
     read: byInput,
     neverByToken: 'approve',
-    run(session, { approvals, ...waiting }) {
+    run(session, { approvals, note, ...waiting }) {
       return perChain(approvals, async (batch, requirement) => {
-        const command = await signIn(session, requirement, { type: 'approve', approvals: batch });
+        const command = await signIn(session, requirement, { type: 'approve', approvals: batch, note });
         return deliver(session, command, waiting).catch((error: unknown) =>
           batch.map(({ ref }): Answered => ({ kind: 'refusal', ref, error: faultOf(error) })),
         );

@@ -4,17 +4,16 @@ import { newId } from '../../domain/base/ids.js';
 import { Id } from '../../domain/base/names.js';
 import { parseRef } from '../../domain/base/refs.js';
 import { iso } from '../../domain/base/time.js';
-import { GrantTerms, type Command, type Signed } from '../../domain/chain/commands.js';
+import { GrantTerms } from '../../domain/chain/commands.js';
 import type { Answer } from '../../domain/chain/protocol.js';
 import type { Grant } from '../../domain/chain/records.js';
-import { findPrincipal } from '../../domain/control/principals.js';
 import { bucketOfGrant } from '../../domain/limits/charges.js';
 import { conditionTypeError, expressionError } from '../../domain/policy/condition.js';
 import { grantView, GrantView } from '../../domain/views/views.js';
-import { signedBy } from '../../home/signatures.js';
 import { standingOf } from '../../store/buckets.js';
-import { noRequirement, send, type Backend, type Session } from '../temporal/session.js';
-import { task, timeOf, When } from './inputs.js';
+import { type Backend, noRequirement, send, type Session } from '../temporal/session.js';
+import { signerStanding } from '../temporal/signers.js';
+import { reason, task, timeOf, When } from './inputs.js';
 import { asItIs, byInput } from './read-rules.js';
 import { verb } from './verb.js';
 
@@ -39,16 +38,10 @@ export function grantViews(backend: Backend, requirement: NonNullable<Answer['re
 }
 
 /** A recheck counts a grant only while the key that signed it stands, and its giver may approve. */
-async function whyVoid(backend: Backend, { by, command }: Grant): Promise<string | undefined> {
-  const giver = findPrincipal(await backend.control.read(), by);
-  if (!giver) return undefined;
-  if (giver.revoked) return `${by} has been revoked`;
-  const ended = giver.keys.filter(({ revoked }) => revoked).map(({ key }) => key);
-  if (ended.length > 0 && signedBy(await (await backend.ledger()).content.get<Signed<Command>>(command), ended)) {
-    return `the browser or key with which ${by} gave it is signed out`;
-  }
-  const { roles } = backend.config;
-  return roles[giver.role]?.can.includes('approve') ? undefined : `the role of ${by} may not approve`;
+async function whyVoid(backend: Backend, grant: Grant): Promise<string | undefined> {
+  const giver = await signerStanding(backend, grant);
+  if (!giver || 'voided' in giver) return giver?.voided;
+  return giver.can.includes('approve') ? undefined : `the role of ${grant.by} may not approve`;
 }
 
 export async function grantAfter(session: Session, requirement: string, id: string): Promise<GrantView> {
@@ -95,12 +88,12 @@ export const grantVerbs = {
   revokeGrant: verb({
     route: 'POST /requirements/{id}/grants/revoke',
     summary: 'Revoke a standing grant.',
-    input: { id: Id, grant: Id },
+    input: { id: Id, grant: Id, reason },
     output: GrantView,
     scope: 'oversee',
     read: asItIs,
-    async run(session, { id, grant }) {
-      await send(session, id, { type: 'grant.revoke', grant });
+    async run(session, { id, grant, reason }) {
+      await send(session, id, { type: 'grant.revoke', grant, reason });
       return grantAfter(session, id, grant);
     },
   }),

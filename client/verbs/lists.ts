@@ -1,21 +1,24 @@
-import type { WorkflowExecutionInfo } from '@temporalio/client';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { WorkflowExecutionInfo } from '@temporalio/client';
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import { limits } from '../../domain/base/limits.js';
 import { Time } from '../../domain/base/names.js';
 import { requirementOf } from '../../domain/base/refs.js';
 import type { Memo, TaskStanding } from '../../domain/chain/protocol.js';
+import type { Origin } from '../../domain/chain/records.js';
+import { findPrincipal } from '../../domain/control/principals.js';
+import type { ControlState } from '../../domain/control/state.js';
 import { MANY_ASSIGNEES } from '../../domain/views/search-attributes.js';
-import { actionView, ActionView, taskView, TaskView } from '../../domain/views/views.js';
+import { ActionView, taskView, TaskView } from '../../domain/views/views.js';
+import type { Backend } from '../temporal/backend.js';
 import type { Session } from '../temporal/session.js';
+import { viewWithSigners } from '../temporal/signers.js';
 import { ListReader } from '../temporal/silent.js';
 import { deadlineOf } from '../temporal/watch.js';
-import type { ControlState } from '../../domain/control/state.js';
-import { findPrincipal } from '../../domain/control/principals.js';
 import { limit, wait } from './inputs.js';
 import { byAnswer } from './read-rules.js';
 import { verb } from './verb.js';
-import pLimit from 'p-limit';
 
 // Questions across requirements. They start from Temporal's lists, which can lag a moment behind the chains.
 
@@ -83,6 +86,27 @@ function hasRevokedDelegator(
   return above !== undefined && hasRevokedDelegator(control, above, all);
 }
 
+interface InboxEntry {
+  item: ActionView | TaskView;
+  origin?: Origin;
+}
+
+/** A chain's memo usually holds its part of the inbox, so that this costs no query and works while workers are down. */
+export async function inboxEntries(backend: Backend, limit?: number): Promise<InboxEntry[]> {
+  const chains = await backend.chains();
+  const reader = new ListReader(chains);
+  const parts = await across(await chains.list(needing(...NEEDS), limit), async (id, info): Promise<InboxEntry[]> => {
+    const { actions = [], tasks = [] } =
+      memoOf(info)?.inbox ?? (await reader.read(id, { actions: 'inbox', tasks: 'inbox', most: limit })) ?? {};
+    const viewed = actions.map(async (action) => ({
+      item: await viewWithSigners(backend, action),
+      origin: action.origin,
+    }));
+    return [...(await Promise.all(viewed)), ...tasks.map((task) => ({ item: taskView(id, task, actions) }))];
+  });
+  return reader.finish(parts.flat().slice(0, limit));
+}
+
 export const listVerbs = {
   /** Newest first. The list can lag a moment behind the chains. */
   listRequirements: verb({
@@ -137,16 +161,6 @@ export const listVerbs = {
     scope: 'read',
     read: async (access, run, input) =>
       access.all ? run(input) : (await access.each(await run({}))).slice(0, input.limit),
-    // A chain's memo usually holds its part of the inbox, so that this costs no query and works while workers are down.
-    async run({ backend }, { limit }) {
-      const chains = await backend.chains();
-      const reader = new ListReader(chains);
-      const parts = await across(await chains.list(needing(...NEEDS), limit), async (id, info) => {
-        const { actions = [], tasks = [] } =
-          memoOf(info)?.inbox ?? (await reader.read(id, { actions: 'inbox', tasks: 'inbox' })) ?? {};
-        return [...actions.map(actionView), ...tasks.map((task) => taskView(id, task, actions))];
-      });
-      return reader.finish(parts.flat().slice(0, limit));
-    },
+    run: async ({ backend }, { limit }) => (await inboxEntries(backend, limit)).map(({ item }) => item),
   }),
 };

@@ -2,13 +2,14 @@ import { z } from 'zod';
 import { CountersignError } from '../../domain/base/fault.js';
 import { Id, Text } from '../../domain/base/names.js';
 import type { Pauses } from '../../domain/chain/pause.js';
-import { capabilitiesOf } from '../../home/config.js';
-import type { Session } from '../temporal/session.js';
-import { machineKey, type Author } from '../../home/control/writing.js';
-import { MAY_PAUSE, requirePauser } from '../../domain/control/pauses.js';
 import type { ChangeOf } from '../../domain/control/entry.js';
+import { MAY_PAUSE, requirePauser } from '../../domain/control/pauses.js';
 import { principalNamed } from '../../domain/control/principals.js';
 import type { Pause } from '../../domain/control/state.js';
+import { capabilitiesOf } from '../../home/config.js';
+import { type Author, machineKey } from '../../home/control/writing.js';
+import type { Backend } from '../temporal/backend.js';
+import type { Session } from '../temporal/session.js';
 import { across, needing } from './lists.js';
 import { asItIs } from './read-rules.js';
 import { verb } from './verb.js';
@@ -42,6 +43,15 @@ async function change(session: Session, wanted: ChangeOf<'pause' | 'resume'>): P
   return [before, after.pauses];
 }
 
+export async function wakeBlocked(backend: Backend): Promise<void> {
+  try {
+    const chains = await backend.chains();
+    await across(await chains.list(needing('blocked')), (id) => chains.hint(id, {}));
+  } catch {
+    // The hints only save time: each chain looks again by itself within half a minute.
+  }
+}
+
 const Paused = z.object({ all: z.boolean(), principals: z.array(z.string()) });
 
 export const pauseVerbs = {
@@ -70,12 +80,7 @@ export const pauseVerbs = {
     async run(session, input) {
       const [before, after] = await change(session, { kind: 'resume', ...input });
       const lifted = before.filter(({ principal }) => !after.some((pause) => pause.principal === principal));
-      try {
-        const chains = await session.backend.chains();
-        await across(await chains.list(needing('blocked')), (id) => chains.hint(id, {}));
-      } catch {
-        // The hints only save time: each chain looks again by itself within half a minute.
-      }
+      await wakeBlocked(session.backend);
       return { ...summaryOf(after), lifted: summaryOf(lifted) };
     },
   }),

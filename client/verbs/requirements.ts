@@ -1,18 +1,30 @@
 import { z } from 'zod';
 import { limits } from '../../domain/base/limits.js';
 import { Id, Text } from '../../domain/base/names.js';
-import { RequirementView, requirementView } from '../../domain/views/views.js';
-import { endedFault, noRequirement, send, sendSigned, signIn, type Session } from '../temporal/session.js';
+import { requirementView, RequirementView } from '../../domain/views/views.js';
+import type { Backend } from '../temporal/backend.js';
+import type { Reading } from '../temporal/chains.js';
+import { endedFault, noRequirement, send, sendSigned, type Session, signIn } from '../temporal/session.js';
 import { grantViews } from './grants.js';
 import { PlannedTask, reason, timeOf } from './inputs.js';
 import { specOf } from './terms.js';
 import { verb } from './verb.js';
 
+/** How a requirement has ended, if it has. One that an operator terminated was never closed. */
+export async function endedAs(
+  backend: Backend,
+  id: string,
+  { ended, requirement }: Reading,
+): Promise<'closed' | 'terminated' | undefined> {
+  if (!ended) return requirement?.closedAt ? 'closed' : undefined;
+  return (await (await backend.chains()).statusOf(id)) === 'TERMINATED' ? 'terminated' : 'closed';
+}
+
 async function showRequirement({ backend }: Session, { id }: { id: string }): Promise<RequirementView> {
   const reading = await (await backend.chains()).read(id, { tasks: 'all', actions: 'unresolved' });
   if (!reading?.requirement) throw noRequirement(id);
   const view = requirementView(reading.requirement, reading, await grantViews(backend, reading.requirement));
-  return reading.ended ? { ...view, state: 'closed' } : view;
+  return { ...view, state: (await endedAs(backend, id, reading)) ?? view.state };
 }
 
 export const requirementVerbs = {

@@ -16,6 +16,7 @@ export const limits = {
   targetChars: 1024,
   textChars: 8000,
   listItems: 100,
+  shownFields: 6,
   patternWildcards: 8,
   tasks: 1000,
   taskDepth: 8,

@@ -73,12 +73,6 @@ export function awaitsLateOutcome(action: Action, now: string): boolean {
   );
 }
 
-/** Whether its chain still holds a finished action, since its outcome may yet change. */
-export function isKept(action: Action, now: string): boolean {
-  const doubted = action.route?.quiet && action.tries.some(({ outcome }) => !outcome || outcome.state === 'unknown');
-  return doubted ? now < later(action.updatedAt, limits.settledWatchMs) : awaitsLateOutcome(action, now);
-}
-
 export function needsPerson(state: State, action: Action): boolean {
   // A sequence that has started leaves that to its steps.
   return !action.progress && isUnresolved(state, action) && stateOf(action) !== 'running' && !awaitsCaller(action);

@@ -2,6 +2,7 @@ import { CountersignError, type Fault } from '../base/fault.js';
 import { parseRef } from '../base/refs.js';
 import type { Capability } from '../policy/policy.js';
 import type { ResourceTypes } from '../tools/resources.js';
+import { type Amendable, replacementOf } from './amendment.js';
 import type { Command, CommandOf, Proposal, Signed } from './commands.js';
 import type { Action, Origin } from './records.js';
 
@@ -21,8 +22,18 @@ export type Asked = { task: string; key: string; join?: boolean } & (
   | { fault: Fault }
 );
 
+/** An amendment with its arguments left in the store. `was` is their hash, and `asked` the changed request. */
+interface Amending {
+  was: string;
+  paths: string[];
+  changes: string;
+  asked: Asked;
+  amendable: Amendable;
+}
+
 export type AdmittedCommand =
-  | Exclude<Command, { type: 'act' | 'settle' }>
+  | Exclude<Command, { type: 'act' | 'settle' | 'amend' }>
+  | (Omit<CommandOf<'amend'>, 'args' | 'set'> & Amending)
   | (Omit<CommandOf<'act'>, 'actions'> & { actions: Asked[] })
   | (CommandOf<'settle'> & { observedAt?: string });
 
@@ -91,6 +102,8 @@ export function refsIn(command: Command | AdmittedCommand): string[] {
       return command.actions.map(({ task, key }) => `${command.requirement}/${task}/${key}`);
     case 'approve':
       return command.approvals.map(({ ref }) => ref);
+    case 'amend':
+      return [replacementOf(command.ref), command.ref];
     case 'task.report':
       return [...new Set([...command.cite, ...command.criteria.flatMap(({ cite }) => cite)])];
     default:

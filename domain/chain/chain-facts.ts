@@ -21,12 +21,19 @@ export function factsFor(state: State, action: Action): ChainFacts {
     reset: state.resetAt && action.askedAt <= state.resetAt ? state.epoch : undefined,
     changed: action.changed,
     approvals: action.approvals,
+    escalated: escalatedFor(state, action),
     grants: [...state.grants.values()]
       .filter((grant) => !grant.revokedBy && lineage.some(({ id }) => id === grant.task))
       .filter((grant) => grant.used < grant.count || action.grants.includes(grant.id))
-      .map(({ used, revokedBy, ...terms }) => terms),
+      .map(({ used, revokedBy, revokedFor, ...terms }) => terms),
     sequence: sequenceOf(state, action),
   };
+}
+
+/** A step shares in what happened to its sequence, whose approval it inherits. */
+function escalatedFor(state: State, action: Action): string[] | undefined {
+  const all = [action, state.actions.get(action.origin.step?.of ?? '')].flatMap((one) => one?.escalated ?? []);
+  return all.length > 0 ? all.map(({ rule }) => rule) : undefined;
 }
 
 export function sequenceOf(state: State, { origin: { step } }: Action): ChainFacts['sequence'] {

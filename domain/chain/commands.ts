@@ -81,6 +81,9 @@ const command = <T extends string, S extends z.ZodRawShape>(type: T, fields: S) 
     ...fields,
   });
 
+const read = { ref: Ref, digest: z.string().max(limits.idChars) };
+export const Note = Text.max(limits.messageChars);
+
 export const Command = z.discriminatedUnion('type', [
   command('requirement.open', { goal: Text, tasks: z.array(TaskSpec).max(limits.tasks).optional() }),
   command('requirement.close', { reason: Text.optional() }),
@@ -94,7 +97,7 @@ export const Command = z.discriminatedUnion('type', [
   command('task.ask', { task: Id, question: Text }),
   command('task.answer', { task: Id, question: Count, answer: Text }),
   command('grant.give', { grant: GrantTerms }),
-  command('grant.revoke', { grant: Id }),
+  command('grant.revoke', { grant: Id, reason: Text.optional() }),
   command('act', {
     actions: batch(Proposal),
     open: z.literal(true).optional().describe('Make the requirement and the tasks, if they are missing.'),
@@ -111,7 +114,13 @@ export const Command = z.discriminatedUnion('type', [
   command('cancel', { ref: Ref, reason: Text.optional() }),
   command('abandon', { ref: Ref, reason: Text.optional() }),
   command('observe', { ref: Ref }),
-  command('approve', { approvals: batch(z.strictObject({ ref: Ref, digest: z.string().max(limits.idChars) })) }),
+  command('approve', { approvals: batch(z.strictObject(read)), note: Note.optional() }),
+  command('amend', {
+    ...read,
+    ...{ tool: z.string(), target: z.string(), args: JsonMap.describe('The arguments as they were read.') },
+    set: JsonMap.describe('New values, by their paths.'),
+    note: Note.optional(),
+  }),
   command('reject', { ref: Ref, reason: Text }),
   command('settle', { ref: Ref, try: Count, outcome: SettledAs, note: Text, observed: JsonValue.optional() }),
   command('retry', { ref: Ref, try: Count }),

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { faultCodes } from '../base/fault.js';
 import { Hash, Time } from '../base/names.js';
+import { FurtherNotice } from '../config/notice-channels.js';
 import { Subject } from '../tools/subject.js';
 import { TaskTerms } from './commands.js';
 import {
@@ -28,6 +29,7 @@ const event = <T extends string, S extends z.ZodRawShape>(type: T, fields: S) =>
 const ref = z.string();
 const by = z.string();
 const task = z.string();
+const notices = { notify: z.boolean(), further: z.array(FurtherNotice).optional() };
 const onTry = { ref, try: z.int() };
 
 /** What became of one action of a batch, where it was not simply applied. */
@@ -82,14 +84,15 @@ export const Happening = z.discriminatedUnion('type', [
   event('task.seated', { task, by, seat: Seat }),
 
   event('grant.given', { grant: Grant }),
-  event('grant.revoked', { grant: z.string(), by }),
+  event('grant.revoked', { grant: z.string(), by, reason: z.string().optional() }),
 
   event('action.requested', { ref, origin: Origin, taker: z.string().optional(), duplicateOf: ref.optional() }),
   event('action.adopted', { ref, origin: Origin }).describe('The store had a claim that this history lacks.'),
   event('action.refused', { ref, fault: FaultRecord }),
   event('action.due', { ref, why: z.string(), taker: z.string().optional() }),
   event('action.judged', { ref, decision: z.enum(['deny', 'stale']), ...judged }),
-  event('action.held', { ref, ...judged, holds: z.array(Hold), expiresAt: Time, notify: z.boolean() }),
+  event('action.held', { ref, ...judged, holds: z.array(Hold), expiresAt: Time, ...notices }),
+  event('action.escalated', { ref, rule: z.string(), to: z.string() }),
   event('action.blocked', { ref, block: Block, subject: Subject.optional(), expiresAt: Time.optional() }),
   event('action.approved', { ref, approval: Approval }),
   event('action.withdrawn', { ref, ending: Ending }).describe('It stops unless its released try is already claimed.'),
@@ -106,7 +109,7 @@ export const Happening = z.discriminatedUnion('type', [
 
   event('sequence.started', { ref, ...judged }),
   event('sequence.stepped', { ref, progress: Progress }),
-  event('try.released', { ...onTry, ticket: Ticket, notify: z.boolean(), adopted: z.boolean().optional() }),
+  event('try.released', { ...onTry, ticket: Ticket, ...notices, adopted: z.boolean().optional() }),
   event('try.dispatched', {
     ...onTry,
     claimedAt: Time,

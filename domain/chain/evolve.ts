@@ -4,9 +4,9 @@ import { splitTarget } from '../tools/target.js';
 import { stateOf, wasSent } from './action.js';
 import type { Event, EventOf } from './events.js';
 import { questionsOf, withQuestion } from './questions.js';
-import type { Action, Grounds, Origin, Try } from './records.js';
-import type { Task } from './task-records.js';
+import type { Action, Approval, Grounds, Origin, Try } from './records.js';
 import type { State, Verdict } from './state.js';
+import type { Task } from './task-records.js';
 
 type ActionEvent = Extract<Event, { ref: string }>;
 type TaskEvent = Extract<Event, { task: string }>;
@@ -46,7 +46,7 @@ export function evolve(state: State, event: Event): void {
       state.grants.set(event.grant.id, { ...event.grant });
       return;
     case 'grant.revoked':
-      Object.assign(state.grants.get(event.grant) ?? {}, { revokedBy: event.by });
+      Object.assign(state.grants.get(event.grant) ?? {}, { revokedBy: event.by, revokedFor: event.reason });
       return;
     case 'task.added':
       state.tasks.set(event.task.id, { ...event.task });
@@ -79,7 +79,7 @@ function taskChange(task: Task, event: TaskEvent): Partial<Task> {
       // A report answers the terms that it was written for.
       return { ...event.terms, owner: event.owner ?? task.owner, state: 'active', revision: task.revision + 1 };
     case 'task.cancelled':
-      return { state: 'cancelled' };
+      return { state: 'cancelled', cancelled: { by: event.by, at: event.at, reason: event.reason } };
     case 'task.reported':
       return { state: 'reported', report: event.report };
     case 'task.reviewed':
@@ -110,6 +110,9 @@ function evolveActions(state: State, event: ActionEvent): void {
     state.actions.delete(event.ref);
     state.actions.set(event.ref, { origin, seq: state.seq, askedAt: origin.at, ...asked, ...blank, updatedAt: at });
     state.refused.delete(event.ref);
+    // A ticket is not over while the replacement of its action is not.
+    if (origin.amendment && state.closing?.refs.includes(origin.amendment.replaces))
+      state.closing = { ...state.closing, refs: [...state.closing.refs, event.ref] };
     return;
   }
   if (event.type === 'action.refused') {
@@ -160,11 +163,21 @@ function actionChange(action: Action, event: ChangeEvent): Partial<Action> {
         ...atRest(),
         ...{ subject, digest, findings, holds, expiresAt },
         heldAt: expiresAt === action.expiresAt ? action.heldAt : event.at,
+        ...droppedFrom(action, grounds.approvals),
+        further: event.further,
+        askedPerson: event.further && true,
         approvals: grounds.approvals,
         duplicateOf: grounds.duplicateOf,
         changed: grounds.changed,
         ...worldIn(grounds),
         notices: event.notify ? (action.notices ?? []) : undefined,
+      };
+    }
+    case 'action.escalated': {
+      const { rule, to, at } = event;
+      return {
+        escalated: [...(action.escalated ?? []), { rule, to, at }],
+        holds: action.holds.map((hold) => (hold.rule === rule ? { ...hold, escalatedTo: to } : hold)),
       };
     }
     case 'action.blocked': {
@@ -226,6 +239,7 @@ function actionChange(action: Action, event: ChangeEvent): Partial<Action> {
         // An ended action can adopt a try of an earlier epoch. If that proves unsent, the ending holds again.
         lateWithdrawal: action.ending ?? action.lateWithdrawal,
         digest: receipt.body.digest,
+        further: event.further ?? action.further,
         grantedBy: granters.length > 0 ? granters : undefined,
         duplicateOf: undefined,
         changed: [],
@@ -257,6 +271,13 @@ function actionChange(action: Action, event: ChangeEvent): Partial<Action> {
         })),
       };
   }
+}
+
+function droppedFrom({ approvals, droppedApprovals = [] }: Action, kept: Approval[]): Partial<Action> {
+  const dropped = [...droppedApprovals, ...approvals].filter(({ by }) => !kept.some((other) => other.by === by));
+  return {
+    droppedApprovals: dropped.length > 0 ? [...new Map(dropped.map((one) => [one.by, one])).values()] : undefined,
+  };
 }
 
 function onTry(action: Action, event: { try: number }, change: (attempt: Try) => Partial<Try>): Partial<Action> {

@@ -1,7 +1,8 @@
-import { stateOf, unknownTry } from './action.js';
-import type { NoticeKind } from '../config/notice-channels.js';
-import type { Action } from './records.js';
 import { iso } from '../base/time.js';
+import type { NoticeKind } from '../config/notice-channels.js';
+import { stateOf, unknownTry } from './action.js';
+import type { Action } from './records.js';
+import { isUnderWay } from './sequence.js';
 
 /** A reminder goes out when this share of the wait has passed. */
 const REMINDER_SHARE = 0.75;
@@ -14,6 +15,8 @@ export interface Notice {
   /** Names the occasion within its action: it stays the same however often the notice is sent. */
   id: string;
   dueAt: string;
+  /** Who decided. */
+  by?: string;
 }
 
 /** The notices that an action still calls for, now or later. */
@@ -29,5 +32,30 @@ export function noticesFor(action: Action): Notice[] {
     notices.push({ kind: 'request', id: `request ${heldAt}`, dueAt: heldAt });
     notices.push({ kind: 'reminder', id: `reminder ${heldAt}`, dueAt: remindAt });
   }
-  return notices.filter(({ id }) => !sent.includes(id));
+  return [...notices, ...furtherNotices(action)].filter(({ id }) => !sent.includes(id));
+}
+
+/** `ended` tells only of what people were asked about: an action that was held, or in doubt. */
+function furtherNotices(action: Action): Notice[] {
+  const { further, escalated = [], approvals, ending, askedPerson, tries, updatedAt } = action;
+  if (!further) return [];
+  const state = stateOf(action);
+  const notices = [
+    ...(state === 'waiting' ? escalated : []).map(({ to, at }): Notice => ({
+      kind: 'escalation',
+      id: `escalation ${to}`,
+      dueAt: at,
+    })),
+    ...approvals.map(({ by, at }): Notice => ({ kind: 'decided', id: `decided ${by} ${at}`, dueAt: at, by })),
+  ];
+  if (state === 'rejected') notices.push({ kind: 'decided', id: 'decided rejected', dueAt: updatedAt, by: ending?.by });
+  const over = action.progress ? !isUnderWay(action) : !['waiting', 'running', 'unknown', 'not_run'].includes(state);
+  if (over && (askedPerson ?? tries.some(({ settlement }) => settlement)))
+    notices.push({ kind: 'ended', id: `ended ${state}`, dueAt: updatedAt });
+  return notices.filter(({ kind }) => further.some((wanted) => wanted === kind));
+}
+
+/** A finished action stays in its chain until these have gone out. */
+export function owesNotice(action: Action): boolean {
+  return action.further !== undefined && noticesFor(action).some(({ kind }) => kind === 'decided' || kind === 'ended');
 }

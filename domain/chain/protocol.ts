@@ -28,6 +28,8 @@ export interface Question {
   /** A command's id, for its verdict. */
   command?: string;
   actions?: string[] | 'unresolved' | 'inbox';
+  /** Of the unresolved actions, or the inbox's, only the first so many. */
+  most?: number;
   /** Asking for tasks also brings the requirement and its grants. */
   tasks?: string[] | 'all' | 'inbox';
   /** While any of the actions is running, say only that: it is far cheaper than reading a batch. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Hash, JsonValue, Time } from '../base/names.js';
+import { FurtherNotice } from '../config/notice-channels.js';
 import { Attested, Reading } from '../facts/fact.js';
 import { LimitUse } from '../limits/limit.js';
 import { FindingClass } from '../policy/policy.js';
@@ -45,6 +46,8 @@ export const Hold = z.object({
   missing: z.int().optional().describe('How many more people it needed at the last recheck.'),
   ttlMs: z.int(),
   grantable: z.boolean(),
+  escalate: z.object({ after: z.int(), to: z.string() }).optional(),
+  escalatedTo: z.string().optional().describe('Nobody answered in time, so this role may answer too.'),
 });
 export type Hold = z.infer<typeof Hold>;
 
@@ -54,6 +57,7 @@ export const Approval = z.object({
   command: Hash,
   digest: Hash,
   holds: z.array(z.string()).describe('The keys of the holds under that digest.'),
+  note: z.string().optional(),
 });
 export type Approval = z.infer<typeof Approval>;
 
@@ -62,6 +66,7 @@ export const Grant = GrantTerms.extend({
   command: Hash,
   used: z.int(),
   revokedBy: z.string().optional(),
+  revokedFor: z.string().optional(),
 });
 export type Grant = z.infer<typeof Grant>;
 
@@ -104,6 +109,10 @@ export const Origin = z.object({
     .optional()
     .describe('Set for a step: its sequence, and the stored results that fill its holes.'),
   undoes: z.string().optional(),
+  amendment: z
+    .object({ replaces: z.string(), by: z.string(), command: Hash })
+    .optional()
+    .describe("Set when a manager changed its actor's request: the signed command holds the new one."),
 });
 export type Origin = z.infer<typeof Origin>;
 
@@ -131,7 +140,8 @@ export const ChainFacts = z.object({
   reset: z.int().optional().describe('The epoch that a reset began after the action was asked for.'),
   changed: z.array(z.string()).describe('What moved since the try before.'),
   approvals: z.array(Approval),
-  grants: z.array(Grant.omit({ used: true, revokedBy: true })),
+  escalated: z.array(z.string()).optional().describe('The rules whose holds have gone to another role.'),
+  grants: z.array(Grant.omit({ used: true, revokedBy: true, revokedFor: true })),
   sequence: z
     .object({ step: z.string(), subject: Subject, approvals: z.array(Approval) })
     .optional()
@@ -207,6 +217,7 @@ export const Ending = z.object({
   by: z.string(),
   reason: z.string(),
   moved: z.boolean().optional().describe('The reason is a change of its subject.'),
+  replacedBy: z.string().optional(),
 });
 export type Ending = z.infer<typeof Ending>;
 
@@ -284,6 +295,10 @@ export const Action = z.object({
   block: Block.optional(),
   approvals: z.array(Approval),
   grants: z.array(z.string()),
+  droppedApprovals: z.array(Approval).optional().describe('Those whose signature a recheck found void.'),
+  escalated: z.array(z.object({ rule: z.string(), to: z.string(), at: Time })).optional(),
+  further: z.array(FurtherNotice).optional().describe('The further kinds of notice that some channel wants.'),
+  askedPerson: z.boolean().optional().describe('It was held at some time.'),
   grantedBy: z.array(z.string()).optional().describe('Who gave the grants that released its last try.'),
   abandoned: z.object({ at: Time, reason: z.string().optional() }).optional().describe('Its caller stopped waiting.'),
   duplicateOf: z.string().optional(),

@@ -50,6 +50,7 @@ export const Seat = z.object({
 export type Seat = z.infer<typeof Seat>;
 
 export const Task = TaskSpec.extend({
+  cancelled: z.object({ by: z.string(), at: Time, reason: z.string().optional() }).optional(),
   owner: z.string(),
   delegated: z.boolean().describe("Added by its parent's assignee."),
   state: z.enum(['active', 'reported', 'accepted', 'cancelled']),

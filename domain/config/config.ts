@@ -18,7 +18,11 @@ const Pool = z.strictObject({
 export type Pool = z.infer<typeof Pool>;
 
 const Rules = z.array(Rule).superRefine((rules, context) => {
-  for (const [index, { id, when, limit, decision }] of rules.entries()) {
+  for (const [index, { id, when, limit, decision, amendable, escalate }] of rules.entries()) {
+    if ((amendable ?? escalate) && decision !== 'approval' && decision !== 'review') {
+      const message = `a rule that says ${decision} asks nobody, so this would do nothing`;
+      context.addIssue({ code: 'custom', path: [index, amendable ? 'amendable' : 'escalate'], message });
+    }
     if (rules.findIndex((other) => other.id === id) < index) {
       context.addIssue({ code: 'custom', path: [index, 'id'], message: `another rule already has the id "${id}"` });
     }
@@ -45,21 +49,30 @@ const CheckedResource = Resource.superRefine((resource, context) => {
 });
 
 /** The content of countersign.yaml. */
-export const Config = z.strictObject({
-  version: z.literal(1),
-  default: z.enum(['approval', 'allow']).default('approval').describe('Applies when no rule but a warning matches.'),
-  approvalTtl: Duration.prefault('24h').describe('How long a request waits, and how long an approval lasts.'),
-  roles: section(z.record(Id, Role), {}),
-  resources: section(z.record(Id, CheckedResource), {}),
-  facts: section(Facts, {}),
-  rules: section(Rules, []),
-  pools: section(z.record(Id, Pool), {}),
-  notices: section(z.array(NoticeChannel), []),
-  publicUrl: z
-    .url({ protocol: /^https?$/ })
-    .optional()
-    .describe('The address at which people reach the gateway.'),
-});
+export const Config = z
+  .strictObject({
+    version: z.literal(1),
+    default: z.enum(['approval', 'allow']).default('approval').describe('Applies when no rule but a warning matches.'),
+    approvalTtl: Duration.prefault('24h').describe('How long a request waits, and how long an approval lasts.'),
+    roles: section(z.record(Id, Role), {}),
+    resources: section(z.record(Id, CheckedResource), {}),
+    facts: section(Facts, {}),
+    rules: section(Rules, []),
+    pools: section(z.record(Id, Pool), {}),
+    notices: section(z.array(NoticeChannel), []),
+    publicUrl: z
+      .url({ protocol: /^https?$/ })
+      .optional()
+      .describe('The address at which people reach the gateway.'),
+  })
+  .superRefine(({ rules, roles, approvalTtl }, context) => {
+    for (const [index, { escalate, ttl = approvalTtl }] of rules.entries()) {
+      const refuse = (key: string, message: string): void =>
+        context.addIssue({ code: 'custom', path: ['rules', index, 'escalate', key], message });
+      if (escalate && !roles[escalate.to]?.can.includes('approve')) refuse('to', 'must be a role that can approve');
+      if (escalate && escalate.after >= ttl) refuse('after', 'must be shorter than the time that a request waits');
+    }
+  });
 export type Config = z.infer<typeof Config>;
 
 export function policyOf({ default: fallback, approvalTtl, roles, rules, resources, facts }: Config): Policy {

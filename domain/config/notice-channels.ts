@@ -1,6 +1,10 @@
 import { z } from 'zod';
 
-export const NoticeKind = z.enum(['request', 'reminder', 'unknown']);
+const USUAL = ['request', 'reminder', 'unknown'] as const;
+/** These are sent only where `on` lists them. */
+export const FurtherNotice = z.enum(['escalation', 'decided', 'ended']);
+export type FurtherNotice = z.infer<typeof FurtherNotice>;
+export const NoticeKind = z.enum([...USUAL, ...FurtherNotice.options]);
 export type NoticeKind = z.infer<typeof NoticeKind>;
 
 /** Both settings are secrets, so no message quotes them. One that names a variable is checked once it is filled in. */
@@ -14,7 +18,10 @@ const Secret = setting(
 
 const shared = {
   url: setting(/^https?:\/\/\S+$/i, 'is not an http or https URL'),
-  on: z.array(NoticeKind).default(NoticeKind.options).describe('The kinds of notice to send.'),
+  on: z
+    .array(NoticeKind)
+    .default([...USUAL])
+    .describe('The kinds of notice to send.'),
 };
 
 export const NoticeChannel = z.discriminatedUnion('type', [
@@ -22,3 +29,9 @@ export const NoticeChannel = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('slack'), ...shared }),
 ]);
 export type NoticeChannel = z.infer<typeof NoticeChannel>;
+
+/** What a recheck tells a chain about notices. */
+export function noticeTerms(channels: NoticeChannel[]): { notify: boolean; further?: FurtherNotice[] } {
+  const further = FurtherNotice.options.filter((kind) => channels.some(({ on }) => on.includes(kind)));
+  return { notify: channels.length > 0, ...(further.length > 0 && { further }) };
+}

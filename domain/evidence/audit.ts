@@ -1,5 +1,6 @@
 import { later } from '../base/time.js';
-import { isBackingOff, isKept, isUnresolved, mayReportAgain, resultOf, runningTry, stateOf } from '../chain/action.js';
+import { isBackingOff, isUnresolved, mayReportAgain, resultOf, runningTry, stateOf } from '../chain/action.js';
+import { isKept } from '../chain/kept.js';
 import { factsFor } from '../chain/chain-facts.js';
 import type { Command, Signed } from '../chain/commands.js';
 import { mayAutoRetry } from '../chain/decide/auto-retry.js';

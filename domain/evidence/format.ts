@@ -2,6 +2,7 @@ import { hexToBytes } from '@noble/hashes/utils.js';
 import { hashBytes, hashOf } from '../base/hash.js';
 import type { Json, JsonObject } from '../base/json.js';
 import { proposalIn } from '../chain/admission.js';
+import { amendedRequest } from '../chain/amendment.js';
 import type { Trace } from '../chain/claims.js';
 import type { Signed } from '../chain/commands.js';
 import type { Event } from '../chain/events.js';
@@ -87,9 +88,13 @@ export interface Named {
   origin?: Origin;
 }
 
+/** What a request is made of, beside its actor's command. */
+const sourcesOf = ({ step, amendment }: Origin): string[] =>
+  amendment ? [amendment.command] : Object.values(step?.results ?? {});
+
 export function namedByTicket({ receipt, origin, subject, grounds }: Ticket): Named {
   const given = [origin, ...grounds.approvals, ...grounds.grants, ...(grounds.sequence?.approvals ?? [])];
-  const commands = [...given.map(({ command }) => command), ...Object.values(origin.step?.results ?? {})];
+  const commands = [...given.map(({ command }) => command), ...sourcesOf(origin)];
   return { needed: [receipt.body.policy, ...commands, subject.details ?? []].flat(), origin };
 }
 
@@ -100,7 +105,7 @@ export function namedBy(event: Event): Named {
     case 'action.requested':
     case 'action.adopted':
       return {
-        needed: [event.origin.command, ...Object.values(event.origin.step?.results ?? {})],
+        needed: [event.origin.command, ...sourcesOf(event.origin)],
         origin: event.origin,
       };
     case 'action.judged':
@@ -152,6 +157,7 @@ export class HeldContent {
 
   /** The same, but for a step the whole of its sequence. */
   proposalOf(origin: Origin): RawRequest {
+    if (origin.amendment) return amendedRequest(this.get(origin.amendment.command), origin);
     const proposal = proposalIn(this.get(origin.command), origin);
     ensure(proposal, `the command that ${origin.ref} names is not ${origin.actor}'s request for it`);
     const { tool, target, args = {}, argsAt } = proposal;

@@ -6,11 +6,14 @@ export function reviewerOf(lineage: readonly { owner: string; delegated: boolean
   return lineage.find(({ delegated }) => !delegated)?.owner;
 }
 
+export const isForRole = ({ role, escalatedTo }: Hold, own: string): boolean =>
+  role === undefined || role === own || escalatedTo === own;
+
 export function mayAnswer(
   hold: Hold,
   person: { name: string; role: string; can: readonly Capability[] },
   { actor, reviewer }: { actor: string; reviewer: string | undefined },
 ): boolean {
-  if (person.name === actor || (hold.role !== undefined && hold.role !== person.role)) return false;
+  if (person.name === actor || !isForRole(hold, person.role)) return false;
   return person.can.includes('approve') || (hold.class === 'review' && person.name === reviewer);
 }

@@ -77,7 +77,9 @@ export function authorize(input: Case): Ruling {
     ...finding,
     message: clip(finding.message, limits.messageChars),
   }));
-  const holds = words.flatMap(({ hold }) => hold ?? []);
+  const holds = words
+    .flatMap(({ hold }) => hold ?? [])
+    .map((hold) => (grounds.escalated?.includes(hold.rule) ? { ...hold, escalatedTo: hold.escalate?.to } : hold));
   const digest = digestOf(
     subject,
     holds.map(({ key }) => key),
@@ -178,7 +180,8 @@ function wordOf(rule: Rule, policy: Policy, clear: boolean, message: string): Ru
   const key = `${id} ${hashOf({ tool, target, when, limit, kind, clear, approvers }).slice(7, 39)}`;
   const ttlMs = rule.ttl ?? policy.approvalTtl;
   const count = approvers?.count ?? 1;
-  return { finding, hold: { rule: id, class: kind, key, role: approvers?.role, count, ttlMs, grantable: clear } };
+  const hold = { rule: id, class: kind, key, role: approvers?.role, count, ttlMs, grantable: clear };
+  return { finding, hold: rule.escalate ? { ...hold, escalate: rule.escalate } : hold };
 }
 
 const NO_VARIABLES = Object.fromEntries(executorVariables.map((name) => [name, {}]));

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { ArgPath, Shown } from '../base/arg-path.js';
 import { Duration } from '../base/duration.js';
 import { limits } from '../base/limits.js';
-import { Count, Id } from '../base/names.js';
+import { Count, Id, listOf } from '../base/names.js';
 import { quote } from '../base/text.js';
 import { factTerms } from '../facts/fact.js';
 import { Limit } from '../limits/limit.js';
@@ -65,6 +66,12 @@ export const Rule = z.strictObject({
     .strictObject({ role: Id.optional(), count: Count.max(10).default(1) })
     .optional()
     .describe('Whose approval it needs, and from how many different people.'),
+  amendable: listOf(ArgPath).optional().describe('The arguments that an approver may change, such as json.amount.'),
+  escalate: z
+    .strictObject({ after: Duration, to: Id })
+    .optional()
+    .describe('The role to which an unanswered request goes.'),
+  show: Shown,
   mode: z.enum(['enforce', 'observe']).default('enforce').describe('An observing rule only records what it would do.'),
 });
 export type Rule = z.infer<typeof Rule>;

@@ -91,5 +91,5 @@ function actionsFor(state: State, question: Question): Action[] {
       .sort((a, b) => a.seq - b.seq);
   }
   const wanted = question.actions === 'inbox' ? needsPerson : isUnresolved;
-  return [...state.actions.values()].filter((action) => wanted(state, action));
+  return [...state.actions.values()].filter((action) => wanted(state, action)).slice(0, question.most);
 }

@@ -140,7 +140,9 @@ export class Story {
         rows.splice(rows.findLastIndex((other) => other.try === attempt.try) + 1, 0, row);
       };
       if (!outcome && !lostAt) unseen('response', 'no answer has been recorded');
-      if (observations.length === 0) unseen('observation', 'the engine has not looked at the receiver');
+      // A clear answer leaves nothing to look for.
+      if (observations.length === 0 && (!outcome || outcome.state === 'unknown'))
+        unseen('observation', 'the engine has not looked at the receiver');
       if (resultOf(action, attempt) === 'unknown') unseen('settlement', 'nobody has said what became of it');
     }
     return rows;
@@ -212,7 +214,12 @@ export class Story {
       case 'action.blocked':
         return row('decision', `not released: ${event.block.message}`);
       case 'action.approved':
-        return row('approval', `approved ${short(event.approval.digest)}; ${this.signer}`);
+        return row(
+          'approval',
+          sentence(`approved ${short(event.approval.digest)}; ${this.signer}`, event.approval.note),
+        );
+      case 'action.escalated':
+        return row('decision', `nobody answered the rule ${event.rule} in time, so it went to the role ${event.to}`);
       case 'action.noticed':
         return row('notice', `${event.delivered ? 'a' : 'no'} channel acknowledged the notice "${event.notice}"`);
       case 'action.withdrawn':

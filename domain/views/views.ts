@@ -12,6 +12,7 @@ import { Action, ActionState, Block, Finding, Grant, Hold, Try } from '../chain/
 import { Requirement, Task } from '../chain/task-records.js';
 import { limitUseView, LimitUseView, roomAfterDenial, withoutApproval } from '../limits/view.js';
 import { Details, Subject } from '../tools/subject.js';
+import { discountApprovals, LapsedApproval, type Signers } from './lapsed.js';
 import { requirementState } from './search-attributes.js';
 import { sequenceNext, sequenceReason } from './sequence.js';
 
@@ -39,6 +40,15 @@ const StepView = z.object({
   expiresAt: Time.nullable(),
   retryAt: Time.optional().describe('When the engine gives it another try by itself.'),
   approvedBy: z.array(z.string()).describe('Who approved it, or gave the grant that released it.'),
+  lapsedApprovals: z.array(LapsedApproval).optional().describe('Approvals that no longer count, and why.'),
+  notes: z
+    .array(z.object({ by: z.string(), note: z.string() }))
+    .optional()
+    .describe("Its approvers' notes."),
+  escalated: Action.shape.escalated,
+  replacedBy: z.string().optional().describe('The action that goes on in its place, as a manager amended it.'),
+  replaces: z.string().optional(),
+  amendedBy: z.string().optional(),
   abandoned: Action.shape.abandoned,
   changed: z.array(z.string()).describe('What moved since the try before.'),
   blocked: Block.optional().describe('Set when it waits for something other than an approval.'),
@@ -99,7 +109,7 @@ export const GrantView = Grant.extend({
 export type GrantView = z.infer<typeof GrantView>;
 
 export const RequirementView = Requirement.extend({
-  state: z.enum(['open', 'done', 'closed']),
+  state: z.enum(['open', 'done', 'closed', 'terminated']),
   done: z.boolean().describe('Its tasks are accepted or cancelled, and no action is unresolved.'),
   tasks: z.array(TaskView),
   grants: z.array(GrantView),
@@ -128,7 +138,12 @@ function approversOf({ approvals, digest, progress, grantedBy = [] }: Action, st
   return [...new Set([...approvals.map(({ by }) => by), ...grantedBy])];
 }
 
-export function actionView(action: Action): ActionView {
+export const actionView = (action: Action): ActionView => actionViewWith(action, new Map());
+
+export function actionViewWith(stored: Action, signers: Signers): ActionView {
+  const { counted: action, lapsed = [] } =
+    stored.holds.length > 0 ? discountApprovals(stored, iso(Date.now()), signers) : { counted: stored };
+  const notes = action.approvals.flatMap(({ by, note }) => (note ? { by, note } : []));
   const { origin, subject, tries, findings, changed } = action;
   const state = stateOf(action);
   return {
@@ -153,6 +168,12 @@ export function actionView(action: Action): ActionView {
     expiresAt: state === 'waiting' ? (action.expiresAt ?? null) : null,
     retryAt: state === 'running' ? action.retryAt : undefined,
     approvedBy: approversOf(action, state),
+    lapsedApprovals: lapsed.length > 0 ? lapsed : undefined,
+    notes: notes.length > 0 ? notes : undefined,
+    escalated: action.escalated,
+    replacedBy: action.ending?.replacedBy,
+    replaces: origin.amendment?.replaces,
+    amendedBy: origin.amendment?.by,
     abandoned: action.abandoned,
     changed,
     blocked: action.block,
@@ -185,6 +206,8 @@ function reasonOf(action: Action, state: ActionState): string | undefined {
 function nextFor(action: Action, state: ActionState): string | undefined {
   if (action.progress) return sequenceNext(action);
   const { ref } = action.origin;
+  const { replacedBy } = action.ending ?? {};
+  if (replacedBy) return `do not ask again; follow the changed request with: countersign show ${replacedBy} --wait 30s`;
   switch (state) {
     case 'waiting':
       return [whileWaiting(action), !action.block && withoutApproval(action)].filter(Boolean).join('; ');
@@ -196,7 +219,7 @@ function nextFor(action: Action, state: ActionState): string | undefined {
       if (action.route?.quiet) return 'no rule held it, so nobody is asked; check what it did before you run it again';
       return `do not send it again; someone checks the receiver and runs: countersign settle ${ref} --try ${unknownTry(action)?.try} --outcome ok|failed|not_run --note TEXT`;
     case 'not_run':
-      return `nothing was sent; while its requirement is open, a manager can run: countersign retry ${ref} --try ${lastTry(action) + 1}`;
+      return `it had no effect; while its requirement is open, a manager can run: countersign retry ${ref} --try ${lastTry(action) + 1}`;
     case 'stale':
       return 'nothing was changed; look at the target again, and ask with a new key if it is still wanted';
     case 'expired':
@@ -220,7 +243,8 @@ function whileWaiting({ origin: { ref }, block, holds }: Action): string {
   if (block) return 'it is approved; its caller asks again, with the same key, to run it';
   const open = holds.filter(({ missing }) => missing !== 0);
   const count = Math.max(1, ...open.map((hold) => hold.missing ?? hold.count));
-  const role = open.find((hold) => hold.role)?.role;
+  const named = open.find((hold) => hold.role);
+  const role = named && [named.role, named.escalatedTo].filter(Boolean).join(' or ');
   const one = open.every((hold) => hold.class === 'review') ? "the task's owner or a manager" : 'a manager';
   const several = role !== undefined || open.some((hold) => hold.count > 1);
   const who = several ? `${plural(count, 'more approver')}${role ? ` with the role ${role}` : ''}` : one;
@@ -267,9 +291,12 @@ export function grantView(
   now: string,
   voided?: string,
 ): GrantView {
-  const ended =
-    (grant.revokedBy && 'revoked') || (grant.used >= grant.count && 'spent') || (grant.until <= now && 'expired');
+  const ended = (grant.used >= grant.count && 'spent') || (grant.until <= now && 'expired');
   const view = { ...grant, requirement: requirement.id };
+  if (grant.revokedBy) {
+    const reason = `${grant.revokedBy} revoked it${grant.revokedFor ? `: ${grant.revokedFor}` : ''}`;
+    return { ...view, state: 'revoked', reason };
+  }
   if (ended) return { ...view, state: ended };
   const over = (taskState && `its task was ${taskState}`) ?? (requirement.closedAt && 'its requirement was closed');
   if (over) return { ...view, state: 'expired', reason: over };

@@ -1,13 +1,13 @@
 import { endedFault, sendSigned } from '../../client/temporal/session.js';
 import type { Output } from '../../client/verbs/verbs.js';
-import { forbid } from '../../domain/chain/admission.js';
-import { Command, signed, type Signed } from '../../domain/chain/commands.js';
 import { JsonMap } from '../../domain/base/names.js';
 import { validate } from '../../domain/base/validate.js';
-import type { Visit } from './reads.js';
+import { forbid } from '../../domain/chain/admission.js';
+import { Command, signed, type Signed } from '../../domain/chain/commands.js';
+import type { Visit } from './reads/visit.js';
 
 /** What the page sends beside the decisions that `submit` takes. */
-const UPDATES: Command['type'][] = ['task.accept', 'task.rework', 'task.answer', 'cancel', 'observe'];
+const UPDATES: Command['type'][] = ['task.accept', 'task.rework', 'task.answer', 'task.cancel', 'cancel', 'observe'];
 
 /** Passes on a command that the viewer's browser signed. The chain verifies the signature, and decides. */
 export async function passOn({ session, viewer, verbs }: Visit, given: unknown): Promise<Output<'submit'>> {

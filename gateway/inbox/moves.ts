@@ -1,7 +1,8 @@
-import { mayAnswer, reviewerOf } from '../../domain/policy/approvers.js';
 import type { Task } from '../../domain/chain/task-records.js';
+import { isEnded } from '../../domain/chain/tasks.js';
+import { mayAnswer, reviewerOf } from '../../domain/policy/approvers.js';
 import type { ActionView } from '../../domain/views/views.js';
-import type { Move, Viewer } from './shapes.js';
+import type { Ended, Move, Viewer } from './shapes.js';
 
 // Which buttons a viewer gets. The chain decides; this only spares people a refusal.
 
@@ -14,15 +15,29 @@ export function oversees(viewer: Viewer, lineage: Task[]): boolean {
   return isManager(viewer) || lineage.some(({ owner }) => owner === viewer.name);
 }
 
-export function movesOn({ state, actor, holds, approvedBy }: ActionView, viewer: Viewer, lineage: Task[]): Move[] {
+/** A task with the tasks above it, and how their requirement has ended, if it has. */
+export interface Setting {
+  lineage: Task[];
+  ended?: Ended;
+}
+
+export function mayReview(task: Task, viewer: Viewer, { lineage, ended }: Setting): boolean {
+  return !ended && oversees(viewer, lineage) && task.assignee !== viewer.name;
+}
+
+export function movesOn(action: ActionView, viewer: Viewer, { lineage, ended }: Setting): Move[] {
+  const { state, actor, holds, approvedBy } = action;
+  // A closed requirement still sees a doubt through.
+  const settles = state === 'unknown' && viewer.can.includes('settle') && ended !== 'terminated';
+  if (ended) return settles ? ['settle'] : [];
   const parties = { actor, reviewer: reviewerOf(lineage) };
   const open = holds.filter(({ missing }) => missing !== 0);
   const mayApprove = open.some((hold) => mayAnswer(hold, viewer, parties)) && !approvedBy.includes(viewer.name);
   const moves: (Move | false)[] = [
     state === 'waiting' && mayApprove && 'approve',
     state === 'waiting' && (isManager(viewer) || viewer.name === parties.reviewer) && 'reject',
-    state === 'unknown' && viewer.can.includes('settle') && 'settle',
-    state === 'not_run' && viewer.can.includes('retry') && 'retry',
+    settles && 'settle',
+    state === 'not_run' && viewer.can.includes('retry') && !lineage.some(isEnded) && 'retry',
     state === 'not_run' && oversees(viewer, lineage) && 'cancel',
   ];
   return moves.filter((move) => move !== false);

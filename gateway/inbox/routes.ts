@@ -1,19 +1,26 @@
 import { readFile } from 'node:fs/promises';
-import { Hono, type Context } from 'hono';
+import { type Context, Hono } from 'hono';
 import { etag } from 'hono/etag';
 import { secureHeaders } from 'hono/secure-headers';
 import { directTransport, verbsOver } from '../../client/client.js';
+import { ReadAccess } from '../../client/read-access.js';
+import { validate } from '../../domain/base/validate.js';
 import { forbid } from '../../domain/chain/admission.js';
 import { signed } from '../../domain/chain/commands.js';
-import { validate } from '../../domain/base/validate.js';
+import { Enrolment } from '../../domain/control/entry.js';
 import { enrol, revokeBrowser } from '../../home/enrolment.js';
 import { parseJson } from '../../home/files.js';
 import type { Gateway, Mount } from '../gateway.js';
 import { withReadAccess } from '../read-access.js';
-import { Enrolment } from '../../domain/control/entry.js';
+import { applyBrake, brakeOf } from './brake.js';
 import { passOn } from './commands.js';
 import { viewerOf } from './pass.js';
-import { actionPage, contentOf, requirementPage, taskPage, type Visit } from './reads.js';
+import { actionPage, batchPage, contentOf } from './reads/actions.js';
+import { historyCsv, historyPage, lately, setbacks } from './reads/history.js';
+import { firstOfList, wholeList } from './reads/list.js';
+import { overview } from './reads/overview.js';
+import type { Visit } from './reads/visit.js';
+import { requirementPage, taskPage } from './reads/work.js';
 import { PASS_HEADER } from './shapes.js';
 
 const API = '/inbox/api/';
@@ -47,7 +54,9 @@ function visitOf({ backend }: Gateway, { req }: Context): Visit {
   const viewer = viewerOf(backend, `${req.method} ${req.path.slice(API.length)}`, req.header(PASS_HEADER));
   const signer = (): never => forbid('the gateway signs nothing for the inbox', 'The browser signs.');
   const session = { backend, signer, signal: req.raw.signal };
-  return { viewer, session, verbs: verbsOver(withReadAccess(directTransport(session), backend, viewer.name)) };
+  const call = directTransport(session);
+  const access = new ReadAccess(backend, viewer.name, (ref) => call('show', { ref, wait: '0', until: 'person' }));
+  return { viewer, session, access, verbs: verbsOver(withReadAccess(call, backend, viewer.name)) };
 }
 
 function api(gateway: Gateway): Hono {
@@ -59,8 +68,17 @@ function api(gateway: Gateway): Hono {
   const get = (path: string, read: (visit: Visit, ref: string) => unknown): unknown =>
     routes.get(path, async (c) => c.json(await read(visitOf(gateway, c), c.req.param('ref') ?? '')));
 
+  const post = (path: string, take: (visit: Visit, body: unknown) => unknown): unknown =>
+    routes.post(path, async (c) => c.json(await take(visitOf(gateway, c), await bodyOf(c))));
+
   get('/me', ({ viewer }) => viewer);
   get('/items', ({ verbs }) => verbs.inbox());
+  get('/list', wholeList);
+  get('/list/first', firstOfList);
+  get('/setbacks', setbacks);
+  get('/overview', overview);
+  get('/brake', brakeOf);
+  get('/lately/:ref{.+}', lately);
   get('/requirements', ({ verbs }) => verbs.listRequirements({ limit: REQUIREMENTS_LISTED }));
   get('/requirements/:ref', requirementPage);
   get('/tasks/:ref{.+}', taskPage);
@@ -72,7 +90,11 @@ function api(gateway: Gateway): Hono {
     await enrol(control, validate(signed(Enrolment), await bodyOf(c)));
     return c.json({ installation: control.latest.installation });
   });
-  routes.post('/commands', async (c) => c.json(await passOn(visitOf(gateway, c), await bodyOf(c))));
+  post('/batch', batchPage);
+  post('/history', historyPage);
+  post('/history/csv', historyCsv);
+  post('/commands', passOn);
+  post('/brake', applyBrake);
   routes.post('/sign-out', async (c) => {
     const { name, browser } = visitOf(gateway, c).viewer;
     await revokeBrowser(control, name, browser, name);

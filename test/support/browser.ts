@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { describe } from '@jest/globals';
-import { chromium } from 'playwright-core';
+import { chromium, firefox } from 'playwright-core';
+import { onPath } from '../../temporal-config/program.js';
 
-const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
 const MAC_APPS = ['Chromium', 'Google Chrome'].map((name) => `/Applications/${name}.app/Contents/MacOS/${name}`);
-const MISSING = 'no Chromium was found: install it, or name its program in CHROMIUM_BIN';
+const missing = (kind) => `no ${kind} was found: install it, or name its program in ${kind.toUpperCase()}_BIN`;
 
 /** They keep the browser from calling anything but the page under test. */
 const FLAGS = [
@@ -17,18 +16,29 @@ const FLAGS = [
   '--disable-sync',
 ];
 
-const onPath = (process.env.PATH ?? '').split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name)));
-const executablePath = process.env.CHROMIUM_BIN || [...onPath, ...MAC_APPS].find((path) => existsSync(path));
+const firstOf = (names, apps) =>
+  names.map((name) => onPath(name)).find(Boolean) ?? apps.find((path) => existsSync(path));
+const programs = {
+  chromium:
+    process.env.CHROMIUM_BIN ||
+    firstOf(['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'], MAC_APPS),
+  firefox:
+    process.env.FIREFOX_BIN ||
+    firstOf(['firefox-esr', 'firefox'], ['/Applications/Firefox.app/Contents/MacOS/firefox']),
+};
 
 /** A `describe` for tests that need a browser. Without one they are skipped, except in CI, where they fail. */
-export function describeInBrowser(name: string, tests: () => void): void {
-  if (executablePath || process.env.CI) return describe(name, tests);
-  process.stderr.write(`Skipping "${name}": ${MISSING}.\n`);
+export function describeInBrowser(name: string, tests: () => void, kind = 'chromium'): void {
+  if (programs[kind] || process.env.CI) return describe(name, tests);
+  process.stderr.write(`Skipping "${name}": ${missing(kind)}.\n`);
   describe.skip(name, tests);
 }
 
-/** Starts headless Chromium with an empty profile. Call it within `describeInBrowser`, and close it afterwards. */
-export async function openBrowser() {
-  if (!executablePath) throw new Error(MISSING);
+/** Starts a headless browser with an empty profile. Call it within `describeInBrowser`, and close it afterwards. */
+export async function openBrowser(kind = 'chromium') {
+  const executablePath = programs[kind];
+  if (!executablePath) throw new Error(missing(kind));
+  // This channel drives Mozilla's own build, over WebDriver BiDi.
+  if (kind === 'firefox') return firefox.launch({ executablePath, channel: 'moz-firefox' });
   return chromium.launch({ executablePath, args: FLAGS });
 }

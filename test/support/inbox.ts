@@ -1,11 +1,14 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
+import https from 'node:https';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import axe from 'axe-core';
 import { enrolmentLink } from '../../home/enrolment.js';
-import { BIN } from './processes.js';
 import { controlOf } from './installation.js';
+import { BIN } from './processes.js';
 
 /** The built gateway, which has the built page beside it, in a process of its own. */
 export async function startBuiltGateway(env) {
@@ -18,9 +21,15 @@ export async function startBuiltGateway(env) {
   return { url: JSON.parse(line).gateway, stop: () => (child.kill(), exited) };
 }
 
-/** A reverse proxy that serves a gateway under a prefix, and nothing else. */
-export async function startProxy(gateway, prefix) {
-  const server = createServer((incoming, outgoing) => {
+export function selfSigned(folder) {
+  const request = 'req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=127.0.0.1 -keyout tls.key -out tls.pem';
+  execFileSync('openssl', request.split(' '), { cwd: folder, stdio: 'pipe' });
+  return { key: readFileSync(join(folder, 'tls.key')), cert: readFileSync(join(folder, 'tls.pem')) };
+}
+
+/** A reverse proxy that serves a gateway under a prefix, and nothing else. Given a key and a certificate, it ends TLS. */
+export async function startProxy(gateway, prefix, tls?) {
+  const server = (tls ? https.createServer : createServer)({ ...tls }, (incoming, outgoing) => {
     const { url, method, headers } = incoming;
     if (!url.startsWith(`${prefix}/`)) return outgoing.writeHead(404).end();
     const onward = request(gateway + url.slice(prefix.length), { method, headers }, (answer) =>
@@ -30,7 +39,7 @@ export async function startProxy(gateway, prefix) {
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   return {
-    url: `http://127.0.0.1:${server.address().port}${prefix}`,
+    url: `${tls ? 'https' : 'http'}://127.0.0.1:${server.address().port}${prefix}`,
     stop: () => server.close().closeAllConnections(),
   };
 }
@@ -38,7 +47,7 @@ export async function startProxy(gateway, prefix) {
 /** A tab with a profile of its own. `complaints` gathers script errors, breaches of the policy and calls elsewhere. */
 export async function openTab(browser, url, options = {}) {
   const page = await (await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options })).newPage();
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(Number(process.env.PATIENCE ?? 60_000));
   const complaints = [];
   page.on('pageerror', (error) => complaints.push(error.message));
   page.on('console', (message) => /Security Policy|Trusted/.test(message.text()) && complaints.push(message.text()));

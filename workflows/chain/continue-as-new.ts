@@ -7,7 +7,8 @@ import {
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
-import { isKept, isUnresolved } from '../../domain/chain/action.js';
+import { isUnresolved } from '../../domain/chain/action.js';
+import { isKept } from '../../domain/chain/kept.js';
 import type { Admission } from '../../domain/chain/admission.js';
 import type { Signed } from '../../domain/chain/commands.js';
 import { isObject, jsonBytes } from '../../domain/base/json.js';

@@ -255,6 +255,7 @@ export class Loop {
       (core.state.requirement ? !isOpen(core.state) : mailbox.cancelled) &&
       mailbox.queue.length + core.state.adopting.length + unresolvedActions(core.state).length === 0 &&
       !this.reconciler.pending &&
+      !this.notices.pending &&
       !this.seats.pending &&
       !this.replies.pending;
     if (!over()) return false;

@@ -1,12 +1,13 @@
 import { patched } from '@temporalio/workflow';
-import { nextTry } from '../../domain/chain/decide/judgement.js';
 import { limits } from '../../domain/base/limits.js';
-import { NOTICE_RETRY_MS, noticesFor, type Notice } from '../../domain/chain/notices.js';
-import { tryLabel } from '../../domain/views/operator-view.js';
+import { nextTry } from '../../domain/chain/decide/judgement.js';
+import { escalate, escalationsOf } from '../../domain/chain/escalation.js';
+import { type Notice, NOTICE_RETRY_MS, noticesFor, owesNotice } from '../../domain/chain/notices.js';
 import type { Action } from '../../domain/chain/records.js';
-import type { Deadline } from './timer.js';
+import { tryLabel } from '../../domain/views/operator-view.js';
 import type { Core } from './core.js';
 import type { RunStates } from './run-state.js';
+import type { Deadline } from './timer.js';
 
 /** A notice is tried for a day. While every place for that is taken it gets one try, for the channels that work. */
 const RETRY = {
@@ -44,12 +45,26 @@ export class Notices {
   }
 
   deadlines(): Deadline[] {
-    return this.unsent().map(({ action, notice, at }) => ({ at, label: this.label(action, notice) }));
+    const escalations = [...this.core.state.actions.values()].flatMap((action) =>
+      escalationsOf(action).map(({ at, to }) => ({
+        at: Date.parse(at),
+        label: `escalate ${action.origin.ref} to ${to}`,
+      })),
+    );
+    return [
+      ...escalations,
+      ...this.unsent().map(({ action, notice, at }) => ({ at, label: this.label(action, notice) })),
+    ];
+  }
+
+  get pending(): boolean {
+    return [...this.core.state.actions.values()].some(owesNotice);
   }
 
   async run(): Promise<void> {
     const { core } = this;
     if (this.ended.length > 0) await this.recordEnded();
+    for (const action of core.state.actions.values()) core.apply(escalate(action, core.now));
     for (const { action, notice, at } of this.unsent()) {
       const manner = at <= Date.now() && this.mannerFor(action, notice);
       if (!manner) continue;
@@ -86,6 +101,7 @@ export class Notices {
   }
 
   private label(action: Action, { kind }: Notice): string {
+    if (kind === 'decided' || kind === 'ended') return `${kind} notice for ${action.origin.ref}`;
     return `${kind} notice for ${tryLabel(action.origin, kind === 'unknown' ? action.tries.length : nextTry(action))}`;
   }
 }

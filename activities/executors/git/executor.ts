@@ -1,4 +1,4 @@
-import { messageOf } from '../../../domain/base/fault.js';
+import { CountersignError, messageOf } from '../../../domain/base/fault.js';
 import { canonical } from '../../../domain/base/hash.js';
 import type { JsonObject } from '../../../domain/base/json.js';
 import { plural, quote } from '../../../domain/base/text.js';
@@ -8,9 +8,10 @@ import type { ArgsOf } from '../../../domain/tools/tools.js';
 import type { Effect, Executor, Sighting } from '../executor.js';
 import { stageLargeFiles, uploadLargeFiles } from './lfs.js';
 import { Mirror } from './mirror.js';
+import { describeMove } from './moved.js';
 import { commitPatch, findPatch, patchTree } from './patch.js';
-import { refuseGit, type GitCall } from './process.js';
-import { findRemote, listRefs, resolveRef, type Listing, type Remote } from './remote.js';
+import { type GitCall, refuseGit } from './process.js';
+import { findRemote, type Listing, listRefs, type Remote, resolveRef } from './remote.js';
 import { reviewPatch, reviewPush } from './review.js';
 import { choose, type Chosen } from './source.js';
 import { checkSubmodules } from './submodules.js';
@@ -97,6 +98,12 @@ async function planRevert({ call, remote, ref, head }: Situation, undone: string
   return { pinned: { tree }, observed: { head }, review: () => reviewPatch(mirror, ref, head, tree) };
 }
 
+/** Who moved the ref since an earlier look. It stays in the subject, which must not change again for want of it. */
+async function moveSince({ call, remote, ref, head }: Situation, earlier: Preparation): Promise<string | undefined> {
+  const { head: before, moved } = earlier.observed as Observed & { moved?: string };
+  return before === head ? moved : describeMove(call, remote, { ref, before, head }).then(call.redact, () => undefined);
+}
+
 async function prepare(call: GitCall, earlier?: Preparation): Promise<Preparation> {
   const { request } = call;
   const remote = await findRemote(call);
@@ -104,11 +111,17 @@ async function prepare(call: GitCall, earlier?: Preparation): Promise<Preparatio
   const ref = resolveRef(call, listing);
   const at = { call, remote, listing, ref, head: listing.ids.get(ref) ?? null };
   const undone = undoneBy(request);
-  const { pinned, observed, review } = undone
-    ? await planRevert(at, undone)
+  const moved = earlier && (await moveSince(at, earlier));
+  const plan = undone
+    ? planRevert(at, undone)
     : request.tool === 'git.push'
-      ? await planPush(at, request.args, earlier)
-      : await planPatch(at, request.args);
+      ? planPush(at, request.args, earlier)
+      : planPatch(at, request.args);
+  const { pinned, review, ...seen } = await plan.catch((error: unknown) => {
+    if (!moved || !(error instanceof CountersignError) || error.code === 'unavailable') throw error;
+    throw new CountersignError(error.code, `${moved}, and now ${error.message}`, error.help);
+  });
+  const observed = moved ? { ...seen.observed, moved } : seen.observed;
   const fingerprint = call.fingerprint(remote.address);
   const resolution: Resolution = { remote: call.redact(remote.address), fingerprint, ref, ...pinned };
   // What a new branch adds is measured against the other branches, whose moving must not make it stale.

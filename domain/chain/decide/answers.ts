@@ -37,34 +37,41 @@ const lineageFor = (state: State, action: Action) => lineageOf(state, parseRef(a
 
 function approve(state: State, admitted: Admitted<'approve'>): Decision<Item[]> {
   const { command, signer, hash } = admitted;
+  const { at, note } = command;
   requireOwnKey(signer, 'approve');
   return eachItem(command.approvals, function* ({ ref, digest }) {
-    const action = actionNamed(state, admitted, ref);
-    const parties = { actor: action.origin.actor, reviewer: reviewerOf(lineageFor(state, action)) };
-    if (signer.name === parties.actor) forbid(`${signer.name} may not approve their own action`, 'Ask a manager.');
-    if (signer.name !== parties.reviewer) requireCapability(signer, 'approve');
-    if (action.progress) wrongState(action, 'has started: a step that waits is approved by its own ref');
-    if (action.holds.length === 0) wrongState(action, 'does not wait for an approval');
-    if (!action.holds.some((hold) => mayAnswer(hold, signer, parties))) {
-      const roles = action.holds.flatMap(({ role }) => role ?? []);
-      const who = roles.length > 0 ? `someone with the role ${roles.join(' or ')}` : 'a manager';
-      forbid(`${ref} needs the approval of ${who}, which ${signer.name} is not`, `Ask ${who}.`);
-    }
-    if (digest !== action.digest) {
-      const help = `Read it again, and approve what you read: countersign approve ${ref}`;
-      throw new CountersignError('digest_mismatch', `${digest} is not the digest of ${ref} as it now stands`, help);
-    }
-    // Judged by when it was signed, so that an approval given in time outlives an outage.
-    if (!action.due && action.expiresAt && command.at >= action.expiresAt) {
-      throw new CountersignError(
-        'wrong_state',
-        `${ref} expired at ${action.expiresAt}`,
-        'The agent can ask again, with a new key.',
-      );
-    }
-    const holds = action.holds.map(({ key }) => key);
-    yield { type: 'action.approved', ref, approval: { by: signer.name, at: command.at, command: hash, digest, holds } };
+    const holds = approvable(state, admitted, { ref, digest }).holds.map(({ key }) => key);
+    yield { type: 'action.approved', ref, approval: { by: signer.name, at, command: hash, digest, holds, note } };
   });
+}
+
+/** The action, if the signer may answer it and read it as it now stands. */
+export function approvable(state: State, admitted: Admitted, { ref, digest }: { ref: string; digest: string }): Action {
+  const { command, signer } = admitted;
+  const action = actionNamed(state, admitted, ref);
+  const parties = { actor: action.origin.actor, reviewer: reviewerOf(lineageFor(state, action)) };
+  if (signer.name === parties.actor) forbid(`${signer.name} may not approve their own action`, 'Ask a manager.');
+  if (signer.name !== parties.reviewer) requireCapability(signer, 'approve');
+  if (action.progress) wrongState(action, 'has started: a step that waits is approved by its own ref');
+  if (action.holds.length === 0) wrongState(action, 'does not wait for an approval');
+  if (!action.holds.some((hold) => mayAnswer(hold, signer, parties))) {
+    const roles = action.holds.flatMap(({ role }) => role ?? []);
+    const who = roles.length > 0 ? `someone with the role ${roles.join(' or ')}` : 'a manager';
+    forbid(`${ref} needs the approval of ${who}, which ${signer.name} is not`, `Ask ${who}.`);
+  }
+  if (digest !== action.digest) {
+    const help = `Read it again, and approve what you read: countersign approve ${ref}`;
+    throw new CountersignError('digest_mismatch', `${digest} is not the digest of ${ref} as it now stands`, help);
+  }
+  // Judged by when it was signed, so that an approval given in time outlives an outage.
+  if (!action.due && action.expiresAt && command.at >= action.expiresAt) {
+    throw new CountersignError(
+      'wrong_state',
+      `${ref} expired at ${action.expiresAt}`,
+      'The agent can ask again, with a new key.',
+    );
+  }
+  return action;
 }
 
 function* reject(state: State, admitted: Admitted<'reject'>): Decision {

@@ -55,7 +55,7 @@ function* revokeGrant(state: State, { command, signer }: Admitted<'grant.revoke'
     throw new CountersignError('not_found', `${state.id} has no grant "${command.grant}"`, help);
   }
   if (grant.revokedBy) return;
-  yield { type: 'grant.revoked', grant: grant.id, by: signer.name };
+  yield { type: 'grant.revoked', grant: grant.id, by: signer.name, reason: command.reason };
   for (const action of unresolvedActions(state).filter(({ ticket }) =>
     ticket?.receipt.body.grants.includes(grant.id),
   )) {

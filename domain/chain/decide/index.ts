@@ -1,19 +1,20 @@
+import { CountersignError, errorOf } from '../../base/fault.js';
+import { limits } from '../../base/limits.js';
+import { later } from '../../base/time.js';
 import type { Admission, Admitted } from '../admission.js';
 import type { Command } from '../commands.js';
 import type { Decision } from '../events.js';
-import { CountersignError, errorOf } from '../../base/fault.js';
-import { limits } from '../../base/limits.js';
 import type { State } from '../state.js';
-import { later } from '../../base/time.js';
 import { actCommands } from './act.js';
+import { amendCommands } from './amend.js';
 import { answerCommands } from './answers.js';
 import { callerCommands } from './caller.js';
 import { grantCommands } from './grants.js';
 import { planCommands } from './plan.js';
 import { questionCommands } from './questions.js';
 import { reviewCommands } from './review.js';
-import { seatCommands } from './seats.js';
 import type { CommandRow, CommandRows } from './row.js';
+import { seatCommands } from './seats.js';
 
 /** Every command, once. Each subject's rows stand beside the functions that decide them. */
 export const commands: CommandRows = {
@@ -25,6 +26,7 @@ export const commands: CommandRows = {
   ...actCommands,
   ...callerCommands,
   ...answerCommands,
+  ...amendCommands,
 };
 
 /** The row of whatever arrived under this name, if it is a command's. */

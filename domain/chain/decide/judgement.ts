@@ -1,9 +1,10 @@
+import type { Fault } from '../../base/fault.js';
+import { later } from '../../base/time.js';
+import type { FurtherNotice } from '../../config/notice-channels.js';
+import type { Subject } from '../../tools/subject.js';
 import { lastTry, runningTry } from '../action.js';
 import type { Decision } from '../events.js';
-import type { Fault } from '../../base/fault.js';
 import type { Action, Block, Finding, Grounds, Hold, Route, Ticket } from '../records.js';
-import type { Subject } from '../../tools/subject.js';
-import { later } from '../../base/time.js';
 import { end, movedEnding } from './ending.js';
 
 interface Judged {
@@ -21,8 +22,8 @@ export type Judgement =
   | ({ kind: 'deny' } & Judged)
   | ({ kind: 'start' } & Judged)
   | ({ kind: 'stale'; changes: string[] } & Judged)
-  | ({ kind: 'hold'; holds: Hold[]; notify: boolean } & Judged)
-  | ({ kind: 'release'; notify: boolean; route: Route; passwordHash?: string } & Pick<
+  | ({ kind: 'hold'; holds: Hold[]; notify: boolean; further?: FurtherNotice[] } & Judged)
+  | ({ kind: 'release'; notify: boolean; further?: FurtherNotice[]; route: Route; passwordHash?: string } & Pick<
       Ticket,
       'receipt' | 'subject' | 'findings' | 'grounds'
     >);
@@ -80,7 +81,7 @@ export function* applyJudgement(action: Action, judgement: Judgement, now: strin
       };
     }
     case 'release': {
-      const { kind, notify, passwordHash, ...released } = judgement;
+      const { kind, notify, further, passwordHash, ...released } = judgement;
       const ticket = { ...released, origin: action.origin, taker: action.taker ?? action.ticket?.taker };
       return yield {
         type: 'try.released',
@@ -88,6 +89,7 @@ export function* applyJudgement(action: Action, judgement: Judgement, now: strin
         try: released.receipt.body.try,
         ticket,
         notify: notify && !ticket.route.quiet,
+        further,
       };
     }
   }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { Shown } from '../../base/arg-path.js';
 import { Duration } from '../../base/duration.js';
 import { limits } from '../../base/limits.js';
 import { Id } from '../../base/names.js';
@@ -30,6 +31,7 @@ export const shared = (timeout: string) => ({
   timeout: Duration.prefault(timeout).describe('How long one try may take.'),
   taskQueue: Id.optional().describe('The task queue whose workers hold this resource.'),
   autoRetry: AutoRetry.optional().describe('Further tries after a proven not_run, with no person.'),
+  show: Shown,
   settleOnObservation: z.boolean().default(false).describe('Settle an unknown try as ok when its effect is seen.'),
 });
 

@@ -1,14 +1,21 @@
-import { render, type JSX } from 'preact';
+import { type JSX, render } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import { plural } from '../../../domain/base/text.js';
-import type { Item, Viewer } from '../shapes.js';
+import type { Brake, Inbox, Viewer } from '../shapes.js';
+import { AccountScreen, Enrol, SignIn } from './account/sign-in.js';
 import { ActionScreen } from './action/action.js';
 import { Api, ApiContext, SignedOut } from './api/api.js';
+import { type Loaded, useRead, useRoute } from './api/hooks.js';
+import { type Identity, loadIdentity } from './api/identity.js';
+import { useStored } from './api/stored.js';
 import { BatchScreen } from './batch/batch.js';
-import { AccountScreen, Enrol, SignIn } from './account/sign-in.js';
-import { useRead, useRoute } from './api/hooks.js';
-import { loadIdentity, type Identity } from './api/identity.js';
-import { isChoosable, List } from './list/list.js';
+import { ResultsScreen } from './batch/results.js';
+import { HistoryScreen } from './history/history.js';
+import { isChoosable, needsViewer } from './list/arrange.js';
+import { List } from './list/list.js';
+import { BrakeBanner } from './overview/brake.js';
+import { OverviewScreen } from './overview/overview.js';
+import type { Parent } from './parts/layout.js';
 import { Await } from './parts/status.js';
 import { RequirementScreen, RequirementsScreen } from './requirement/requirement.js';
 import { TaskScreen } from './task/task.js';
@@ -30,8 +37,14 @@ function Welcome({ count }: { count: number | undefined }): JSX.Element {
   );
 }
 
-function TopBar({ view, name, count }: { view: string; name: string; count: number | undefined }): JSX.Element {
-  const place = ['requirements', 'account'].includes(view) ? view : 'inbox';
+interface TopBarProps extends Parent {
+  view: string;
+  name: string;
+  count: number | undefined;
+}
+
+function TopBar({ view, name, count, children }: TopBarProps): JSX.Element {
+  const place = ['overview', 'requirements', 'history', 'account'].includes(view) ? view : 'inbox';
   const at = (here: string) => (place === here ? 'true' : undefined);
   return (
     <header class="top">
@@ -41,6 +54,12 @@ function TopBar({ view, name, count }: { view: string; name: string; count: numb
         <a href="#/" aria-current={at('inbox')}>
           Inbox {!!count && <span class="count">{count}</span>}
         </a>
+        <a href="#/overview" aria-current={at('overview')}>
+          Overview
+        </a>
+        <a href="#/history" aria-current={at('history')}>
+          History
+        </a>
         <a href="#/requirements" aria-current={at('requirements')}>
           Requirements
         </a>
@@ -48,28 +67,46 @@ function TopBar({ view, name, count }: { view: string; name: string; count: numb
           {name}
         </a>
       </nav>
+      {children}
     </header>
   );
 }
 
 function Account({ change }: { change: Change }): JSX.Element {
-  return <Await loaded={useRead<Viewer>('me', 'once')}>{(me) => <AccountScreen viewer={me} change={change} />}</Await>;
+  return (
+    <Await loaded={useRead<Viewer>('me', { version: 'once' })}>
+      {(me) => <AccountScreen viewer={me} change={change} />}
+    </Await>
+  );
 }
 
-function Inbox({ name, change }: { name: string; change: Change }): JSX.Element {
+/** The first rows come at once, however much waits. The whole list follows them. */
+function useInbox(): Loaded<Inbox> {
+  const first = useRead<Inbox>('list/first', { version: 'once' });
+  const whole = useRead<Inbox>((first.value ?? first.error) ? 'list' : undefined);
+  return { value: whole.value ?? first.value, error: whole.value ? whole.error : (whole.error ?? first.error) };
+}
+
+function Shell({ name, change }: { name: string; change: Change }): JSX.Element {
   const { view, rest } = useRoute();
-  const items = useRead<Item[]>('items');
-  const [ticked, choose] = useState<string[]>([]);
-  const count = items.value?.length;
+  const items = useInbox();
+  const brake = useRead<Brake>('brake').value;
+  const [pausing, setPausing] = useState(false);
+  const [ticked, choose] = useStored<string[]>(sessionStorage, 'chosen', []);
+  const { rows, whole } = items.value ?? {};
+  const count = whole ? rows?.filter(needsViewer).length : undefined;
   useEffect(() => void (document.title = `${count ? `(${count}) ` : ''}Countersign`), [count]);
   if (items.error instanceof SignedOut) return <SignIn fault={items.error.toJSON()} />;
 
-  const chosen = ticked.filter((ref) => items.value?.some((item) => item.ref === ref && isChoosable(item)));
+  const chosen = whole ? ticked.filter((ref) => rows?.some((row) => row.ref === ref && isChoosable(row))) : ticked;
   const screen = new Map([
     ['actions', <ActionScreen id={rest} />],
     ['tasks', <TaskScreen id={rest} />],
     ['requirements', rest ? <RequirementScreen id={rest} /> : <RequirementsScreen />],
-    ['batch', <BatchScreen chosen={chosen} done={() => choose([])} />],
+    ['batch', <BatchScreen chosen={chosen} choose={choose} />],
+    ['results', <ResultsScreen />],
+    ['overview', <OverviewScreen rows={rows} />],
+    ['history', <HistoryScreen />],
     ['account', <Account change={change} />],
   ]).get(view);
   const tick = (refs: string[]): void => {
@@ -79,9 +116,18 @@ function Inbox({ name, change }: { name: string; change: Change }): JSX.Element 
   };
   return (
     <div class={screen ? 'shell open' : 'shell'}>
-      <TopBar view={view} name={name} count={count} />
+      <div class="head">
+        <TopBar view={view} name={name} count={count}>
+          {brake?.mayPause && (
+            <button type="button" class="small" aria-expanded={pausing} onClick={() => setPausing(true)}>
+              Pause…
+            </button>
+          )}
+        </TopBar>
+        {brake && <BrakeBanner brake={brake} open={pausing} close={() => setPausing(false)} />}
+      </div>
       <nav class="list" aria-label="What needs a person">
-        <Await loaded={items}>{(all) => <List items={all} open={rest || view} chosen={chosen} choose={tick} />}</Await>
+        <Await loaded={items}>{(all) => <List inbox={all} open={rest || view} chosen={chosen} choose={tick} />}</Await>
       </nav>
       <main key={`${view}/${rest}`}>{screen ?? <Welcome count={count} />}</main>
     </div>
@@ -96,7 +142,7 @@ function App({ stored }: { stored: Identity | undefined }): JSX.Element {
   if (!identity) return <SignIn />;
   return (
     <ApiContext.Provider value={api}>
-      <Inbox key={identity.publicKey} name={identity.name} change={change} />
+      <Shell key={identity.publicKey} name={identity.name} change={change} />
     </ApiContext.Provider>
   );
 }

@@ -5,7 +5,7 @@ import ts from 'typescript';
 import { note, otherSide } from './compare.js';
 
 const { TypeFlags, SymbolFlags } = ts;
-const DEEPEST = 16;
+const DEEPEST = 20;
 
 /** What the package exports, with every type spelt out, so that neither inner names nor files matter. */
 export async function exportsOf(root) {

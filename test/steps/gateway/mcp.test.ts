@@ -79,7 +79,15 @@ test('the command refuses a bad task, and asks who signs', async () => {
 
 test('the list hides what the role and the task can never use', async () => {
   const reading = ['show_action', 'show_task', 'ready_tasks', 'show_requirement'];
-  const working = [...reading, 'cancel_action', 'report_task', 'ask_owner', 'add_subtask'];
+  const working = [
+    ...reading,
+    'cancel_action',
+    'report_task',
+    'ask_owner',
+    'add_subtask',
+    'act_sequence',
+    'undo_action',
+  ];
   const task = await stack.task({ scope: ['mail:{send,peek}'] });
   expect((await connect(task)).names.sort()).toEqual([...working, 'mcp_call', 'mail__send', 'mail__peek'].sort());
 

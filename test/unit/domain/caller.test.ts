@@ -1,5 +1,6 @@
 import { beforeEach, describe, expect, test } from '@jest/globals';
-import { isKept, needsPerson, stateOf } from '../../../domain/chain/action.js';
+import { needsPerson, stateOf } from '../../../domain/chain/action.js';
+import { isKept } from '../../../domain/chain/kept.js';
 import { limits } from '../../../domain/base/limits.js';
 import { later } from '../../../domain/base/time.js';
 import { actionView } from '../../../domain/views/views.js';

@@ -1,12 +1,13 @@
 import { expect, test } from '@jest/globals';
-import { fillTarget, fillValue, holesIn } from '../../../domain/base/template.js';
+import { fillTarget, fillValue, holesIn, templateProblem } from '../../../domain/base/template.js';
 import { valuesOver } from '../../../domain/policy/condition.js';
 
 const over = (args) => valuesOver({ args });
 
 test('holes are found in all text but keys', () => {
   expect(holesIn({ '{{ key }}': ['{{a}}/{{ b.c }}', { d: '{{\n e }}' }, 1, null] })).toEqual(['a', 'b.c', 'e']);
-  expect(['{{ a }', '{{ a {{ b }}', '{{ a }} {a}'].map(hasOpenHole)).toEqual([true, true, false]);
+  const isFaulty = (text) => templateProblem(text, () => undefined) !== undefined;
+  expect(['{{ a }', '{{ a {{ b }}', '{{ a }} {a}'].map(isFaulty)).toEqual([true, true, false]);
 });
 
 test.each([

@@ -4,7 +4,7 @@ import type { Viewer } from '../../shapes.js';
 import { call, useApi } from '../api/api.js';
 import { useWork } from '../api/hooks.js';
 import { keyOfLink, newKey, saveIdentity, sign, type Identity } from '../api/identity.js';
-import { Button, Form, Outcome, Submit } from '../parts/controls.js';
+import { Button, Form, Outcome } from '../parts/controls.js';
 import { Fields, Title } from '../parts/layout.js';
 import { ErrorNote } from '../parts/status.js';
 
@@ -63,13 +63,12 @@ export function Enrol({ link, known, change }: { link: string; known?: Identity;
           It is already <a href="#/">signed in as {known.name}</a>. Enrolling replaces that key here.
         </p>
       )}
-      <Form work={work} job={enrol}>
+      <Form work={work} job={enrol} verb="Enrol this browser" about="enrol">
         <label class="field">
           A name for this browser
           <input name="label" required maxLength={60} defaultValue={deviceName()} />
         </label>
         <Outcome work={work} />
-        <Submit work={work}>Enrol this browser</Submit>
       </Form>
     </Door>
   );

@@ -3,7 +3,7 @@ import { diffWordsWithSpace } from 'diff';
 const WORD_EDITS = 12;
 const WORD_DIFF_CHARS = 500;
 
-export interface Row {
+export interface DiffRow {
   kind: 'file' | 'hunk' | 'same' | 'added' | 'removed' | 'note';
   text: string;
   before?: number;
@@ -12,20 +12,20 @@ export interface Row {
   words?: { value: string; changed: boolean }[];
 }
 
-const KINDS: Record<string, Row['kind']> = { ' ': 'same', '+': 'added', '-': 'removed' };
+const KINDS: Record<string, DiffRow['kind']> = { ' ': 'same', '+': 'added', '-': 'removed' };
 
 /**
  * One row for every line of a unified diff. A patch parser would drop the lines that it does not know, such as a
  * change of mode, and an approver must see those too. Hunks are counted out, so content never passes for a heading.
  */
-export function rowsOf(diff: string): Row[] {
+export function rowsOf(diff: string): DiffRow[] {
   const at = { before: 0, after: 0 };
   const left = { before: 0, after: 0 };
   const take = (side: 'before' | 'after'): number => {
     left[side] -= 1;
     return at[side]++;
   };
-  const rowOf = (line: string): Row => {
+  const rowOf = (line: string): DiffRow => {
     const kind = left.before > 0 || left.after > 0 ? KINDS[line.charAt(0)] : undefined;
     if (kind) {
       const before = kind === 'added' ? undefined : take('before');
@@ -43,8 +43,8 @@ export function rowsOf(diff: string): Row[] {
 }
 
 /** Sets each removed line against the added line in the same place of the run that follows. */
-function pairUp(rows: Row[]): void {
-  let removed: Row[] = [];
+function pairUp(rows: DiffRow[]): void {
+  let removed: DiffRow[] = [];
   for (const [index, row] of rows.entries()) {
     if (row.kind !== 'added' && rows[index - 1]?.kind !== 'removed') removed = [];
     if (row.kind === 'removed') removed.push(row);
@@ -53,7 +53,7 @@ function pairUp(rows: Row[]): void {
   }
 }
 
-function markWords(old: Row, now: Row): void {
+function markWords(old: DiffRow, now: DiffRow): void {
   if (old.text.length + now.text.length > WORD_DIFF_CHARS) return;
   const changes = diffWordsWithSpace(old.text, now.text, { maxEditLength: WORD_EDITS });
   old.words = changes?.filter(({ added }) => !added).map(({ value, removed }) => ({ value, changed: removed }));

@@ -1,14 +1,14 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { rowsOf, type Row } from './diff-rows.js';
+import { rowsOf, type DiffRow } from './diff-rows.js';
 import { Text } from '../parts/text.js';
 
 /** A longer diff is shown whole too, but as plain text: so many elements would stall a phone. */
 const MOST_COLOURED_LINES = 5000;
 
-const SIGNS: Partial<Record<Row['kind'], string>> = { added: '+', removed: '−', same: ' ' };
+const SIGNS: Partial<Record<DiffRow['kind'], string>> = { added: '+', removed: '−', same: ' ' };
 
-function Line({ row: { kind, text, before, after, words } }: { row: Row }): JSX.Element {
+function Line({ row: { kind, text, before, after, words } }: { row: DiffRow }): JSX.Element {
   const pieces = words ?? [{ value: text, changed: false }];
   return (
     <div class={kind}>

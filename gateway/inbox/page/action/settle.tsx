@@ -3,7 +3,7 @@ import type { SettledAs } from '../../../../domain/chain/commands.js';
 import type { ActionPage } from '../../shapes.js';
 import { useApi } from '../api/api.js';
 import type { Work } from '../api/hooks.js';
-import { Button, Form, Submit, Words } from '../parts/controls.js';
+import { Button, Form, Words } from '../parts/controls.js';
 import { Section } from '../parts/layout.js';
 import { Badge } from '../parts/status.js';
 import { Text, When } from '../parts/text.js';
@@ -24,51 +24,53 @@ export function Settle({ page: { action, moves }, work }: { page: ActionPage; wo
   const { try: number = action.try, observations = [] } = attempt ?? {};
   const settle = (field: (name: string) => string) =>
     api.decide(ref, { type: 'settle', ref, try: number, outcome: field('outcome') as SettledAs, note: field('note') });
+  const isUnknown = action.state === 'unknown';
   return (
     <div class="columns">
-      <Section title="What the engine observed">
-        <ul class="card rows">
-          {observations.toReversed().map(({ found, detail, at }) => (
-            <li>
-              <div>
-                <Text>{detail}</Text>
-                <small>
-                  <When at={at} />
-                </small>
-              </div>
-              <Badge word={found} />
-            </li>
-          ))}
-          {observations.length === 0 && <li class="quiet">Nothing. Check the receiver yourself.</li>}
-        </ul>
-        {observations.length > 0 && (
-          <Button work={work} job={() => api.decide(ref, { type: 'observe', ref })}>
-            Look again
-          </Button>
-        )}
-      </Section>
-      {moves.includes('settle') && (
-        <Section title={`Settle try ${number}`}>
-          <Form work={work} job={settle}>
-            <fieldset class="card" aria-label="What became of it">
-              {CHOICES.map(([outcome, label, hint]) => (
-                <label>
-                  <input type="radio" name="outcome" value={outcome} required />
-                  <span>
-                    {label}
-                    <small>{hint}</small>
-                  </span>
-                </label>
-              ))}
-            </fieldset>
-            <Words label="How you know" name="note" />
-            <div class="buttons">
-              <p class="aside">Settling runs nothing.</p>
-              <Submit work={work}>Settle</Submit>
-            </div>
-          </Form>
+      {isUnknown && (
+        <Section title="What the engine observed">
+          <ul class="card rows">
+            {observations.toReversed().map(({ found, detail, at }) => (
+              <li>
+                <div>
+                  <Text>{detail}</Text>
+                  <small>
+                    <When at={at} />
+                  </small>
+                </div>
+                <Badge word={found} />
+              </li>
+            ))}
+            {observations.length === 0 && <li class="quiet">Nothing. Check the receiver yourself.</li>}
+          </ul>
+          {observations.length > 0 && (
+            <Button work={work} job={() => api.decide(ref, { type: 'observe', ref })}>
+              Look again
+            </Button>
+          )}
         </Section>
       )}
+      <Form
+        work={work}
+        job={settle}
+        verb="Settle"
+        aside="Settling runs nothing."
+        about={moves.includes('settle') ? String(number) : undefined}
+      >
+        <h2>Settle try {number}</h2>
+        <fieldset class="card" aria-label="What became of it">
+          {CHOICES.map(([outcome, label, hint]) => (
+            <label>
+              <input type="radio" name="outcome" value={outcome} required />
+              <span>
+                {label}
+                <small>{hint}</small>
+              </span>
+            </label>
+          ))}
+        </fieldset>
+        <Words label="How you know" name="note" />
+      </Form>
     </div>
   );
 }

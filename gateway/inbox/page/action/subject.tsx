@@ -1,17 +1,18 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { digestOf } from '../../../../domain/policy/digest.js';
 import { hashOf } from '../../../../domain/base/hash.js';
-import type { CommitRule, Subject } from '../../../../domain/tools/subject.js';
 import { plural } from '../../../../domain/base/text.js';
+import { digestOf } from '../../../../domain/policy/digest.js';
+import { SEQUENCE } from '../../../../domain/sequence/steps.js';
+import type { CommitRule, Subject } from '../../../../domain/tools/subject.js';
 import type { ActionView } from '../../../../domain/views/views.js';
 import type { Content } from '../../shapes.js';
-import { Diff } from './diff.js';
-import { useRead, type Loaded } from '../api/hooks.js';
-import { Bullets, Fields, Section } from '../parts/layout.js';
+import { type Loaded, useRead } from '../api/hooks.js';
+import { Fields, Section } from '../parts/layout.js';
 import { Await, Badge, Callout } from '../parts/status.js';
 import { Text } from '../parts/text.js';
 import { Values } from '../parts/values.js';
+import { Plan, Request } from './request.js';
 
 // What an approver reads, and the proof that it is what they sign.
 
@@ -36,7 +37,7 @@ function isShownIn(subject: Subject, { ref, actor, tool, target }: ActionView, {
 
 export function useSubject(action: ActionView): Reading {
   const { ref, subject, holds } = action;
-  const loaded = useRead<Content>(`content/${ref}`, `${subject?.args} ${subject?.details}`);
+  const loaded = useRead<Content>(`content/${ref}`, { version: `${subject?.args} ${subject?.details}` });
   const digest = useMemo(() => {
     if (!subject || !loaded.value || !isShownIn(subject, action, loaded.value)) return undefined;
     return digestOf(
@@ -47,12 +48,12 @@ export function useSubject(action: ActionView): Reading {
   return { ...loaded, digest: digest === action.digest ? digest : undefined };
 }
 
-function needOf({ holds }: ActionView, rule: string): string | undefined {
-  const hold = holds.find((one) => one.rule === rule);
+function needOf({ holds }: ActionView, rule: string, step?: string): string | undefined {
+  const hold = holds.find((one) => one.rule === rule && one.step === step);
   if (!hold) return undefined;
-  const { count, missing = count, role } = hold;
+  const { count, missing = count, role, escalatedTo } = hold;
   if (missing === 0) return 'answered';
-  const whose = role ? ` from the role ${role}` : '';
+  const whose = role ? ` from the role ${role}${escalatedTo ? ` or ${escalatedTo}` : ''}` : '';
   return missing < count
     ? `needs ${plural(missing, 'more approval')}${whose} (${count - missing} of ${count} given)`
     : `needs ${plural(count, 'approval')}${whose}`;
@@ -64,12 +65,12 @@ export function Findings({ action }: { action: ActionView }): JSX.Element | null
   return (
     <Section title={action.holds.length > 0 ? 'Why it is held' : 'Findings'}>
       <ul class="card rows">
-        {findings.map(({ rule, class: kind, message, would }) => (
+        {findings.map(({ rule, class: kind, message, would, step }) => (
           <li>
             <div>
               <Text>{message}</Text>
               <small>
-                {[`rule ${rule}`, would && `would be ${would}`, needOf(action, rule)].filter(Boolean).join(' · ')}
+                {[`rule ${rule}`, would && `would be ${would}`, needOf(action, rule, step)].filter(Boolean).join(' · ')}
               </small>
             </div>
             <Badge word={kind} />
@@ -77,43 +78,6 @@ export function Findings({ action }: { action: ActionView }): JSX.Element | null
         ))}
       </ul>
     </Section>
-  );
-}
-
-function Request({ tool, content: { args, details } }: { tool: string; content: Content }): JSX.Element {
-  const { summary, diff, parts } = details ?? {};
-  // The diff of a write already says all that its one argument does.
-  const told = tool === 'file.write' && diff;
-  return (
-    <>
-      {(summary ?? diff) && (
-        <Section title="The change">
-          {summary && (
-            <p class={summary.includes('\n') ? 'card passage' : 'summary'}>
-              <Text>{summary}</Text>
-            </p>
-          )}
-          {diff && <Diff diff={diff} />}
-        </Section>
-      )}
-      {told ? (
-        <details>
-          <summary>The whole new content</summary>
-          <Values value={args} />
-        </details>
-      ) : (
-        Object.keys(args).length > 0 && (
-          <Section title="The request">
-            <Values value={args} />
-          </Section>
-        )
-      )}
-      {parts && (
-        <Section title="Judged as">
-          <Bullets items={parts.map((part) => `${part.tool} ${part.target}`)} />
-        </Section>
-      )}
-    </>
   );
 }
 
@@ -145,8 +109,16 @@ export function WholeSubject({ action, reading }: { action: ActionView; reading:
           It cannot be approved from this page. Tell whoever runs the gateway.
         </Callout>
       )}
-      <Await loaded={reading}>{(content) => <Request tool={action.tool} content={content} />}</Await>
-      {action.subject && <Target subject={action.subject} />}
+      <Await loaded={reading}>
+        {(content) =>
+          action.tool === SEQUENCE ? (
+            <Plan action={action} content={content} />
+          ) : (
+            <Request tool={action.tool} content={content} outdated={action.state === 'stale'} />
+          )
+        }
+      </Await>
+      {action.subject && action.tool !== SEQUENCE && <Target subject={action.subject} />}
     </>
   );
 }

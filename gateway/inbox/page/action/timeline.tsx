@@ -28,7 +28,7 @@ function Moment({ row: { at, kind, try: number, by, verified, text, abandoned } 
 
 function Moments({ action: { ref, updatedAt, state } }: { action: ActionView }): JSX.Element {
   return (
-    <Await loaded={useRead<Explanation>(`evidence/${ref}`, `${updatedAt} ${state}`)}>
+    <Await loaded={useRead<Explanation>(`evidence/${ref}`, { version: `${updatedAt} ${state}` })}>
       {({ rows, current }) => (
         <ol class="timeline">
           {rows.map((row) => (

@@ -29,7 +29,9 @@ export async function call<T>(method: 'GET' | 'POST', path: string, body?: unkno
   if (response?.ok && answer) return answer as T;
   const { code, detail, help = '' } = (answer ?? {}) as { code?: FaultCode; detail?: string; help?: string };
   if (code && detail) throw new (response?.status === 401 ? SignedOut : CountersignError)(code, detail, help);
-  const advice = method === 'GET' ? 'The page keeps trying.' : 'It may have arrived: look before you send it again.';
+  const advice = ['commands', 'brake'].includes(path)
+    ? 'It may have arrived: look before you send it again.'
+    : 'The page keeps trying.';
   throw new CountersignError('unavailable', 'the gateway did not answer', advice);
 }
 
@@ -39,6 +41,10 @@ export class Api {
   readonly watchers = new Set<() => Promise<void>>();
 
   constructor(private readonly identity: Identity) {}
+
+  get name(): string {
+    return this.identity.name;
+  }
 
   async call<T>(method: 'GET' | 'POST', path: string, body?: unknown): Promise<T> {
     const pass: Pass = { type: 'inbox-pass', ...this.heading(), call: `${method} ${path}` };
@@ -52,7 +58,7 @@ export class Api {
       const answer = await this.call<Output<'submit'>>('POST', 'commands', await sign(body, this.identity));
       return Array.isArray(answer) ? answer : [];
     } finally {
-      await Promise.race([Promise.all([...this.watchers].map((read) => read())), pause()]);
+      await this.readAgain();
     }
   }
 
@@ -61,6 +67,16 @@ export class Api {
     const [verdict] = await this.send(ref, intent);
     if (verdict?.kind === 'refusal') throw errorOf(verdict.error);
     return verdict?.kind === 'delivered' ? `Delivered, not yet applied: ${verdict.next}` : undefined;
+  }
+
+  /** Signs a pause or a resumption for the control log. */
+  async brake(terms: { type: 'pause' | 'resume'; principal?: string; reason?: string; general?: true }): Promise<void> {
+    const request = await sign({ ...terms, ...this.heading(), id: newId() }, this.identity);
+    await this.call('POST', 'brake', request).finally(() => this.readAgain());
+  }
+
+  private async readAgain(): Promise<void> {
+    await Promise.race([Promise.all([...this.watchers].map((read) => read())), pause()]);
   }
 
   private heading() {

@@ -1,7 +1,8 @@
 import { useEffect, useState } from 'preact/hooks';
-import { faultOf, type Fault } from '../../../../domain/base/fault.js';
+import { type Fault, faultOf } from '../../../../domain/base/fault.js';
 import { sameJson } from '../../../../domain/base/json.js';
 import { useApi } from './api.js';
+import { disarmAll } from './arming.js';
 
 const POLL_MS = 2000;
 
@@ -11,15 +12,24 @@ export interface Loaded<T> {
   error?: unknown;
 }
 
-/**
- * Reads a path, and keeps reading while the tab is in view. With a `version` it reads only until it has an answer,
- * and again when the version changes.
- */
-export function useRead<T>(path: string, version?: string): Loaded<T> {
+interface ReadOptions {
+  /** With one, it reads only until it has an answer, and again when the version changes. */
+  version?: string;
+  /** What does not fit in a path. */
+  body?: unknown;
+  everyMs?: number;
+}
+
+/** Reads a path, if there is one, and keeps reading while the tab is in view. */
+export function useRead<T>(
+  path: string | undefined,
+  { version, body, everyMs = POLL_MS }: ReadOptions = {},
+): Loaded<T> {
   const api = useApi();
-  const name = `${path} ${version}`;
+  const name = JSON.stringify([path, version, body]);
   const [state, setState] = useState<Loaded<T> & { name: string }>({ name });
   useEffect(() => {
+    if (path === undefined) return undefined;
     let timer: number | undefined;
     let latest = 0;
     const stop = (): void => {
@@ -31,7 +41,7 @@ export function useRead<T>(path: string, version?: string): Loaded<T> {
     const read = async (): Promise<void> => {
       clearTimeout(timer);
       const mine = ++latest;
-      const got = await api.call<T>('GET', path).then(
+      const got = await api.call<T>(body ? 'POST' : 'GET', path, body).then(
         (value): Loaded<T> => ({ value }),
         (error: unknown): Loaded<T> => ({ error }),
       );
@@ -41,7 +51,7 @@ export function useRead<T>(path: string, version?: string): Loaded<T> {
         return { name, error: got.error, value: same ? old.value : got.value };
       });
       if (version !== undefined && !got.error) stop();
-      else timer = window.setTimeout(wake, POLL_MS);
+      else timer = window.setTimeout(wake, everyMs);
     };
     const wake = (): void => void (document.hidden || read());
     api.watchers.add(read);
@@ -58,25 +68,27 @@ export interface Work {
   fault?: Fault;
   note?: string;
   /** Says whether it went well. */
-  run: (job: () => Promise<string | void>) => Promise<boolean>;
+  run: (job: () => Promise<string | void> | void) => Promise<boolean>;
 }
 
-/** A note is about things as they stand, so it goes when `standing` changes. */
+/** A note or a fault is about things as they stood when the work began, so it goes when `standing` changes. */
 export function useWork(standing?: string): Work {
-  const [state, setState] = useState<Omit<Work, 'run'>>({ busy: false });
-  useEffect(() => setState((old) => ({ ...old, note: undefined })), [standing]);
+  const [state, setState] = useState<Omit<Work, 'run'> & { standing?: string }>({ busy: false });
   const run: Work['run'] = async (job) => {
     if (state.busy) return false;
     setState({ busy: true });
+    disarmAll();
     try {
-      setState({ busy: false, note: (await job()) ?? undefined });
+      setState({ busy: false, standing, note: (await job()) ?? undefined });
       return true;
     } catch (error) {
-      setState({ busy: false, fault: faultOf(error) });
+      setState({ busy: false, standing, fault: faultOf(error) });
       return false;
+    } finally {
+      disarmAll();
     }
   };
-  return { ...state, run };
+  return state.standing === standing ? { ...state, run } : { busy: state.busy, run };
 }
 
 /**

@@ -1,39 +1,45 @@
+// Several requests on one screen, each in full. They are read once, so what is signed cannot shift under the reader.
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { faultOf } from '../../../../domain/base/fault.js';
-import { parseRef } from '../../../../domain/base/refs.js';
 import { plural } from '../../../../domain/base/text.js';
-import type { ActionView } from '../../../../domain/views/views.js';
-import type { ActionPage } from '../../shapes.js';
-import { changesSince, Context, Headline, Standing } from '../action/action.js';
-import { useApi, type Api, type Verdicts } from '../api/api.js';
-import { useRead, useWork } from '../api/hooks.js';
-import { Bar, Button } from '../parts/controls.js';
-import { Bullets, Title, Trail } from '../parts/layout.js';
-import { Await, Badge, Callout } from '../parts/status.js';
+import { amountsOf } from '../../../../domain/views/highlights.js';
+import type { ActionPage, BatchPage } from '../../shapes.js';
+import { Grounding } from '../action/context.js';
+import { Context, Standing } from '../action/standing.js';
 import { Findings, useSubject, WholeSubject } from '../action/subject.js';
+import { useApi } from '../api/api.js';
+import { useRead, useWork } from '../api/hooks.js';
+import { Headline } from '../parts/action-line.js';
+import { Asks, Bar, refusal } from '../parts/bar.js';
+import { Button, Outcome } from '../parts/controls.js';
+import { Title, Trail } from '../parts/layout.js';
+import { Await, Callout, ErrorNote } from '../parts/status.js';
 import { Text } from '../parts/text.js';
+import { approveAll, type Sent, useSent } from './results.js';
 
-// Several requests on one screen, each in full. They are read once, so what is signed cannot shift under the reader.
+interface MemberProps {
+  page: ActionPage;
+  /** Gives the digest of what is on screen, or null if it cannot be approved. */
+  report: (digest: string | null) => void;
+  drop: () => void;
+}
 
-type Approval = { ref: string; digest: string };
-/** What was on screen for one request. Without a digest it is left out. */
-type Read = { action?: ActionView; digest?: string };
-type Report = (read: Read) => void;
-
-function Member({ page, report }: { page: ActionPage; report: Report }): JSX.Element {
+function Member({ page, report, drop }: MemberProps): JSX.Element {
+  const [api, work] = [useApi(), useWork()];
   const { action, moves } = page;
+  const { ref } = action;
   const reading = useSubject(action);
-  const digest = moves.includes('approve') ? reading.digest : undefined;
-  useEffect(
-    () => void ((reading.value ?? reading.error) && report({ action, digest })),
-    [reading.value, reading.error, digest],
-  );
+  const digest = (moves.includes('approve') && reading.digest) || null;
+  useEffect(() => void ((reading.value ?? reading.error) && report(digest)), [reading.value, reading.error, digest]);
+  const reject = refusal('Reject', moves.includes('reject') ? ref : undefined, async (reason) => {
+    await api.decide(ref, { type: 'reject', ref, reason });
+    drop();
+  });
   return (
     <div class="member">
       <header>
         <p class="eyebrow">
-          <Trail to={action.ref} />
+          <Trail to={ref} />
         </p>
         <h2>
           <Headline action={action} />
@@ -41,96 +47,81 @@ function Member({ page, report }: { page: ActionPage; report: Report }): JSX.Ele
         <Context page={page} />
       </header>
       {!moves.includes('approve') && <Callout tone="wait" title="You cannot approve this one, so it is left out" />}
-      <Standing action={action} />
+      <Standing page={page} />
       <Findings action={action} />
+      <Grounding action={action} />
       <WholeSubject action={action} reading={reading} />
+      <Outcome work={work} />
+      <Asks work={work} asks={[reject]}>
+        <Button work={work} job={drop} label={`Leave out ${ref}`}>
+          Leave out
+        </Button>
+      </Asks>
     </div>
   );
 }
 
-function Chosen({ id, report }: { id: string; report: Report }): JSX.Element {
-  const loaded = useRead<ActionPage>(`actions/${id}`, 'once');
-  useEffect(() => void (loaded.error && report({})), [loaded.error]);
-  return <Await loaded={loaded}>{(page) => <Member page={page} report={report} />}</Await>;
+interface BatchProps {
+  chosen: string[];
+  choose: (refs: string[]) => void;
 }
 
-/** One command for each requirement. One that fails stops no other. */
-async function approveAll(api: Api, approvals: Approval[]): Promise<Verdicts> {
-  const requirements = new Set(approvals.map(({ ref }) => parseRef(ref).requirement));
-  const sent = [...requirements].map((requirement) => {
-    const own = approvals.filter(({ ref }) => parseRef(ref).requirement === requirement);
-    return api
-      .send(requirement, { type: 'approve', approvals: own })
-      .catch((error: unknown): Verdicts => own.map(({ ref }) => ({ kind: 'refusal', ref, error: faultOf(error) })));
+export function BatchScreen({ chosen, choose }: BatchProps): JSX.Element {
+  const [api, work] = [useApi(), useWork()];
+  const [first] = useState(chosen);
+  const [dropped, setDropped] = useState<string[]>([]);
+  const loaded = useRead<BatchPage>('batch', { body: first, version: 'once' });
+  const [digests, setDigests] = useState(new Map<string, string | null>());
+  const [, remember] = useSent();
+  const refs = first.filter((ref) => !dropped.includes(ref));
+  const pages = refs.flatMap((ref) => {
+    const page = loaded.value?.[ref];
+    return page && 'action' in page ? page : [];
   });
-  return (await Promise.all(sent)).flat();
-}
-
-function hasMoved(verdict: Verdicts[number]): boolean {
-  return verdict.kind === 'refusal' && verdict.error.code === 'digest_mismatch';
-}
-
-function wordsOn(verdict: Verdicts[number]): [word: string, why: string | null] {
-  if (verdict.kind === 'action') return [verdict.state, verdict.reason];
-  if (verdict.kind === 'delivered') return ['delivered', verdict.next];
-  return ['refused', hasMoved(verdict) ? 'it changed after you read it' : verdict.error.message];
-}
-
-function Changes({ before }: { before: ActionView }): JSX.Element {
-  const now = useRead<ActionPage>(`actions/${before.ref}`, 'once').value?.action ?? before;
-  return <Bullets items={changesSince(before, now)} />;
-}
-
-function Results({ verdicts, reads }: { verdicts: Verdicts; reads: Map<string, Read> }): JSX.Element {
-  return (
-    <article>
-      <Title key="results">What became of them</Title>
-      <ul class="card rows">
-        {verdicts.map((verdict) => {
-          const [word, why] = wordsOn(verdict);
-          const before = reads.get(verdict.ref)?.action;
-          return (
-            <li>
-              <div>
-                <a href={`#/actions/${verdict.ref}`}>{verdict.ref}</a>
-                <small>{why && <Text>{why}</Text>}</small>
-                {hasMoved(verdict) && before && <Changes before={before} />}
-              </div>
-              <Badge word={word} />
-            </li>
-          );
-        })}
-      </ul>
-    </article>
-  );
-}
-
-export function BatchScreen({ chosen, done }: { chosen: string[]; done: () => void }): JSX.Element {
-  const api = useApi();
-  const work = useWork();
-  const [refs] = useState(chosen);
-  const [reads, setReads] = useState(new Map<string, Read>());
-  const [verdicts, setVerdicts] = useState<Verdicts>();
-  if (verdicts) return <Results verdicts={verdicts} reads={reads} />;
-
-  const approvals = refs.flatMap((ref) => {
-    const digest = reads.get(ref)?.digest;
-    return digest ? { ref, digest } : [];
+  const signing = pages.flatMap(({ action, highlights }): Sent[] => {
+    const digest = digests.get(action.ref);
+    return digest ? [{ ref: action.ref, digest, read: action, highlights }] : [];
   });
-  const approve = async (): Promise<void> => {
-    setVerdicts(await approveAll(api, approvals));
-    done();
+  const drop = (ref: string): void => {
+    setDropped((old) => [...old, ref]);
+    choose(chosen.filter((other) => other !== ref));
   };
+  const approve = async (): Promise<void> => {
+    // Noted first, so that a reload in mid-call still finds out what became of them.
+    remember(signing);
+    remember(await approveAll(api, signing));
+    choose([]);
+    location.replace('#/results');
+  };
+  const total = amountsOf(signing.map(({ highlights }) => highlights));
   return (
     <article>
       <Title>{refs.length > 0 ? `Read ${plural(refs.length, 'request')}` : 'Choose requests in the list'}</Title>
-      {refs.map((ref) => (
-        <Chosen key={ref} id={ref} report={(read) => setReads((old) => new Map(old).set(ref, read))} />
-      ))}
-      {reads.size === refs.length && approvals.length > 0 && (
-        <Bar work={work} aside="You sign the digest of each.">
-          <Button work={work} look="primary" job={approve}>
-            Approve {plural(approvals.length, 'request')}
+      <Await loaded={loaded}>
+        {(all) =>
+          refs.map((ref) => {
+            const page = all[ref];
+            if (!page || 'fault' in page) return page && <ErrorNote key={ref} fault={page.fault} />;
+            const report = (digest: string | null): void => setDigests((old) => new Map(old).set(ref, digest));
+            return <Member key={ref} page={page} report={report} drop={() => drop(ref)} />;
+          })
+        }
+      </Await>
+      {pages.every(({ action }) => digests.has(action.ref)) && signing.length > 0 && (
+        <Bar
+          work={work}
+          aside={
+            total ? (
+              <strong>
+                <Text>{`In all: ${total}`}</Text>
+              </strong>
+            ) : (
+              'You sign the digest of each.'
+            )
+          }
+        >
+          <Button work={work} look="primary" about={String(signing.length)} job={approve}>
+            Approve {plural(signing.length, 'request')}
           </Button>
         </Bar>
       )}

@@ -1,66 +1,31 @@
 import type { JSX } from 'preact';
-import { useLayoutEffect } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { limits } from '../../../../domain/base/limits.js';
-import { openQuestions } from '../../../../domain/chain/questions.js';
-import { plural } from '../../../../domain/base/text.js';
-import type { Item } from '../../shapes.js';
-import { Headline } from '../action/action.js';
+import type { Group, Inbox, Row } from '../../shapes.js';
+import { Gist, Headline } from '../parts/action-line.js';
+import { Choice } from '../parts/controls.js';
+import { Callout } from '../parts/status.js';
 import { Text, When } from '../parts/text.js';
+import { arrange, type Arrangement, GROUPS, isChoosable, ORDERS } from './arrange.js';
+import { Setbacks } from './setbacks.js';
 
-const GROUPS = {
-  unknown: 'Outcome unknown',
-  approval: 'To approve',
-  review: 'To review',
-  not_run: 'Not run',
-  report: 'Reports',
-  question: 'Questions',
-  blocked: 'Held up',
-};
-type Group = keyof typeof GROUPS;
+/** A group shows this many rows at a time. */
+const PAGE_ROWS = 50;
+/** A shorter list is taken in at a glance. */
+const ROWS_WITHOUT_TOOLS = 3;
 
-function groupOf(item: Item): Group {
-  if (item.kind === 'task') return item.state === 'reported' ? 'report' : 'question';
-  if (item.state === 'unknown' || item.state === 'not_run') return item.state;
-  if (item.blocked) return 'blocked';
-  return item.holds.every((hold) => hold.class === 'review') ? 'review' : 'approval';
-}
-
-export function isChoosable(item: Item): boolean {
-  return ['approval', 'review'].includes(groupOf(item));
-}
-
-function linesOf(item: Item): { by: string; at: string; why: string; note?: string } {
-  if (item.kind === 'task') {
-    const { report, question, assignee, addedAt } = item;
-    const open = openQuestions(item).length;
-    const note = open > (item.state === 'reported' ? 0 : 1) ? plural(open, 'open question') : undefined;
-    return item.state === 'reported' && report
-      ? { by: report.by, at: report.at, why: report.summary, note }
-      : { by: question?.by ?? assignee, at: question?.at ?? addedAt, why: question?.question ?? '', note };
-  }
-  const missing = Math.max(0, ...item.holds.map((hold) => hold.missing ?? hold.count));
-  const several = missing > 1 || (missing > 0 && item.approvedBy.length > 0);
-  const notes = [
-    several && `needs ${plural(missing, 'approval')}`,
-    item.state === 'waiting' && item.abandoned && 'its caller left',
-  ];
-  return { by: item.actor, at: item.requestedAt, why: item.reason ?? '', note: notes.filter(Boolean).join(' · ') };
-}
-
-interface ListProps {
-  items: Item[];
+interface Choosing {
   open: string;
   chosen: string[];
   choose: (refs: string[]) => void;
 }
 
-function Entry({ item, open, chosen, choose }: Omit<ListProps, 'items'> & { item: Item }): JSX.Element {
-  const { ref } = item;
-  const { by, at, why, note } = linesOf(item);
+function Entry({ row, open, chosen, choose }: Choosing & { row: Row }): JSX.Element {
+  const { kind, ref, tool, title, by, at, why, notes, highlights } = row;
   const isChosen = chosen.includes(ref);
   return (
     <li>
-      {isChoosable(item) && (
+      {isChoosable(row) && (
         <label class="choice">
           <input
             type="checkbox"
@@ -71,17 +36,81 @@ function Entry({ item, open, chosen, choose }: Omit<ListProps, 'items'> & { item
           />
         </label>
       )}
-      <a href={`#/${item.kind}s/${ref}`} aria-current={ref === open ? 'page' : undefined}>
-        <strong>{item.kind === 'task' ? <Text>{item.goal}</Text> : <Headline action={item} />}</strong>
+      <a href={`#/${kind}s/${ref}`} aria-current={ref === open ? 'page' : undefined}>
+        <strong>{tool ? <Headline action={{ tool, target: title }} /> : <Text>{title}</Text>}</strong>
+        <Gist highlights={highlights} />
         <span class="why">
           <Text>{why}</Text>
         </span>
         <small>
           {by} · <When at={at} />
-          {note && ` · ${note}`}
+          {notes.map((note) => ` · ${note}`)}
         </small>
       </a>
     </li>
+  );
+}
+
+function GroupOf({ group, rows, ...choosing }: Choosing & { group: Group; rows: Row[] }): JSX.Element {
+  const [shown, show] = useState(PAGE_ROWS);
+  const all = rows
+    .filter(isChoosable)
+    .slice(0, limits.batchActions)
+    .map(({ ref }) => ref);
+  const chooseAll = (): void => (show(Math.max(shown, all.length)), choosing.choose(all));
+  return (
+    <section class={group}>
+      <header>
+        <h2>
+          {GROUPS[group]} <span class="count">{rows.length}</span>
+        </h2>
+        {all.length > 1 && (
+          <button type="button" class="small" onClick={chooseAll}>
+            {all.length < rows.length ? `Choose the first ${all.length}` : 'Choose all'}
+          </button>
+        )}
+      </header>
+      <ul>
+        {rows.slice(0, shown).map((row) => (
+          <Entry key={row.ref} row={row} {...choosing} />
+        ))}
+      </ul>
+      {rows.length > shown && (
+        <button type="button" class="small more" onClick={() => show(shown + PAGE_ROWS)}>
+          Show more
+        </button>
+      )}
+    </section>
+  );
+}
+
+function Tools({ rows, how, set }: { rows: Row[]; how: Arrangement; set: (how: Arrangement) => void }): JSX.Element {
+  const agents = [...new Set(rows.map(({ by }) => by))].sort().map((name): [string, string] => [name, name]);
+  const orders = Object.entries(ORDERS).map(([name, [text]]): [string, string] => [name, text]);
+  return (
+    <div class="tools" role="search">
+      <div class="field">
+        <input
+          type="search"
+          aria-label="Search"
+          placeholder="Search"
+          value={how.search}
+          onInput={({ currentTarget }) => set({ ...how, search: currentTarget.value })}
+        />
+      </div>
+      <Choice
+        label="From"
+        value={how.agent}
+        options={[['', 'Anyone'], ...agents]}
+        set={(agent) => set({ ...how, agent })}
+      />
+      <Choice
+        label="Order"
+        value={how.order}
+        options={orders}
+        set={(order) => set({ ...how, order: order as Arrangement['order'] })}
+      />
+    </div>
   );
 }
 
@@ -97,40 +126,37 @@ function step(event: KeyboardEvent): void {
   next?.scrollIntoView({ block: 'nearest' });
 }
 
-export function List({ items, ...rest }: ListProps): JSX.Element {
+export function List({ inbox: { rows, whole, silent }, ...choosing }: Choosing & { inbox: Inbox }): JSX.Element {
   // Before the first paint, so that no key is lost once the list can be seen.
   useLayoutEffect(() => {
     addEventListener('keydown', step);
     return () => removeEventListener('keydown', step);
   }, []);
-  const oldestFirst = items.toSorted((a, b) => linesOf(a).at.localeCompare(linesOf(b).at));
+  const [how, set] = useState<Arrangement>({ search: '', agent: '', order: 'oldest' });
+  const shown = useMemo(() => arrange(rows, how), [rows, how]);
+  const { chosen, choose, open } = choosing;
   return (
     <>
-      {Object.entries(GROUPS).map(([group, title]) => {
-        const members = oldestFirst.filter((item) => groupOf(item) === group);
-        return (
-          members.length > 0 && (
-            <section key={group} class={group}>
-              <h2>
-                {title} <span class="count">{members.length}</span>
-              </h2>
-              <ul>
-                {members.map((item) => (
-                  <Entry key={item.ref} item={item} {...rest} />
-                ))}
-              </ul>
-            </section>
-          )
-        );
+      {(rows.length > ROWS_WITHOUT_TOOLS || how.search || how.agent) && <Tools rows={rows} how={how} set={set} />}
+      {silent.length > 0 && (
+        <Callout tone="wait" title={`No answer from ${silent.join(', ')}, so the list may lack some`} />
+      )}
+      <Setbacks open={open} />
+      {(Object.keys(GROUPS) as Group[]).map((group) => {
+        const members = shown.filter((row) => row.group === group);
+        return members.length > 0 && <GroupOf key={group} group={group} rows={members} {...choosing} />;
       })}
-      {items.length === 0 && <p class="quiet">Nothing needs you.</p>}
-      {rest.chosen.length > 0 && rest.open !== 'batch' && (
+      {!whole && <p class="quiet">Reading the rest…</p>}
+      {whole && shown.length === 0 && (
+        <p class="quiet">{rows.length > 0 ? 'Nothing matches.' : 'Nothing needs you.'}</p>
+      )}
+      {chosen.length > 0 && open !== 'batch' && (
         <div class="bar buttons">
-          <button type="button" onClick={() => rest.choose([])}>
+          <button type="button" onClick={() => choose([])}>
             Clear
           </button>
           <a class="button primary" href="#/batch">
-            Read {rest.chosen.length} together
+            Read {chosen.length} together
           </a>
         </div>
       )}

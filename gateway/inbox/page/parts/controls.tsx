@@ -1,6 +1,7 @@
-import type { ComponentChildren, JSX } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { type ComponentChildren, type JSX } from 'preact';
+import { useEffect, useId, useRef, useState } from 'preact/hooks';
 import { limits } from '../../../../domain/base/limits.js';
+import { useArmed } from '../api/arming.js';
 import type { Work } from '../api/hooks.js';
 import type { Parent } from './layout.js';
 import { Callout, ErrorNote } from './status.js';
@@ -10,88 +11,127 @@ export function Outcome({ work: { fault, note } }: { work: Work }): JSX.Element 
   return note ? <Callout tone="info" title={note} /> : null;
 }
 
-type ButtonProps = Parent & { work: Work; job: () => Promise<string | void>; look?: 'primary' | 'danger' };
+interface ButtonProps extends Parent {
+  work: Work;
+  job: () => Promise<string | void> | void;
+  look?: 'primary' | 'danger' | 'small';
+  /** What it decides, where that can change under the same button. */
+  about?: string;
+  label?: string;
+}
 
-/** While it works it stays focusable, which a disabled button would not. */
-export function Button({ work, job, look, children }: ButtonProps): JSX.Element {
+/** While it cannot be pressed it stays focusable, which a disabled button would not. */
+export function Button({ work, job, look, about, label, children }: ButtonProps): JSX.Element {
+  const live = useArmed(about) && !work.busy;
   return (
-    <button type="button" class={look} aria-disabled={work.busy} onClick={() => void work.run(job)}>
+    <button
+      type="button"
+      class={look}
+      aria-label={label}
+      aria-disabled={!live}
+      onClick={() => void (live && work.run(job))}
+    >
       {children}
     </button>
   );
 }
 
-type FormProps = Parent & { work: Work; job: (field: (name: string) => string) => Promise<string | void> };
+export type Field = (name: string) => string;
 
-export function Form({ work, job, children }: FormProps): JSX.Element {
+interface FormProps extends Parent {
+  work: Work;
+  job: (field: Field) => Promise<string | void>;
+  verb: string;
+  look?: 'danger';
+  /** What it answers, or nothing once there is nothing to answer. */
+  about: string | undefined;
+  aside?: ComponentChildren;
+  close?: () => void;
+}
+
+/** Once something is typed, a form stays until it is sent or discarded, and is sent only for what it was typed for. */
+export function Form({ work, job, verb, look, about, aside, close, children }: FormProps): JSX.Element | null {
+  const [typedFor, setTypedFor] = useState<string>();
+  const [round, setRound] = useState(0);
+  const outdated = typedFor !== undefined && typedFor !== about && !work.busy;
+  const live = useArmed(about) && !work.busy && !outdated;
+  if (about === undefined && typedFor === undefined) return null;
+  const reset = (): void => {
+    setTypedFor(undefined);
+    setRound(round + 1);
+    close?.();
+  };
   const submit = (event: SubmitEvent & { currentTarget: HTMLFormElement }): void => {
     event.preventDefault();
     const data = new FormData(event.currentTarget);
-    void work.run(() => job((name) => (data.get(name) as string | null)?.trim().toWellFormed() ?? ''));
+    const field: Field = (name) => (data.get(name) as string | null)?.trim().toWellFormed() ?? '';
+    if (live) void work.run(() => job(field).then((note) => (reset(), note)));
   };
-  return <form onSubmit={submit}>{children}</form>;
-}
-
-export function Submit({ work, look = 'primary', children }: Omit<ButtonProps, 'job'>): JSX.Element {
   return (
-    <button class={look} aria-disabled={work.busy}>
+    <form key={round} onSubmit={submit} onInput={() => setTypedFor(typedFor ?? about)}>
+      {outdated && (
+        <Callout tone="wait" title="Things changed while you were typing">
+          This was not sent. It stays here until you discard it.
+        </Callout>
+      )}
       {children}
-    </button>
+      <div class="buttons">
+        {aside && <p class="aside">{aside}</p>}
+        {(close ?? outdated) && (
+          <Button work={work} job={reset}>
+            {outdated ? 'Discard' : 'Back'}
+          </Button>
+        )}
+        {!outdated && (
+          <button class={look ?? 'primary'} aria-disabled={!live}>
+            {verb}
+          </button>
+        )}
+      </div>
+    </form>
   );
 }
 
-export function Words({ label, name, focus }: { label: string; name: string; focus?: boolean }): JSX.Element {
+interface WordsProps {
+  label: string;
+  name: string;
+  focus?: boolean;
+  optional?: boolean;
+  most?: number;
+}
+
+export function Words({ label, name, focus, optional, most = limits.textChars }: WordsProps): JSX.Element {
   const area = useRef<HTMLTextAreaElement>(null);
   useEffect(() => void (focus && area.current?.focus({ preventScroll: true })), []);
   return (
     <label class="field">
       {label}
-      <textarea ref={area} name={name} rows={2} required maxLength={limits.textChars} />
+      <textarea ref={area} name={name} rows={2} required={!optional} maxLength={most} />
     </label>
   );
 }
 
-interface BarProps extends Parent {
-  work: Work;
-  /** What stands beside the buttons. */
-  aside?: ComponentChildren;
-  warning?: ComponentChildren;
-  /** The way to say no, which asks for a reason first. */
-  refusal?: { verb: string; job: (reason: string) => Promise<string | void> };
+interface ChoiceProps {
+  label: string;
+  value: string;
+  options: [value: string, text: string][];
+  set: (value: string) => void;
 }
 
-/** The buttons of a view, which stay in reach while it scrolls. */
-export function Bar({ work, aside, warning, refusal, children }: BarProps): JSX.Element {
-  const [refusing, setRefusing] = useState<boolean>();
-  const opener = useRef<HTMLButtonElement>(null);
-  useEffect(() => void (refusing === false && opener.current?.focus()), [refusing]);
+/** What was chosen stays chosen, even when it is no longer offered. */
+export function Choice({ label, value, options, set }: ChoiceProps): JSX.Element {
+  const id = useId();
+  const all = options.some(([known]) => known === value) ? options : [...options, [value, value]];
   return (
-    <div class="bar">
-      {warning}
-      <Outcome work={work} />
-      {refusal && refusing ? (
-        <Form work={work} job={(field) => refusal.job(field('reason'))}>
-          <Words label="Reason, which the agent will read" name="reason" focus />
-          <div class="buttons">
-            <button type="button" onClick={() => setRefusing(false)}>
-              Back
-            </button>
-            <Submit work={work} look="danger">
-              {refusal.verb}
-            </Submit>
-          </div>
-        </Form>
-      ) : (
-        <div class="buttons">
-          {aside && <p class="aside">{aside}</p>}
-          {refusal && (
-            <button ref={opener} type="button" onClick={() => setRefusing(true)}>
-              {refusal.verb}…
-            </button>
-          )}
-          {children}
-        </div>
-      )}
+    <div class="field">
+      <label for={id}>{label}</label>
+      <select id={id} value={value} onChange={({ currentTarget }) => set(currentTarget.value)}>
+        {all.map(([one, text]) => (
+          <option key={one} value={one}>
+            {text}
+          </option>
+        ))}
+      </select>
     </div>
   );
 }

@@ -9,7 +9,7 @@ export type Parent = { children?: ComponentChildren };
 export function Title({ children }: Parent): JSX.Element {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
-    scrollTo(0, 0);
+    heading.current?.closest('main')?.scrollTo(0, 0);
     heading.current?.focus({ preventScroll: true });
   }, []);
   return (

@@ -8,9 +8,9 @@ export type Tone = 'good' | 'bad' | 'wait' | 'doubt' | 'info' | 'plain';
 
 const WORDS: [Tone, string[]][] = [
   ['good', ['succeeded', 'accepted', 'done', 'standing', 'allow', 'met', 'present']],
-  ['bad', ['failed', 'denied', 'rejected', 'stale', 'deny', 'not met', 'refused', 'terminated']],
+  ['bad', ['failed', 'denied', 'rejected', 'stale', 'deny', 'not met', 'refused', 'terminated', 'halted', 'over']],
   ['wait', ['waiting', 'approval', 'review', 'warn', 'not_run', 'blocked', 'not answered']],
-  ['doubt', ['unknown', 'unclear']],
+  ['doubt', ['unknown', 'unclear', 'not known yet']],
   ['info', ['running', 'reported', 'report', 'question', 'active', 'open', 'delivered']],
 ];
 

@@ -17,7 +17,7 @@ function leaves(value: Json, path: string): [string, Json][] {
   });
 }
 
-function Leaf({ value }: { value: Json }): JSX.Element {
+export function Leaf({ value }: { value: Json }): JSX.Element {
   if (typeof value !== 'string') return <span class="literal">{JSON.stringify(value)}</span>;
   return (
     <span class={value.includes('\n') ? 'passage' : 'string'}>

@@ -1,28 +1,43 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { CountersignError } from '../../../../domain/base/fault.js';
 import { newId } from '../../../../domain/base/ids.js';
 import { iso } from '../../../../domain/base/time.js';
 import type { GrantView } from '../../../../domain/views/views.js';
-import type { RequirementPage } from '../../shapes.js';
-import { Headline } from '../action/action.js';
+import type { RequirementPage, TaskLine } from '../../shapes.js';
 import { useApi } from '../api/api.js';
-import { useWork, type Work } from '../api/hooks.js';
-import { Button, Form, Outcome, Submit } from '../parts/controls.js';
+import { useWork } from '../api/hooks.js';
+import { Headline } from '../parts/action-line.js';
+import { type Ask, Asks } from '../parts/bar.js';
+import { Choice, Outcome, Words } from '../parts/controls.js';
 import { Section } from '../parts/layout.js';
-import { Badge } from '../parts/status.js';
-import { When } from '../parts/text.js';
+import { Badge, Callout } from '../parts/status.js';
+import { Text, When } from '../parts/text.js';
 
 const HOUR_MS = 3_600_000;
 
-function Grant({ grant, work, mayRevoke }: { grant: GrantView; work: Work; mayRevoke: boolean }): JSX.Element {
-  const api = useApi();
-  const { id, requirement, task, by, used, count, until, state } = grant;
+function Grant({ grant, mayRevoke }: { grant: GrantView; mayRevoke: boolean }): JSX.Element {
+  const [api, work] = [useApi(), useWork(grant.state)];
+  const { id, requirement, task, by, used, count, until, state, reason, when, sum, max, total } = grant;
+  const terms = [
+    `task ${task}`,
+    `from ${by}`,
+    `${used} of ${count} used`,
+    when && `when ${when}`,
+    sum && `${total} of ${max} in ${sum}`,
+    reason,
+  ];
+  const revoke: Ask = {
+    ...{ verb: 'Revoke', look: 'danger', about: state === 'standing' && mayRevoke ? id : undefined },
+    fields: <Words label="Reason" name="reason" focus optional />,
+    job: (field) => api.decide(requirement, { type: 'grant.revoke', grant: id, reason: field('reason') || undefined }),
+  };
   return (
     <li>
       <div>
         <Headline action={grant} />
         <small>
-          task {task} · from {by} · {used} of {count} used
+          <Text>{terms.filter(Boolean).join(' · ')}</Text>
           {state === 'standing' && (
             <>
               {' · ends '}
@@ -30,36 +45,26 @@ function Grant({ grant, work, mayRevoke }: { grant: GrantView; work: Work; mayRe
             </>
           )}
         </small>
+        <Outcome work={work} />
+        <Asks work={work} asks={[revoke]} />
       </div>
       <Badge word={state} />
-      {state === 'standing' && mayRevoke && (
-        <Button work={work} job={() => api.decide(requirement, { type: 'grant.revoke', grant: id })}>
-          Revoke
-        </Button>
-      )}
     </li>
   );
 }
 
-function GrantForm({ id, tasks, work, close }: { id: string; tasks: string[]; work: Work; close: () => void }) {
-  const api = useApi();
-  const give = async (field: (name: string) => string): Promise<void> => {
-    const bounds = { count: Number(field('count')), until: iso(Date.now() + Number(field('hours')) * HOUR_MS) };
-    const grant = { id: newId(), task: field('task'), tool: field('tool'), target: field('target'), ...bounds };
-    await api.decide(id, { type: 'grant.give', grant });
-    close();
-  };
+function GrantFields({ tasks }: { tasks: TaskLine[] }): JSX.Element {
+  const isOpen = ({ status }: TaskLine): boolean => status === 'active' || status === 'blocked';
+  const open = tasks.filter(isOpen);
+  const [chosen, choose] = useState(open.length === 1 ? (open[0]?.id ?? '') : '');
+  const ended = tasks.find((task) => task.id === chosen && !isOpen(task));
+  const options = open.map(({ id }): [string, string] => [id, id]);
   return (
-    <Form work={work} job={give}>
+    <>
+      {ended && <Callout tone="wait" title={`The task ${chosen} is now ${ended.status}`} />}
       <div class="fields">
-        <label class="field">
-          Task
-          <select name="task">
-            {tasks.map((task) => (
-              <option key={task}>{task}</option>
-            ))}
-          </select>
-        </label>
+        <Choice label="Task" value={chosen} options={[['', 'Choose one'], ...options]} set={choose} />
+        <input type="hidden" name="task" value={chosen} />
         <label class="field">
           Tool
           <input name="tool" required placeholder="file.*" autocapitalize="off" />
@@ -77,37 +82,38 @@ function GrantForm({ id, tasks, work, close }: { id: string; tasks: string[]; wo
           <input name="hours" type="number" required min={1} max={24 * 365} defaultValue="8" />
         </label>
       </div>
-      <div class="buttons">
-        <p class="aside">It also approves what already waits and fits.</p>
-        <button type="button" onClick={close}>
-          Back
-        </button>
-        <Submit work={work}>Give the grant</Submit>
-      </div>
-    </Form>
+    </>
   );
 }
 
 export function Grants({ page }: { page: RequirementPage }): JSX.Element {
   const { grants, mayGrant } = page;
-  const work = useWork();
-  const [giving, setGiving] = useState(false);
-  const tasks = page.tasks.filter(({ state }) => state === 'active').map(({ id }) => id);
+  const [api, work] = [useApi(), useWork()];
+  const give: Ask = {
+    ...{ verb: 'Give the grant', opener: 'Give a grant', aside: 'It also approves what already waits and fits.' },
+    about: mayGrant && page.tasks.length > 0 ? page.id : undefined,
+    fields: <GrantFields tasks={page.tasks} />,
+    job(field) {
+      const task = page.tasks.find(({ id }) => id === field('task'));
+      if (task?.status !== 'active' && task?.status !== 'blocked') {
+        const message = task ? `the task ${task.id} is ${task.status}, so no grant was given` : 'no task is chosen';
+        throw new CountersignError('wrong_state', message, 'Choose a task that is under way.');
+      }
+      const bounds = { count: Number(field('count')), until: iso(Date.now() + Number(field('hours')) * HOUR_MS) };
+      const grant = { id: newId(), task: task.id, tool: field('tool'), target: field('target'), ...bounds };
+      return api.decide(page.id, { type: 'grant.give', grant });
+    },
+  };
   return (
     <Section title="Standing grants">
       <ul class="card rows">
         {grants.map((grant) => (
-          <Grant key={grant.id} grant={grant} work={work} mayRevoke={mayGrant} />
+          <Grant key={grant.id} grant={grant} mayRevoke={mayGrant} />
         ))}
         {grants.length === 0 && <li class="quiet">None. A grant approves ahead of time, within bounds.</li>}
       </ul>
       <Outcome work={work} />
-      {giving && <GrantForm id={page.id} tasks={tasks} work={work} close={() => setGiving(false)} />}
-      {!giving && mayGrant && page.state === 'open' && tasks.length > 0 && (
-        <button type="button" onClick={() => setGiving(true)}>
-          Give a grant…
-        </button>
-      )}
+      <Asks work={work} asks={[give]} />
     </Section>
   );
 }

@@ -1,0 +1,69 @@
+import type { Event } from '../../../domain/chain/events.js';
+import type { Session } from '../../../client/temporal/backend.js';
+import { readActions } from '../../../client/temporal/reading.js';
+import { parseRef } from '../../../domain/base/refs.js';
+import { stateOf } from '../../../domain/chain/action.js';
+import { isEnded } from '../../../domain/chain/tasks.js';
+import { isManager, mayReview, oversees } from '../moves.js';
+import { statusOf, taskLine } from '../rows.js';
+import type { ActionLine, RequirementPage, TaskPage } from '../shapes.js';
+import { highlighter } from './highlights.js';
+import { readSettings, type Visit } from './visit.js';
+
+const LATEST_ACTIONS = 200;
+
+/** Those of one requirement's actions that the viewer may read, oldest first. */
+async function actionLines({ session, access }: Visit, refs: string[]): Promise<ActionLine[]> {
+  const readable = await access.keep(refs, (ref) => access.has(ref, 'inHand'));
+  const highlight = highlighter(session.backend);
+  const actions = (readable.length > 0 ? await readActions(session, readable) : [])
+    .flatMap((found) => ('fault' in found ? [] : found))
+    .sort((a, b) => a.seq - b.seq);
+  return Promise.all(
+    actions.map(async (action) => {
+      const { ref, tool, target } = action.origin;
+      return { ref, tool, target, state: stateOf(action), highlights: await highlight(action.origin, action.findings) };
+    }),
+  );
+}
+
+export async function taskPage(visit: Visit, ref: string): Promise<TaskPage> {
+  const { viewer, verbs, session } = visit;
+  const view = await verbs.showTask({ task: ref });
+  const { actions: unresolved, ...task } = view;
+  const refs = unresolved.map((action) => action.ref);
+  const [settings, actions] = await Promise.all([
+    readSettings(session, parseRef(ref).requirement),
+    actionLines(visit, refs),
+  ]);
+  const setting = settings(ref);
+  const mayCancel = !setting.ended && !isEnded(task) && oversees(viewer, setting.lineage);
+  return { task, actions, ...statusOf(view, setting.ended), mayReview: mayReview(task, viewer, setting), mayCancel };
+}
+
+export async function requirementPage(visit: Visit, id: string): Promise<RequirementPage> {
+  const view = await visit.verbs.showRequirement({ id });
+  const ended = view.state === 'closed' || view.state === 'terminated' ? view.state : undefined;
+  const latest = await latestRefs(visit.session, id);
+  const unresolved = view.tasks.flatMap(({ actions }) => actions.map(({ ref }) => ref));
+  return {
+    ...view,
+    tasks: view.tasks.map((task) => taskLine(task, ended)),
+    actions: await actionLines(visit, [...new Set([...unresolved, ...latest.slice(0, LATEST_ACTIONS)])]),
+    more: latest.length > LATEST_ACTIONS,
+    mayGrant: !ended && isManager(visit.viewer),
+  };
+}
+
+/** Newest first. Finished actions have left the chain, so the journal names them; it is read no further than needed. */
+async function latestRefs({ backend }: Session, id: string): Promise<string[]> {
+  const journal = (await (await backend.chains()).read(id, { journal: true }))?.journal;
+  const asked = (events: Event[]): string[] =>
+    events.flatMap((event) => ('origin' in event ? event.origin.ref : [])).reverse();
+  const refs = asked(journal?.events ?? []);
+  for await (const { entries } of (await backend.ledger()).segmentsBack(journal?.sealed.segment ?? null)) {
+    if (refs.length > LATEST_ACTIONS) break;
+    refs.push(...asked(entries.map(({ event }) => event)));
+  }
+  return refs;
+}
