@@ -10,7 +10,7 @@ import type { Proposal } from '../../domain/chain/commands.js';
 import type { Action } from '../../domain/chain/records.js';
 import { builtIn } from '../../domain/policy/hard-facts.js';
 import { normalizeAny } from '../../domain/sequence/document.js';
-import { SEQUENCE } from '../../domain/sequence/steps.js';
+import { SEQUENCE } from '../../domain/sequence/tool.js';
 import { checkRequestSize, toolNamed } from '../../domain/tools/request.js';
 import type { ActionView } from '../../domain/views/views.js';
 import { gather, present, readActions, waitFor, type Found, type Wait } from '../temporal/reading.js';

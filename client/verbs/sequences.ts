@@ -4,7 +4,7 @@ import { Id, TaskRef } from '../../domain/base/names.js';
 import { parseRef } from '../../domain/base/refs.js';
 import { sequenceRequest, sequenceShape } from '../../domain/sequence/document.js';
 import { reversalOf, reversalOfSequence } from '../../domain/sequence/reversal.js';
-import { SEQUENCE } from '../../domain/sequence/steps.js';
+import { SEQUENCE } from '../../domain/sequence/tool.js';
 import type { RawRequest } from '../../domain/tools/request.js';
 import { ActionView } from '../../domain/views/views.js';
 import { storedRequest } from '../../store/requests.js';

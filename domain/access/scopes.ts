@@ -3,7 +3,7 @@ import { matchesGlob } from '../base/glob.js';
 import { isObject } from '../base/json.js';
 import { limits } from '../base/limits.js';
 import { quote } from '../base/text.js';
-import { SEQUENCE } from '../sequence/steps.js';
+import { SEQUENCE } from '../sequence/tool.js';
 import { sourceOf } from '../tools/request.js';
 import { splitTarget } from '../tools/target.js';
 

@@ -1,11 +1,10 @@
 // A manager's change to a waiting request. It makes a new action, which is judged in full.
-import { parseExactJson } from '../base/exact-json.js';
-import { CountersignError, messageOf } from '../base/fault.js';
+import { CountersignError } from '../base/fault.js';
 import type { Json, JsonObject } from '../base/json.js';
 import { limits } from '../base/limits.js';
 import { clip, quote } from '../base/text.js';
 import type { Rule } from '../policy/policy.js';
-import { SEQUENCE } from '../sequence/steps.js';
+import { SEQUENCE } from '../sequence/tool.js';
 import type { RawRequest } from '../tools/request.js';
 import type { Command, Signed } from './commands.js';
 import type { Hold, Origin } from './records.js';
@@ -47,27 +46,6 @@ export function whyFixed({
   if (tool === SEQUENCE || sequence) return 'a sequence is approved as it was asked for';
   if (runBy === 'caller') return 'its caller runs it, with arguments of its own';
   return tries.length > 0 ? 'it has had a try' : undefined;
-}
-
-/** A value as a person typed it, in the type of the one that it replaces. */
-export function typedLike(was: Json | undefined, text: string, path: string): Json {
-  if (typeof was === 'string') return text;
-  if (typeof was === 'number' && !/^-?\d+(\.\d+)?$/.test(text.trim())) {
-    throw new CountersignError(
-      'invalid_input',
-      `${path} is a number, and ${quote(text)} is not`,
-      'Write it as 1250.5.',
-    );
-  }
-  try {
-    return parseExactJson(text);
-  } catch (error) {
-    throw new CountersignError(
-      'invalid_input',
-      `the new ${path} is not valid: ${messageOf(error)}`,
-      'Write it as JSON.',
-    );
-  }
 }
 
 /** The arguments with new values. A field is never added, and keeps its type. */

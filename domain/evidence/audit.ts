@@ -1,6 +1,6 @@
+import { hashOf } from '../base/hash.js';
 import { later } from '../base/time.js';
 import { isBackingOff, isUnresolved, mayReportAgain, resultOf, runningTry, stateOf } from '../chain/action.js';
-import { isKept } from '../chain/kept.js';
 import { factsFor } from '../chain/chain-facts.js';
 import type { Command, Signed } from '../chain/commands.js';
 import { mayAutoRetry } from '../chain/decide/auto-retry.js';
@@ -8,12 +8,13 @@ import { nextTry } from '../chain/decide/judgement.js';
 import { provedBy } from '../chain/decide/outcomes.js';
 import type { Event, EventOf } from '../chain/events.js';
 import { evolve } from '../chain/evolve.js';
-import type { Action, Grounds, Try } from '../chain/records.js';
+import { isKept } from '../chain/kept.js';
+import type { Action, Grounds, Origin, Try } from '../chain/records.js';
 import { flattenState, initialState, isOpen, restoreState, type State } from '../chain/state.js';
 import type { Policy } from '../policy/policy.js';
 import { splitTarget } from '../tools/target.js';
 import { ensure } from './format.js';
-import { checkApproval, checkGrant, checkTicket, same, type Exhibit } from './receipt.js';
+import { checkApproval, checkGrant, checkTicket, type Exhibit, same } from './receipt.js';
 import { checkProgress, checkTurn } from './sequences.js';
 
 /** Follows a journal as its chain did, and checks each event against those before. It keeps only what the chain kept. */
@@ -58,6 +59,21 @@ export class Audit {
     }
   }
 
+  private checkAmendment({ ref, actor, command, amendment }: Origin): void {
+    const { hash, command: amend } = this.current ?? {};
+    const replaced = amend?.type === 'amend' ? this.state.actions.get(amend.ref) : undefined;
+    ensure(
+      amend?.type === 'amend' && hash === amendment?.command && replaced,
+      `no command amended a request into ${ref}`,
+    );
+    ensure(
+      replaced.origin.actor === actor &&
+        replaced.origin.command === command &&
+        replaced.subject?.args === hashOf(amend.args),
+      `${ref} is not an amendment of what ${actor} asked for`,
+    );
+  }
+
   private check(event: Event): void {
     const command = this.current?.command;
     switch (event.type) {
@@ -70,6 +86,7 @@ export class Audit {
       case 'action.requested':
         this.exhibit.content.requestOf(event.origin);
         if (event.origin.step) return checkTurn(this.state, event.origin);
+        if (event.origin.amendment) return this.checkAmendment(event.origin);
         return ensure(this.current?.hash === event.origin.command, `no command asked for ${event.ref}`);
       case 'sequence.stepped':
         return checkProgress(this.state, event);

@@ -14,7 +14,8 @@ import { plainName } from '../tools/paths/syntax.js';
 import { normalizeAs, normalizeRequest, toolNamed, type RawRequest, type Request } from '../tools/request.js';
 import type { ResourceType, ResourceTypes } from '../tools/resources.js';
 import { descriptorOf, mayBeRunBy } from '../tools/tools.js';
-import { citedBy, sampleOf, SEQUENCE, stepsOf, stepsReadBy, undoStepsOf, type Step } from './steps.js';
+import { citedBy, sampleOf, stepsOf, stepsReadBy, undoStepsOf, type Step } from './steps.js';
+import { SEQUENCE } from './tool.js';
 
 const StepId = z.string().regex(/^[A-Za-z][\w-]{0,39}$/, {
   error: ({ input }) => `${quote(input)} is not a step's id: up to 40 letters, digits, "_" and "-", from a letter`,

@@ -9,9 +9,6 @@ import { valuesOver } from '../policy/condition.js';
 import { sourceOf, targetsOf, toolNamed, type RawRequest } from '../tools/request.js';
 import { descriptorOf } from '../tools/tools.js';
 
-/** The tool of the action that stands for a whole sequence. Its arguments are the document. */
-export const SEQUENCE = 'sequence';
-
 /** What the steps need of a document. */
 interface Sequence {
   steps: (RawRequest & { id: string; undo?: RawRequest })[];

@@ -10,17 +10,20 @@ const rules = [
     amendable: ['json.amount'],
     message: 'a refund needs a manager',
   },
-  { id: 'brief', target: 'api:/status/307', decision: 'approval', ttl: '5s' },
+  { id: 'brief', target: 'api:/status/429', decision: 'approval', ttl: '5s' },
   { id: 'guard', target: '*:**guarded*', decision: 'approval', message: 'it needs a manager' },
+  { id: 'bad', target: 'api:/status/422', decision: 'approval' },
   { id: 'pair', target: 'api:/pair', decision: 'approval', approvers: { count: 2 } },
 ];
 
 /** An installation, its gateway and a manager's tab. With `tls` the tab comes through a proxy that `publicUrl` names. */
-export async function startStage(kind, { tls = false, config = {} } = {}) {
-  const stack = await startStack({ config: { rules, ...config } });
+export async function startStage(kind, { tls = false } = {}) {
+  const outcomes = [{ when: 'result.status == 429', is: 'not_run' }];
+  const configFor = ({ receiver }) => ({ rules, resources: { api: { type: 'http', url: receiver.url, outcomes } } });
+  const stack = await startStack({ config: configFor });
   const [gateway, browser] = await Promise.all([startBuiltGateway(stack.env), openBrowser(kind)]);
   const proxy = tls ? await startProxy(gateway.url, '/cs', selfSigned(stack.dir)) : undefined;
-  if (proxy) stack.configure({ rules, ...config, publicUrl: proxy.url });
+  if (proxy) stack.configure({ ...configFor(stack), publicUrl: proxy.url });
   await stack.add('director', 'manager');
   const tab = (name, options) =>
     signIn(browser, (proxy ?? gateway).url, stack.home, name, { ignoreHTTPSErrors: tls, ...options });

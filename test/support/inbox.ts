@@ -47,7 +47,7 @@ export async function startProxy(gateway, prefix, tls?) {
 /** A tab with a profile of its own. `complaints` gathers script errors, breaches of the policy and calls elsewhere. */
 export async function openTab(browser, url, options = {}) {
   const page = await (await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options })).newPage();
-  page.setDefaultTimeout(Number(process.env.PATIENCE ?? 60_000));
+  page.setDefaultTimeout(60_000);
   const complaints = [];
   page.on('pageerror', (error) => complaints.push(error.message));
   page.on('console', (message) => /Security Policy|Trusted/.test(message.text()) && complaints.push(message.text()));

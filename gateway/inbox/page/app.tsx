@@ -5,7 +5,7 @@ import type { Brake, Inbox, Viewer } from '../shapes.js';
 import { AccountScreen, Enrol, SignIn } from './account/sign-in.js';
 import { ActionScreen } from './action/action.js';
 import { Api, ApiContext, SignedOut } from './api/api.js';
-import { type Loaded, useRead, useRoute } from './api/hooks.js';
+import { type Loaded, useNarrow, useRead, useRoute } from './api/hooks.js';
 import { type Identity, loadIdentity } from './api/identity.js';
 import { useStored } from './api/stored.js';
 import { BatchScreen } from './batch/batch.js';
@@ -109,6 +109,8 @@ function Shell({ name, change }: { name: string; change: Change }): JSX.Element 
     ['history', <HistoryScreen />],
     ['account', <Account change={change} />],
   ]).get(view);
+  // On a phone the list is a screen of its own.
+  const isAlone = useNarrow() && !screen;
   const tick = (refs: string[]): void => {
     choose(refs);
     // The screen of a batch keeps the choice that it was opened with.
@@ -126,9 +128,10 @@ function Shell({ name, change }: { name: string; change: Change }): JSX.Element 
         </TopBar>
         {brake && <BrakeBanner brake={brake} open={pausing} close={() => setPausing(false)} />}
       </div>
-      <nav class="list" aria-label="What needs a person">
+      <div class="list" aria-label="What needs a person" role={isAlone ? 'main' : 'navigation'}>
+        {isAlone && <h1 class="unseen">Inbox</h1>}
         <Await loaded={items}>{(all) => <List inbox={all} open={rest || view} chosen={chosen} choose={tick} />}</Await>
-      </nav>
+      </div>
       <main key={`${view}/${rest}`}>{screen ?? <Welcome count={count} />}</main>
     </div>
   );

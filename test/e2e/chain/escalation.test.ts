@@ -1,3 +1,4 @@
+import { workflowIdOf } from '../../../domain/base/refs.js';
 import { audit } from '../../support/evidence.js';
 import { eventually } from '../../support/processes.js';
 import { startStack } from '../../support/stack.js';
@@ -23,7 +24,7 @@ test('an unanswered request goes to another role once, and a ticket tells of its
     await eventually(async () => (await notices()).length > 0);
     const approved = await stack.as('manager').approve({ ref, digest, note: 'late, but fine', wait: '30s' });
     expect(approved).toMatchObject({ state: 'succeeded', escalated: [{ rule: 'pay', to: 'manager' }] });
-    await (await stack.workflow('ticket')).result();
+    await (await stack.backend.chains()).client.workflow.getHandle(workflowIdOf('ticket')).result();
     expect((await notices()).sort((a, b) => a.type.localeCompare(b.type))).toMatchObject([
       { type: 'action.decided', data: { decidedBy: 'manager', decision: 'approved', note: 'late, but fine' } },
       { type: 'action.ended', data: { state: 'succeeded' } },

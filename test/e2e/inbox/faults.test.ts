@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, beforeAll, beforeEach } from '@jest/globals';
-import { sleep } from '@temporalio/workflow';
+import { workflowIdOf } from '../../../domain/base/refs.js';
 import { describeInBrowser } from '../../support/browser.js';
 import { startStage } from '../../support/inbox-stage.js';
 import { eventually } from '../../support/processes.js';
@@ -56,13 +57,11 @@ for (const [kind, tls] of [
         await page.shows('In all: amount 420.1 EUR');
         expect([(await show(one)).approvedBy, (await show(two)).approvedBy]).toEqual([[], []]);
 
-        const unsent = await approveAs('director', await stack.post(task, '/status/307'));
-        await stack.post(task, '/status/307', { key: 'other', args: { method: 'PUT' } });
+        const unsent = await approveAs('director', await stack.post(task, '/status/429'));
+
         await page.view(`actions/${unsent.ref}`);
-        await page.button('Retry as try 2').dblclick({ delay: 100 });
-        await eventually(async () => (await show(unsent)).updatedAt > unsent.updatedAt);
-        await page.button(/Approve$|Retry as try 3/).click({ trial: true });
-        expect((await show(unsent)).try).toBeLessThanOrEqual(2);
+        await tapTwice(page.button('Retry as try 2'), 'Retry as try 3');
+        expect((await show(unsent)).try).toBe(2);
       });
 
       test('a batch whose answer is lost says "not known yet", and then what is so, also after a reload', async () => {
@@ -85,7 +84,7 @@ for (const [kind, tls] of [
       });
 
       test('an approval that has run out is shown as such, and can be given again', async () => {
-        const action = await approveAs('manager', await stack.post(task, '/status/307'));
+        const action = await approveAs('manager', await stack.post(task, '/status/429'));
         await Promise.all([page.view(`actions/${action.ref}`), sleep(5000)]);
         await stack.as('manager').retry({ ref: action.ref, try: 2 });
         expect(await show(action)).toMatchObject({ approvedBy: [], lapsedApprovals: [{ by: 'manager' }] });
@@ -132,7 +131,7 @@ for (const [kind, tls] of [
 
       test("what I have approved waits for others, and a closed requirement's action offers nothing", async () => {
         await approveAs('manager', await stack.post(task, '/pair'));
-        const unsent = await approveAs('director', await stack.post(task, '/status/307'));
+        const unsent = await approveAs('director', await stack.post(task, '/status/429'));
         await page.view(`actions/${unsent.ref}`);
         await page.locator('.list .others').getByText('you approved').waitFor();
         expect(await page.locator('.list .others input').count()).toBe(0);
@@ -169,7 +168,7 @@ for (const [kind, tls] of [
         await page.shows('manager cancelled it: not needed');
         await page.view(`requirements/${id}`);
         await page.locator('.tree .badge', { hasText: 'blocked' }).waitFor();
-        await (await stack.workflow(id)).terminate();
+        await (await stack.backend.chains()).client.workflow.getHandle(workflowIdOf(id)).terminate();
         await page.locator('.eyebrow .badge', { hasText: 'terminated' }).waitFor();
         await page.locator('.tree .badge', { hasText: 'stopped' }).waitFor();
       });

@@ -90,7 +90,7 @@ describeInBrowser('the inbox in a browser', () => {
     writeFileSync(join(stack.app, 'guarded-2.txt'), 'mine');
     await page.button('Approve').click();
     await page.shows('The request moved');
-    expect(await page.locator('main .callout').innerText()).toMatch(/observed.* changed from/);
+    expect(await page.locator('main .callout').innerText()).toMatch(/the file .* was created/);
     expect(contentOf('guarded-2.txt')).toBe('mine');
   });
 
@@ -112,7 +112,8 @@ describeInBrowser('the inbox in a browser', () => {
     expect(await page.button('Approve').count()).toBe(0);
     expect(await deliveries(ref)).toEqual([]);
 
-    await page.button('I have read the change').click();
+    await page.button('I have read the change').dblclick({ delay: 150 });
+    expect(await stateOf(ref)).toBe('waiting');
     await page.button('Approve').click();
     await page.shows('It succeeded');
     expect(await deliveries(ref)).toHaveLength(1);
@@ -151,6 +152,7 @@ describeInBrowser('the inbox in a browser', () => {
     const { ref } = await stack.post(await stack.task(), '/drop');
     await stack.as('operator').settle({ ref, try: 1, outcome: 'not_run', note: 'not in the log' });
     await page.view(`actions/${ref}`);
+    await page.button('Cancel the action…').click();
     await page.button('Cancel the action').click();
     await page.shows('It was cancelled');
   });
@@ -204,11 +206,12 @@ describeInBrowser('the inbox in a browser', () => {
   test('a request is rejected with a reason, by keyboard alone', async () => {
     const { ref } = await write('guarded-4.txt', 'no');
     await page.view(`actions/${ref}`);
-    await page.button('Approve').waitFor();
+    await page.button('Approve').click({ trial: true });
     while (!(await page.evaluate("document.activeElement.textContent === 'Reject…'"))) await page.keyboard.press('Tab');
     await page.keyboard.press('Enter');
     await page.locator('textarea:focus').waitFor();
     await page.keyboard.type('just ask again next week');
+    await page.button('Reject').click({ trial: true });
     for (const key of ['Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
     expect(await stack.reaches(ref, 'rejected')).toMatchObject({ reason: 'just ask again next week' });
     expect(existsSync(join(stack.app, 'guarded-4.txt'))).toBe(false);
@@ -284,14 +287,17 @@ describeInBrowser('the inbox in a browser', () => {
     expect(await page.locator('.tree > li > ul').innerText()).toMatch(
       /api:\/ok\s+succeeded\s+a subtask.*app:guarded-5.txt\s+waiting/s,
     );
+    await page.getByLabel('Task', { exact: true }).selectOption('t');
     await page.getByLabel('Tool').fill('file.*');
     await page.getByLabel('Target').fill('app:**');
     await expectAccessible();
     await page.button('Give the grant').click();
     await stack.reaches(ref, 'succeeded');
     await page.shows('1 of 10 used');
+    await page.button('Revoke…').click();
+    await page.getByLabel('Reason').fill('enough');
     await page.button('Revoke').click();
-    await page.shows('revoked');
+    await page.shows('manager revoked it: enough');
     expect((await write('guarded-6.txt', 'not granted', task)).state).toBe('waiting');
   });
 

@@ -64,7 +64,7 @@ describeInBrowser('a manager runs the agents', () => {
   });
 
   test('what I approved and then failed comes back, and is in the history and its CSV', async () => {
-    const { ref, digest } = await stack.post(task, '/status/422/guarded');
+    const { ref, digest } = await stack.post(task, '/status/422');
     await stack.as('manager').approve({ ref, digest });
     await page.locator(`.setback a[href$="${ref}"]`).waitFor();
     await page.view('history');
@@ -120,7 +120,8 @@ describeInBrowser('a manager runs the agents', () => {
     };
     for (const [name, path] of Object.entries(screens)) {
       await page.view(path);
-      await eventually(async () => (await page.locator('.loading').count()) === 0);
+      const unready = process.env.SCREENSHOTS ? '.loading, [aria-disabled=true]' : '.loading';
+      await eventually(async () => (await page.locator(unready).count()) === 0);
       for (const [colorScheme, width] of [
         ['dark', 390],
         ['light', 1280],

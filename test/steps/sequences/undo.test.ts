@@ -90,3 +90,15 @@ test('a patch is reversed, unless the branch has moved since', async () => {
 test('where nothing can reverse an action, it says so', async () => {
   await expect(undo(await engine.post(task, '/a'))).rejects.toThrow('nothing can reverse');
 });
+
+test('a push that was overtaken while it waited says who pushed what', async () => {
+  engine.configure({ rules: [{ id: 'held', tool: 'git.push', decision: 'approval' }] });
+  repo.work('pull', 'origin', 'main');
+  const { ref, digest } = await act('git.push', 'repo:main', { commit: repo.commit({ 'mine.txt': 'x' }) });
+  repo.work('reset', '--hard', 'HEAD^');
+  repo.publish({ 'theirs.txt': 'y' });
+  expect(await engine.as('manager').approve({ ref, digest, wait: '30s' })).toMatchObject({
+    state: 'stale',
+    reason: expect.stringMatching(/^someone pushed 1 commit to main \(\w+ by agent, "Change files"\)/),
+  });
+});

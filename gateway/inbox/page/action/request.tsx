@@ -1,6 +1,7 @@
-import { type JSX } from 'preact';
+import type { JSX } from 'preact';
+import type { JsonObject } from '../../../../domain/base/json.js';
 import { undoName } from '../../../../domain/chain/sequence.js';
-import type { Details, PlannedStep } from '../../../../domain/tools/subject.js';
+import type { Details, PlannedStep, Preparation } from '../../../../domain/tools/subject.js';
 import type { ActionView } from '../../../../domain/views/views.js';
 import type { Content } from '../../shapes.js';
 import { Headline } from '../parts/action-line.js';
@@ -80,6 +81,8 @@ export function Request({ tool, content: { args, details }, outdated }: RequestP
   );
 }
 
+const whereTo = ({ resolution: { fingerprint, ...rest } }: Preparation): JsonObject => rest;
+
 /** A sequence as one plan: its steps in order, and then what reverses them. */
 export function Plan({ action, content: { args, details } }: { action: ActionView; content: Content }): JSX.Element {
   const views = [...(action.steps ?? []), ...(action.undoSteps ?? [])];
@@ -96,11 +99,7 @@ export function Plan({ action, content: { args, details } }: { action: ActionVie
           {view && action.state !== 'waiting' && <Badge word={view.state} />}
         </p>
         <Request tool={step.tool} content={step} />
-        {step.seen && (
-          <small>
-            <Text>{`Goes to ${Object.values(step.seen.resolution).find((one) => typeof one === 'string') as string}`}</Text>
-          </small>
-        )}
+        {step.seen && <Values value={whereTo(step.seen)} />}
       </li>
     );
   };

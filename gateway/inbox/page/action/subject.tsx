@@ -3,7 +3,7 @@ import { useMemo } from 'preact/hooks';
 import { hashOf } from '../../../../domain/base/hash.js';
 import { plural } from '../../../../domain/base/text.js';
 import { digestOf } from '../../../../domain/policy/digest.js';
-import { SEQUENCE } from '../../../../domain/sequence/steps.js';
+import { SEQUENCE } from '../../../../domain/sequence/tool.js';
 import type { CommitRule, Subject } from '../../../../domain/tools/subject.js';
 import type { ActionView } from '../../../../domain/views/views.js';
 import type { Content } from '../../shapes.js';

@@ -103,6 +103,18 @@ export function useReplaced<T>(value: T, version: string | undefined): { before?
   return { before: replaced ? seen.value : undefined, acknowledge };
 }
 
+const NARROW = matchMedia('(max-width: 56rem)');
+
+export function useNarrow(): boolean {
+  const [narrow, set] = useState(NARROW.matches);
+  useEffect(() => {
+    const follow = (): void => set(NARROW.matches);
+    NARROW.addEventListener('change', follow);
+    return () => NARROW.removeEventListener('change', follow);
+  }, []);
+  return narrow;
+}
+
 /** The view that the address names, such as `actions`, and what follows it. */
 export function useRoute(): { view: string; rest: string } {
   const [hash, setHash] = useState(location.hash);

@@ -1,5 +1,5 @@
 import { type JSX } from 'preact';
-import { SEQUENCE } from '../../../../domain/sequence/steps.js';
+import { SEQUENCE } from '../../../../domain/sequence/tool.js';
 import type { Highlights } from '../../../../domain/views/highlights.js';
 import type { ActionLine, PastAction } from '../../shapes.js';
 import type { Parent } from './layout.js';
