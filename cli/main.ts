@@ -9,7 +9,7 @@ const groups: [words: string[], load: () => Promise<{ register: (program: Comman
   [['demo'], () => import('./commands/demo.js')],
   [['init', 'principal'], () => import('./commands/home.js')],
   [['config'], () => import('./commands/config.js')],
-  [['up', 'worker'], () => import('./commands/up.js')],
+  [['up', 'down', 'worker'], () => import('./commands/up.js')],
   [fastStart.requirement, () => import('./commands/requirement.js')],
   [fastStart.task, () => import('./commands/task.js')],
   [fastStart.action, () => import('./commands/action.js')],
@@ -19,10 +19,12 @@ const groups: [words: string[], load: () => Promise<{ register: (program: Comman
   [['gateway', 'principal'], () => import('./commands/gateway.js')],
   [['mcp'], () => import('./commands/mcp.js')],
   [['principal'], () => import('./commands/enrolment.js')],
-  [['action', 'index'], () => import('./commands/listing.js')],
+  [['action', 'log', 'index'], () => import('./commands/listing.js')],
   [['explain', 'evidence', 'key'], () => import('./commands/evidence.js')],
   [['policy'], () => import('./commands/policy.js')],
   [['hook', 'setup'], () => import('./commands/hosts.js')],
+  [['push'], () => import('./commands/push.js')],
+  [['run'], () => import('./commands/run.js')],
   [['doctor'], () => import('./commands/doctor.js')],
 ];
 

@@ -1,12 +1,14 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { markOf } from '../temporal-config/processes.js';
 import { readJson, writeJson } from './files.js';
 
 const Addresses = z.object({
   type: z.literal('addresses'),
   version: z.literal(1),
   pid: z.int(),
+  mark: z.string().optional(),
   temporal: z.string(),
   ui: z.string().optional(),
   gateway: z.string().optional(),
@@ -22,9 +24,21 @@ export function readAddresses(home: string): Addresses | undefined {
 }
 
 export function writeAddresses(home: string, addresses: Addresses): void {
-  writeJson(fileIn(home), { type: 'addresses', version: 1, ...addresses }, { mode: 0o644 });
+  writeJson(
+    fileIn(home),
+    { type: 'addresses', version: 1, mark: markOf(addresses.pid), ...addresses },
+    { mode: 0o644 },
+  );
 }
 
 export function forgetAddresses(home: string): void {
   rmSync(fileIn(home), { force: true });
+}
+
+/** The addresses of this home's `up`, while it runs. */
+export function runningUp(home: string): Addresses | undefined {
+  const addresses = readAddresses(home);
+  const now = addresses && markOf(addresses.pid);
+  // After a reboot its number may be another program's.
+  return now !== undefined && now === (addresses?.mark ?? now) ? addresses : undefined;
 }

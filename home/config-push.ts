@@ -1,17 +1,17 @@
 import { resolve } from 'node:path';
-import type { Remark } from '../domain/policy/remarks.js';
 import { CountersignError } from '../domain/base/fault.js';
 import { limits } from '../domain/base/limits.js';
-import { Config } from '../domain/config/config.js';
 import { literalSecrets } from '../domain/config/literal-secrets.js';
 import type { Change } from '../domain/control/entry.js';
 import { listPrincipals } from '../domain/control/principals.js';
 import type { PushedConfig } from '../domain/control/state.js';
 import { checkPolicy } from '../domain/policy/check.js';
+import type { Remark } from '../domain/policy/remarks.js';
 import { capabilitiesOf, configText } from './config.js';
 import type { ControlLog } from './control/log.js';
+import { parseConfig } from './packs.js';
 import { relativePlaces } from './settings.js';
-import { lineFinder, parseYaml } from './yaml.js';
+import { lineFinder } from './yaml.js';
 
 export interface Push {
   pushed: PushedConfig;
@@ -27,7 +27,7 @@ export async function pushConfig(control: ControlLog, file: string, by?: string)
   const text = configText(file);
   if (Buffer.byteLength(text) > limits.configBytes)
     throw new CountersignError('too_large', `${file} is past the limit of ${limits.configBytes} bytes`, 'Shorten it.');
-  const config = parseYaml(text, file, Config);
+  const config = parseConfig(text, file);
   const lineOf = lineFinder(text);
   const refuse = ({ path, message, help }: Pick<Remark, 'path' | 'message' | 'help'>): never => {
     throw new CountersignError('invalid_input', `${file}:${lineOf(path)}: ${message}`, `${help} Nothing was pushed.`);

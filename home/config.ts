@@ -7,10 +7,10 @@ import type { Change } from '../domain/control/entry.js';
 import type { ControlState, PushedConfig } from '../domain/control/state.js';
 import { freshReader, readText } from './files.js';
 import { configPath } from './location.js';
+import { parseConfig } from './packs.js';
 import { anchored } from './settings.js';
-import { parseYaml } from './yaml.js';
 
-const read = freshReader((text, path) => parseYaml(text, path, Config));
+const read = freshReader((text, path) => parseConfig(text, path));
 const pushed = new LRUCache<string, Config>({ max: 8 });
 
 /** The home's own file as it is on disk now, which may be only a draft. The same object comes back until it changes. */
@@ -23,7 +23,7 @@ export function readConfigFile(home: string): Config {
 
 function parsePushed({ text, folder, version }: PushedConfig): Config {
   try {
-    return anchored(parseYaml(text, `version ${version} of the configuration`, Config), folder);
+    return anchored(parseConfig(text, `version ${version} of the configuration`), folder);
   } catch (error) {
     // It was checked when it was pushed.
     throw errorOf({ ...faultOf(error), code: 'unavailable', help: 'Upgrade Countersign on this machine.' });

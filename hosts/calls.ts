@@ -42,14 +42,15 @@ export class Calls {
     this.agent = `${this.session}.${tag(agent)}`;
   }
 
-  async begin(id: string, use: ToolUse): Promise<HookAnswer> {
+  async begin(id: string | undefined, use: ToolUse): Promise<HookAnswer> {
     const { task, as, waitMs } = this.options;
-    const call = this.nameOf(id);
+    const call = this.nameOf(id ?? (use.kind === 'shell' ? use.command : use.path));
+    if (id === undefined) await this.sweep(call, () => true);
     const request = tag(task, as, use);
     // An agent writes one file at a time, so the same write again means that the first is over.
     if (use.kind === 'file') await this.sweep(this.agent, (note, name) => note.request === request && name !== call);
 
-    const fresh = `${this.host.keyPrefix}-${tag(call, request)}`;
+    const fresh = `${this.host.keyPrefix}-${id === undefined ? tag(Date.now(), Math.random()) : tag(call, request)}`;
     const earlier = this.waiting.get(request)?.key;
     let key = earlier ?? fresh;
     let answer = await this.take(use, key, 0);

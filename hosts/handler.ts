@@ -1,5 +1,6 @@
-import { directTransport, verbsOver, type Verbs } from '../client/client.js';
+import { directTransport, type Verbs, verbsOver } from '../client/client.js';
 import { localSigner } from '../client/signer.js';
+import { Backend } from '../client/temporal/backend.js';
 import type { Input } from '../client/verbs/verbs.js';
 import { CountersignError } from '../domain/base/fault.js';
 import { redactor } from '../domain/base/redact.js';
@@ -7,9 +8,9 @@ import { quote } from '../domain/base/text.js';
 import { validate } from '../domain/base/validate.js';
 import type { ActionView } from '../domain/views/views.js';
 import { resolveResource, secretsOf } from '../home/settings.js';
-import { Backend } from '../client/temporal/backend.js';
-import { Places } from './places.js';
-import { HookCall, type HookAnswer, type ToolUse } from './protocol.js';
+import { quoted, withInput } from './adapters.js';
+import { landing, Places } from './places.js';
+import { type HookAnswer, HookCall, type ToolUse } from './protocol.js';
 
 // The engine's side of a hook: a tool's use becomes a request, and its report an outcome.
 
@@ -26,10 +27,12 @@ function shellOf({ config }: Machine): string {
   throw new CountersignError('invalid_input', 'no resource stands for the shell', help);
 }
 
-function fileTarget({ home, config }: Machine, path: string): string {
+/** Nothing for a file of a worktree, which is judged as its repository's file but must not be recorded as that. */
+function fileTarget({ home, config }: Machine, path: string): string | undefined {
   const places = new Places(home, Object.keys(config.resources), (name) => resolveResource(home, config, name));
   const forbidden = places.forbidden(path);
   if (forbidden) throw new CountersignError('forbidden', forbidden, 'Ask a person to make the change.');
+  if (places.inMainTree(landing(path)) !== landing(path)) return undefined;
   const target = places.targetOf(path);
   if (target) return target;
   const help = "A person can add its folder to countersign.yaml, and to the task's scope.";
@@ -43,11 +46,14 @@ function requestOf(
   shell?: string,
 ): Pick<Input<'take'>, 'tool' | 'target' | 'args'> {
   if (use.kind === 'file') {
-    return {
-      tool: 'file.write',
-      target: fileTarget(machine, use.path),
-      args: { content: redacted(machine, use.content) },
-    };
+    const [target, content] = [fileTarget(machine, use.path), redacted(machine, use.content)];
+    if (target) return { tool: 'file.write', target, args: { content } };
+    return requestOf(
+      machine,
+      { kind: 'shell', command: withInput(`cat > ${quoted(use.path)}`, content), cwd: '/' },
+      key,
+      shell,
+    );
   }
   const { command, cwd } = use;
   return { tool: 'shell.run', target: `${shell ?? shellOf(machine)}:bash`, args: { command, cwd, call: key } };

@@ -1,10 +1,11 @@
 import { CountersignError, faultOf } from '../domain/base/fault.js';
+import { quoted } from './adapters.js';
 import { Calls } from './calls.js';
 import type { HookAdapter, HookEvent, Host, Verdict } from './host.js';
 import { hosts } from './index.js';
-import { hostNameIn, optionsOf, usage, type HookOptions } from './options.js';
-import { parseObject } from './payload.js';
-import type { HookAnswer } from './protocol.js';
+import { type HookOptions, hostNameIn, optionsOf, usage } from './options.js';
+import { parseObject, type Payload } from './payload.js';
+import type { HookAnswer, ToolUse } from './protocol.js';
 
 /** How long the engine has to answer, beyond any wait for a person. */
 const ENGINE_MS = 20_000;
@@ -36,10 +37,39 @@ function verdictOf({ handed, approved, ref, state, reason, next }: HookAnswer, s
   );
 }
 
+/** The line with the engine's push in place of git's. */
+async function rewritten(use: ToolUse, { home, task, as }: HookOptions): Promise<string | undefined> {
+  if (use.kind !== 'shell' || !/\bgit\b.*\bpush\b/s.test(use.command)) return undefined;
+  const words = [process.execPath, process.argv[1] ?? '', 'push', '--task', task, ...(as ? ['--as', as] : [])];
+  const push = `COUNTERSIGN_HOME=${quoted(home)} ${words.map(quoted).join(' ')}`;
+  return (await import('./push/rewrite.js')).withEnginePush(use.command, push);
+}
+
+/** Another host's call is left to that host's own hook, and is denied if it has none. */
+async function ofOtherHost(sender: string, { cwd }: Payload): Promise<Verdict> {
+  const { wiredHosts } = await import('./wired.js');
+  if (wiredHosts(typeof cwd === 'string' && cwd ? cwd : process.cwd()).some(({ name }) => name === sender))
+    return { decision: 'pass' };
+  throw new CountersignError(
+    'invalid_input',
+    `this hook is Claude Code's, and ${sender} called it`,
+    `A person can run: countersign setup ${sender}`,
+  );
+}
+
 async function handle(host: Host, event: HookEvent, options: HookOptions): Promise<Verdict | undefined> {
   if (event.type === 'other') return { decision: 'pass' };
   const calls = new Calls(host, options, event.caller);
-  if (event.type === 'before') return verdictOf(await calls.begin(event.id, event.use), options.skipPrompts);
+  for (const { id, report } of (event.type !== 'after' && event.ended) || []) await calls.end(id, report);
+  if (event.type === 'before') {
+    const command = await rewritten(event.use, options);
+    if (command && !host.rewrites) return deny(`A push goes through Countersign. Run this instead: ${command}`);
+    const verdict = verdictOf(
+      await calls.begin(event.id, { ...event.use, ...(command && { command }) }),
+      options.skipPrompts,
+    );
+    return verdict.decision === 'deny' ? verdict : { ...verdict, command };
+  }
   await (event.type === 'after' ? calls.end(event.id, event.report) : calls.stop(event.wholeSession));
   return undefined;
 }
@@ -61,10 +91,11 @@ function hostNamed(name: string): Host {
 /** Handles one event of a host. Whatever goes wrong before a tool's use ends in a denial. */
 export async function runHook(argv: string[]): Promise<void> {
   let adapter: HookAdapter | undefined;
+  let payload: Payload = {};
   let blocks = true;
   let ended = false;
   const end = (code: number, verdict?: Verdict, problem?: string): void => {
-    if (!ended) exit(code, verdict && adapter?.replyOf(verdict), problem);
+    if (!ended) exit(code, verdict && adapter?.replyOf(verdict, payload), problem);
     ended = true;
   };
   const fail = (error: unknown): void => {
@@ -82,7 +113,10 @@ export async function runHook(argv: string[]): Promise<void> {
     const silence = setTimeout(giveUp('no input came'), ENGINE_MS);
     const host = hostNamed(hostNameIn(argv));
     adapter = await host.hook();
-    const payload = parseObject(await standardInput(), "the hook's input");
+    payload = parseObject(await standardInput(), "the hook's input");
+    const sender = adapter.otherSender?.(payload);
+    if (sender)
+      return /^pre/i.test(String(payload.hook_event_name)) ? end(0, await ofOtherHost(sender, payload)) : end(0);
     blocks = adapter.blocks(payload);
     const options = await optionsOf(argv);
     clearTimeout(silence);

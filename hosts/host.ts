@@ -12,6 +12,14 @@ export interface Host {
   keyPrefix: string;
   /** The files that wire it to the hook, from any folder that it starts in. No agent may write them. */
   settingsFiles: string[];
+  /** The one of those in which `setup` puts the hook. */
+  hooksFile: string;
+  /** The files in a user's home that it needs in order to start. */
+  signIn: string[];
+  /** Whether a hook can change a line before it runs. */
+  rewrites: boolean;
+  /** What its user must do before it runs a repository's hooks. */
+  trust?: string;
   /** Loaded before every use of a tool, so it must import next to nothing. */
   hook: () => Promise<HookAdapter>;
   settings: () => Promise<SettingsAdapter>;
@@ -23,22 +31,34 @@ export interface Caller {
   agent?: unknown;
 }
 
+/** An earlier call whose end a host tells of only later. */
+export interface Ended {
+  id: string;
+  report: Report;
+}
+
+/** Where a host gives its calls no ids, a call goes by its line or its file's path. */
 export type HookEvent =
-  | { type: 'before'; caller: Caller; id: string; use: ToolUse }
+  | { type: 'before'; caller: Caller; id?: string; use: ToolUse; ended?: Ended[] }
   | { type: 'after'; caller: Caller; id: string; report: Report }
-  | { type: 'stop'; caller: Caller; wholeSession: boolean }
+  | { type: 'stop'; caller: Caller; wholeSession: boolean; ended?: Ended[] }
   /** Before a tool that is not ours to judge. */
   | { type: 'other' };
 
 /** `pass` leaves the call to the host's own prompts, and `allow` skips them. */
-export type Verdict = { decision: 'pass' } | { decision: 'allow' | 'deny'; reason: string };
+export type Verdict = ({ decision: 'pass' } | { decision: 'allow' | 'deny'; reason: string }) & {
+  /** The line to run in place of the one that was asked for. */
+  command?: string;
+};
 
 export interface HookAdapter {
   /** Whether a fault in handling this payload must block. When in doubt it must. */
   blocks: (payload: Payload) => boolean;
-  eventOf: (payload: Payload) => Promise<HookEvent>;
+  /** Names the host that sent it, if that is another. */
+  otherSender?: (payload: Payload) => string | undefined;
+  eventOf: (payload: Payload) => HookEvent | Promise<HookEvent>;
   /** The verdict as the host reads it on standard output. */
-  replyOf: (verdict: Verdict) => object;
+  replyOf: (verdict: Verdict, payload: Payload) => object;
 }
 
 /** What `setup` asks a host to run. */
@@ -56,7 +76,7 @@ export interface Settings {
 
 export interface SettingsAdapter {
   /** Where the host keeps notes of its own, with a glob of the paths there that it may write. */
-  notesFolder: () => { root: string; paths: string };
+  notesFolder?: () => { root: string; paths: string };
   /** Reads its settings for a repository, so that a broken file is refused before anything is changed. */
   openSettings: (repository: Repository) => Settings;
 }

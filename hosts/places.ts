@@ -30,6 +30,16 @@ export function landing(path: string, links = LINKS_FOLLOWED): string {
   }
 }
 
+function mainTreeOf(folder: string): string | undefined {
+  try {
+    const link = join(folder, '.git');
+    const [, own = '', main] = /^gitdir: ((.+)\/\.git\/worktrees\/[^/\n]+)$/m.exec(fs.readFileSync(link, 'utf8')) ?? [];
+    return main && landing(fs.readFileSync(join(own, 'gitdir'), 'utf8').trim()) === link ? landing(main) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** An installation's home and its `files` resources, as they lie on this machine. */
 export class Places {
   readonly home: string;
@@ -53,9 +63,18 @@ export class Places {
 
   /** The path as a target of the resource that holds it most closely. */
   targetOf(path: string): string | undefined {
-    const real = landing(path);
+    const real = this.inMainTree(landing(path));
     const holder = this.roots.find(({ root }) => within(root, real));
     return holder && `${holder.name}:${relative(holder.root, real).split(sep).join('/')}`;
+  }
+
+  /** A file of a worktree that is no resource itself counts as the same file of its repository. */
+  inMainTree(real: string): string {
+    for (let top = real; dirname(top) !== top && !this.roots.some(({ root }) => root === top); top = dirname(top)) {
+      const main = mainTreeOf(top);
+      if (main && top !== real && this.roots.some(({ root }) => root === main)) return join(main, relative(top, real));
+    }
+    return real;
   }
 
   /** A resource's root below the home was set aside there on purpose, and does not count. */

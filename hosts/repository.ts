@@ -8,6 +8,8 @@ export interface Repository {
   root: string;
   /** The file that keeps paths out of git on this machine alone. */
   exclude: string;
+  /** The folder that its worktrees share. */
+  gitFolder: string;
   /** Where pushes go, as a URL or an absolute path. */
   remote?: string;
   /** The default branch, and the names that usually are one. */
@@ -16,7 +18,8 @@ export interface Repository {
 
 const GIT_MS = 10_000;
 
-function git(cwd: string, ...args: string[]): string | undefined {
+/** What git prints, or nothing if it fails. */
+export function git(cwd: string, ...args: string[]): string | undefined {
   const env = { ...process.env, GIT_TERMINAL_PROMPT: '0' };
   const { status, stdout, error } = spawnSync('git', args, { cwd, env, encoding: 'utf8', timeout: GIT_MS });
   if (error && args[0] === 'rev-parse') throw new CountersignError('unavailable', 'git cannot be run', 'Install it.');
@@ -32,6 +35,12 @@ function defaultBranch(root: string, remote: string): string | undefined {
   return known ?? /^ref: refs\/heads\/(\S+)/.exec(asked())?.[1] ?? guess();
 }
 
+/** The remote to which the engine pushes. */
+export function remoteNameAt(cwd: string): string | undefined {
+  const names = git(cwd, 'remote')?.split('\n') ?? [];
+  return names.includes('origin') ? 'origin' : names[0];
+}
+
 /** The repository that holds this folder. */
 export function repositoryAt(cwd: string, { askRemote = true } = {}): Repository {
   const top = git(cwd, 'rev-parse', '--show-toplevel');
@@ -41,10 +50,10 @@ export function repositoryAt(cwd: string, { askRemote = true } = {}): Repository
   }
   const root = realpathSync.native(top);
   const exclude = resolve(root, git(root, 'rev-parse', '--git-path', 'info/exclude') ?? '.git/info/exclude');
-  const names = git(root, 'remote')?.split('\n') ?? [];
-  const name = names.includes('origin') ? 'origin' : names[0];
+  const gitFolder = realpathSync.native(resolve(root, git(root, 'rev-parse', '--git-common-dir') ?? '.git'));
+  const name = remoteNameAt(root);
   const url = name && git(root, 'remote', 'get-url', '--push', '--', name);
-  if (!name || !url) return { root, exclude, guarded: [] };
+  if (!name || !url) return { root, exclude, gitFolder, guarded: [] };
   const guarded = [...new Set([(askRemote && defaultBranch(root, name)) || 'main', 'main', 'master'])];
-  return { root, exclude, guarded, remote: /^[^/]*:/.test(url) ? url : resolve(root, url) };
+  return { root, exclude, gitFolder, guarded, remote: /^[^/]*:/.test(url) ? url : resolve(root, url) };
 }

@@ -2,22 +2,24 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createInterface } from 'node:readline';
-import { connect, type Client } from '../client/connect.js';
-import { policyOf, type Config } from '../domain/config/config.js';
+import { type Client, connect } from '../client/connect.js';
+import { Backend } from '../client/temporal/backend.js';
 import { codeOf, CountersignError, errorOf, type Fault } from '../domain/base/fault.js';
-import { roleNamed, type Capability, type Role } from '../domain/policy/policy.js';
-import { readAddresses } from '../home/addresses.js';
+import { type Config, policyOf } from '../domain/config/config.js';
+import { findPrincipal, listPrincipals } from '../domain/control/principals.js';
+import { type Capability, type Role, roleNamed } from '../domain/policy/policy.js';
+import { runningUp } from '../home/addresses.js';
+import { pushConfig } from '../home/config-push.js';
 import { readConfigFile, unpushedEdits } from '../home/config.js';
+import type { ControlLog } from '../home/control/log.js';
+import { localKey } from '../home/keys.js';
 import { configPath } from '../home/location.js';
 import { addPrincipal } from '../home/principals.js';
 import { initHome } from '../home/starter.js';
-import { pushConfig } from '../home/config-push.js';
-import { localKey } from '../home/keys.js';
-import { markOf, tieToThisProcess } from '../temporal-config/processes.js';
-import type { ControlLog } from '../home/control/log.js';
-import { Backend } from '../client/temporal/backend.js';
-import { findPrincipal, listPrincipals } from '../domain/control/principals.js';
+import { tieToThisProcess } from '../temporal-config/processes.js';
+import { quoted } from './adapters.js';
 import type { Host, Wiring } from './host.js';
+import { hosts } from './index.js';
 import { repositoryAt } from './repository.js';
 import {
   addPieces,
@@ -28,6 +30,7 @@ import {
   sharedPiece,
   shellOf,
 } from './starter-policy.js';
+import { wiredHosts } from './wired.js';
 
 export interface SetupOptions {
   home: string;
@@ -37,6 +40,8 @@ export interface SetupOptions {
   hostName: string;
   as?: string;
   skipPrompts: boolean;
+  /** Starts an `up` that stays. */
+  start?: () => Promise<unknown>;
 }
 
 export interface Wired {
@@ -135,8 +140,6 @@ async function ensureTask(
   }
 }
 
-const quoted = (word: string): string => (/^[\w/.:@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
 function wiringOf(host: Host, { home, bin, hostName, skipPrompts }: SetupOptions, task: string, agent: string): Wiring {
   const acting = ['--task', task, '--as', agent];
   const hook = [process.execPath, bin, 'hook', hostName, ...acting, '--shell', shellOf(host)];
@@ -177,8 +180,8 @@ export async function setUp(host: Host, options: SetupOptions, defer: (undo: () 
     const terms = { assignee: agent, scope: pieces.flatMap(({ scope }) => scope) };
     return ensureTask(client, host, name, terms).finally(() => client.close());
   };
-  const pid = readAddresses(home)?.pid;
-  const running = pid !== undefined && markOf(pid) !== undefined;
+  await options.start?.();
+  const running = runningUp(home) !== undefined;
   const task = await (running ? plan() : withOwnUp(options, plan));
   settings.wire(wiringOf(host, options, task, agent));
 
@@ -201,7 +204,18 @@ export async function tearDown(
     const config = await editable(backend);
     // Its rules for pushes go too, even if the repository has lost its remote since.
     const own = repositoryPiece(config, home, { remote: '/', ...repository });
-    if (removePieces(home, config, own, await sharedPiece(config, home, host))) changed.push(configPath(home));
+    // Another host may still work here.
+    const isLast = wiredHosts(repository.root).every(({ root }) => root !== repository.root);
+    if (
+      isLast &&
+      removePieces(
+        home,
+        config,
+        own,
+        await Promise.all(Object.values(hosts).map((one) => sharedPiece(config, home, one))),
+      )
+    )
+      changed.push(configPath(home));
     await publish(backend);
   }
   return { repository: repository.root, changed };

@@ -3,10 +3,12 @@ import { homedir, tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { isCollection, isMap, isSeq } from 'yaml';
 import type { z } from 'zod';
-import type { Config } from '../domain/config/config.js';
 import { hashOf } from '../domain/base/hash.js';
+import type { Config } from '../domain/config/config.js';
+import { Include } from '../domain/config/pack.js';
 import type { Role, Rule } from '../domain/policy/policy.js';
 import { folderOf, type Resource } from '../domain/tools/resources.js';
+import { splitTarget } from '../domain/tools/target.js';
 import { editConfig } from './config-editor.js';
 import type { Host } from './host.js';
 import { HOOK_SETTINGS, landing } from './places.js';
@@ -19,6 +21,7 @@ export const AGENT_ROLE = 'coding-agent';
 export interface Piece {
   resources: Record<string, z.input<typeof Resource>>;
   rules: z.input<typeof Rule>[];
+  include: z.input<typeof Include>[];
   scope: string[];
 }
 
@@ -50,29 +53,21 @@ export function nameOf({ resources }: Config, { root }: Repository): string {
 }
 
 function pushes(name: string, { root, remote, guarded }: Repository): Piece {
-  if (!remote) return { resources: {}, rules: [], scope: [] };
+  if (!remote) return { resources: {}, rules: [], include: [], scope: [] };
   const git = `${name}-git`;
   // Git finds its credential helper and SSH its keys through these.
   const env = { HOME: '${HOME}', ...(process.env.SSH_AUTH_SOCK && { SSH_AUTH_SOCK: '${SSH_AUTH_SOCK}' }) };
   return {
     resources: { [git]: { type: 'git', path: root, remote, ...(!remote.startsWith('/') && { env }) } },
     rules: [
-      { id: `${name}-branches`, target: `${git}:refs/heads/**`, decision: 'allow' },
       {
         id: `${name}-default-branch`,
         target: `${git}:{${guarded.join()}}`,
         decision: 'approval',
         message: 'a change of the default branch needs a manager',
       },
-      {
-        id: `${name}-force`,
-        tool: 'git.push',
-        target: `${git}:**`,
-        when: 'args.force',
-        decision: 'approval',
-        message: 'a forced push needs a manager',
-      },
     ],
+    include: [{ for: git, packs: ['pushes@1'] }],
     scope: [`${git}:**`],
   };
 }
@@ -84,68 +79,39 @@ export function repositoryPiece(config: Config, home: string, repository: Reposi
   return {
     resources: { ...resources, ...git.resources },
     rules: [
-      { id: `${name}-edits`, tool: 'file.*', target: `${files}:**`, decision: 'allow' },
       {
         id: `${name}${SETTINGS_RULE}`,
         target: `${files}:**/{${HOOK_SETTINGS.join()}}`,
         decision: 'deny',
         message: "only a person changes the hook's settings",
       },
-      {
-        id: `${name}-git-internals`,
-        target: `${files}:.git/{config,hooks/**}`,
-        decision: 'approval',
-        message: 'git runs what its configuration and hooks name',
-      },
       ...git.rules,
     ],
+    include: [{ for: files, packs: ['repository@1'] }, ...git.include],
     scope: [`${files}:**`, ...git.scope],
   };
 }
 
-const GH_READS = [
-  'size(args.argv) < 2',
-  "args.argv[0] in ['search', 'help']",
-  "args.argv[1] in ['view', 'list', 'status', 'diff', 'checks', 'checkout', 'clone', 'watch', '--help']",
-  "args.argv[0] == 'api' && !args.argv.exists(word, word.matches('^(-[XfF]|--(method|field|raw-field|input))'))",
-];
+const SHELL_PACKS = ['shell', 'git', 'secrets', 'network', 'publishing', 'infrastructure', 'databases'].map(
+  (name) => `${name}@1`,
+);
 
-const shellRules = ({ program }: Host, shell: string): Piece['rules'] => [
-  { id: `${program}-commands`, target: `${shell}:*`, decision: 'allow' },
-  {
-    id: `${program}-other-machines`,
-    target: `${shell}:{sudo,su,doas,ssh,scp,sftp,kubectl,helm,terraform,aws,gcloud,az}`,
-    decision: 'approval',
-    message: 'it acts as another user, or on another machine',
-  },
-  {
-    id: `${program}-publishing`,
-    target: `${shell}:{npm,pnpm,yarn,cargo,uv,poetry,twine,gem,docker,podman}`,
-    when: "args.argv.exists(word, word in ['publish', 'unpublish', 'upload', 'push', '--push'])",
-    decision: 'approval',
-    message: 'publishing needs a manager',
-  },
-  {
-    id: `${program}-github`,
-    target: `${shell}:gh`,
-    when: `!(${GH_READS.join(' || ')})`,
-    decision: 'approval',
-    message: 'a change on GitHub needs a manager',
-  },
-];
+/** The rules that release 0.1.0 wrote into the file, after a repository's name or a host's. Packs have their jobs. */
+const PASTED = /-(edits|git-internals|branches|force|commands|other-machines|publishing|github)$/;
 
 /** What all repositories share: the shell, and the folders where the host keeps scratch files and notes. */
 export async function sharedPiece(config: Config, home: string, host: Host): Promise<Piece> {
   const shell = shellOf(host);
   const temporary = [...new Set(['/tmp', tmpdir()].map((path) => landing(path)))];
-  const notes = (await host.settings()).notesFolder();
+  const notes = (await host.settings()).notesFolder?.();
   const folders = [
     ...temporary.map((root, index) => ({ name: `${host.program}-tmp${index || ''}`, root, paths: '**' })),
-    { name: `${host.program}-notes`, root: landing(notes.root), paths: notes.paths },
+    ...(notes ? [{ name: `${host.program}-notes`, root: landing(notes.root), paths: notes.paths }] : []),
   ];
   const piece: Piece = {
     resources: { [shell]: { type: 'caller', timeout: '1h' } },
-    rules: shellRules(host, shell),
+    rules: [],
+    include: [{ for: shell, packs: SHELL_PACKS }],
     scope: [`${shell}:**`],
   };
   for (const { name, root, paths } of folders.filter(({ root }) => existsSync(root))) {
@@ -174,6 +140,10 @@ export function addPieces(home: string, config: Config, pieces: Piece[], roles: 
           document.setIn([section(kind, {}), name], document.createNode(value, { flow: true }));
       }
     }
+    for (const include of pieces.flatMap((piece) => piece.include)) {
+      if (!config.include?.some((one) => one.for === include.for))
+        document.addIn([section('include', [])], document.createNode(include, { flow: true }));
+    }
     for (const rule of pieces.flatMap(({ rules }) => rules)) {
       if (config.rules.some(({ id }) => id === rule.id)) continue;
       document.addIn([section('rules', [])], document.createNode(rule, { flow: !rule.message }));
@@ -182,14 +152,22 @@ export function addPieces(home: string, config: Config, pieces: Piece[], roles: 
 }
 
 /** Takes out one repository's piece, and the shared one with the last repository. */
-export function removePieces(home: string, config: Config, own: Piece, shared: Piece): boolean {
+export function removePieces(home: string, config: Config, own: Piece, shared: Piece[]): boolean {
   const isOwn = (id: string): boolean => own.rules.some((rule) => rule.id === id);
   const users = config.rules.filter(({ id }) => id.endsWith(SETTINGS_RULE));
-  const pieces = users.length > 0 && users.every(({ id }) => isOwn(id)) ? [own, shared] : [own];
+  const pieces = users.length > 0 && users.every(({ id }) => isOwn(id)) ? [own, ...shared] : [own];
   return editConfig(home, (document) => {
     const [rules, resources] = [document.get('rules'), document.get('resources')];
     const ids: unknown[] = pieces.flatMap((piece) => piece.rules.map(({ id }) => id));
+    const names: unknown[] = pieces.flatMap((piece) => piece.include.map((one) => one.for));
+    const pasted = config.rules.filter(
+      ({ id, target = '' }) => PASTED.test(id) && names.includes(splitTarget(target).resource),
+    );
+    ids.push(...pasted.map(({ id }) => id));
     if (isSeq(rules)) rules.items = rules.items.filter((rule) => !isMap(rule) || !ids.includes(rule.get('id')));
+    const include = document.get('include');
+    if (isSeq(include)) include.items = include.items.filter((one) => !isMap(one) || !names.includes(one.get('for')));
+    if (isSeq(include) && include.items.length === 0) document.delete('include');
     if (isMap(resources))
       for (const piece of pieces) Object.keys(piece.resources).forEach((name) => resources.delete(name));
   });

@@ -12,7 +12,7 @@ async function listWith(rig, browser, waiting) {
   for (let left = waiting; left > 0; left -= 500) {
     const task = await rig.task();
     const actions = Array.from({ length: Math.min(left, 500) }, () => post(task, 'held'));
-    all('waiting', await rig.agent.actAll({ actions, wait: '5m' }));
+    all('waiting', ...(await rig.agent.actAll({ actions, wait: '5m' })));
   }
   const { url } = await rig.start('own-gateway.js', rig.home);
   const page = await browser.newPage();
@@ -24,7 +24,10 @@ async function listWith(rig, browser, waiting) {
     await page.goto('about:blank');
     const ms = await timed(async () => {
       await page.goto(`${url}/inbox`, { waitUntil: 'commit' });
-      await page.waitForFunction("document.querySelectorAll('.list input[type=checkbox]').length >= 20");
+      await page.evaluate(async () => {
+        const boxes = () => globalThis.document.querySelectorAll('.list input[type=checkbox]').length;
+        while (boxes() < 20) await new Promise(globalThis.requestAnimationFrame);
+      });
     });
     // The rest of the list must not be on its way while the other side is timed.
     await whole();

@@ -1,32 +1,46 @@
+import { createInterface } from 'node:readline/promises';
 import { fileURLToPath } from 'node:url';
 import type { Command } from 'commander';
+import { runningUp } from '../../home/addresses.js';
 import type { Host } from '../../hosts/host.js';
 import { hosts } from '../../hosts/index.js';
 import type { Wired } from '../../hosts/setup.js';
+import { upDetached } from '../detach.js';
 import { groupOf, invocationOf } from '../invocation.js';
 import { withCleanup } from '../stopping.js';
 import { fields, line, lines } from '../text/output.js';
 
 const bin = fileURLToPath(new URL('../bin.js', import.meta.url));
 
-function wiredText(name: string, { title, program }: Host, wired: Wired): string {
+function wiredText(name: string, { title, program, trust }: Host, wired: Wired): string {
   const { repository, task, config, settings, push, guarded, running } = wired;
   return lines(
     `${title} now works through Countersign in ${line(repository)}`,
     fields([
       ['task', task],
       ['policy', line(config)],
-      ['hook, MCP', line(settings.join(', '))],
+      ['settings', line(settings.join(', '))],
       [
         'pushes',
         push
           ? `to ${line(guarded.join(' and '))} wait for: countersign approve REF`
           : 'none: add a remote, and run this again',
       ],
-      ['next', `${running ? '' : 'run "countersign up" and leave it running, then '}start ${program} here`],
+      [
+        'next',
+        `${running ? '' : 'run "countersign up --detach", then '}start ${program} here, or confined: countersign run -- ${program}`,
+      ],
+      ['note', trust],
       ['undo', `countersign setup ${name} --undo`],
     ]),
   );
+}
+
+async function wantsStart(command: Command): Promise<boolean> {
+  if (!process.stdin.isTTY || invocationOf(command).json) return false;
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question('Start Countersign in the background? [Y/n] ').finally(() => terminal.close());
+  return !/^\s*n/i.test(answer);
 }
 
 function registerHost(program: Command, name: string, host: Host): void {
@@ -45,21 +59,35 @@ function registerHost(program: Command, name: string, host: Host): void {
     .command(name)
     .description('wire up the current repository: resources, policy, principals, task, MCP entry and hook')
     .option('--skip-prompts', skipHelp)
+    .option('--start', 'also start Countersign in the background (default: ask, in a terminal)')
     .option('--undo', 'take the hook, the MCP entry, the resources and their rules out again')
-    .action(async ({ undo, skipPrompts = false }: { undo?: boolean; skipPrompts?: boolean }, command: Command) => {
-      const { home, as, print } = invocationOf(command);
-      const { setUp, tearDown } = await import('../../hosts/setup.js');
-      const options = { home, bin, hostName: name, as, skipPrompts };
-      if (!undo)
-        return print(await withCleanup((defer) => setUp(host, options, defer)), (wired) =>
-          wiredText(name, host, wired),
+    .action(
+      async (
+        { undo, start, skipPrompts = false }: { undo?: boolean; start?: boolean; skipPrompts?: boolean },
+        command: Command,
+      ) => {
+        const { home, as, print } = invocationOf(command);
+        const { setUp, tearDown } = await import('../../hosts/setup.js');
+        const starts = !undo && !runningUp(home) && (start ?? (await wantsStart(command)));
+        const options = {
+          home,
+          bin,
+          hostName: name,
+          as,
+          skipPrompts,
+          start: starts ? () => upDetached(home, []) : undefined,
+        };
+        if (!undo)
+          return print(await withCleanup((defer) => setUp(host, options, defer)), (wired) =>
+            wiredText(name, host, wired),
+          );
+        print(await withCleanup((defer) => tearDown(host, home, defer)), ({ repository, changed }) =>
+          changed.length === 0
+            ? `Nothing was set up in ${line(repository)}`
+            : `Undone in ${line(changed.join(', '))}. The record of past actions stays.`,
         );
-      print(await withCleanup((defer) => tearDown(host, home, defer)), ({ repository, changed }) =>
-        changed.length === 0
-          ? `Nothing was set up in ${line(repository)}`
-          : `Undone in ${line(changed.join(', '))}. The record of past actions stays.`,
-      );
-    });
+      },
+    );
 }
 
 export function register(program: Command): void {

@@ -1,14 +1,15 @@
-import { Progress } from '../text/progress.js';
-import { table } from '../text/output.js';
-import { Option, type Command } from 'commander';
-import type { Json } from '../../domain/base/json.js';
-import { CountersignError } from '../../domain/base/fault.js';
-import { plural } from '../../domain/base/text.js';
+import { type Command, Option } from 'commander';
 import { cellText, csvOf } from '../../client/listing/csv.js';
-import { columnsNamed, USUAL_COLUMNS } from '../../domain/index/columns.js';
-import type { Input } from '../../client/verbs/verbs.js';
-import { groupOf, invocationOf, wholeNumber, withClient } from '../invocation.js';
 import { Backend } from '../../client/temporal/backend.js';
+import type { Input } from '../../client/verbs/verbs.js';
+import { CountersignError } from '../../domain/base/fault.js';
+import type { Json } from '../../domain/base/json.js';
+import { plural } from '../../domain/base/text.js';
+import { columnsNamed, USUAL_COLUMNS } from '../../domain/index/columns.js';
+import { ask, groupOf, invocationOf, wholeNumber, withClient } from '../invocation.js';
+import { type Logged, logText } from '../text/log.js';
+import { table } from '../text/output.js';
+import { Progress } from '../text/progress.js';
 
 type Rows = Record<string, Json>[];
 
@@ -83,6 +84,22 @@ export function register(program: Command): void {
     .option('--after <ref>', 'go on after the last ref of the page before')
     .addOption(new Option('--format <format>').choices(Object.keys(formats)).default('table'))
     .action(list);
+
+  program
+    .command('log')
+    .description('tell what agents did, by session: what was held, and who decided')
+    .option('--since <when>', 'this long ago, or a time with its zone', '24h')
+    .option('--actor <name>')
+    .option('--session <id>')
+    .option('--all', 'spell out routine calls too')
+    .action(async ({ all = false, ...filter }: Input<'listActions'> & { all?: boolean }, command: Command) => {
+      const columns = ['session', 'held', 'decidedBy', 'args.command'];
+      await ask(
+        command,
+        (client) => client.listActions({ ...filter, columns }),
+        (rows) => logText(rows as unknown as Logged[], all),
+      );
+    });
 
   groupOf(program, 'index', 'manage the index of actions')
     .command('rebuild')

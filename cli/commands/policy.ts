@@ -8,16 +8,17 @@ import { iso } from '../../domain/base/time.js';
 import { Config } from '../../domain/config/config.js';
 import { listPrincipals } from '../../domain/control/principals.js';
 import type { EvidenceRecord } from '../../domain/evidence/format.js';
-import { PolicyTable, runCase, type CaseResult } from '../../domain/policy/cases.js';
+import { type CaseResult, PolicyTable, runCase } from '../../domain/policy/cases.js';
 import { checkPolicy } from '../../domain/policy/check.js';
-import { Replay, type Difference } from '../../domain/policy/replay.js';
+import type { Remark } from '../../domain/policy/remarks.js';
+import { type Difference, Replay } from '../../domain/policy/replay.js';
 import { readConfigFile } from '../../home/config.js';
 import { readText } from '../../home/files.js';
 import { isHome } from '../../home/installation.js';
 import { configPath } from '../../home/location.js';
+import { parseConfig } from '../../home/packs.js';
 import { lineFinder, parseYaml } from '../../home/yaml.js';
 import { readControl } from '../control.js';
-import type { Remark } from '../../domain/policy/remarks.js';
 import { groupOf, invocationOf } from '../invocation.js';
 import { exitOfFault, line, lines, paint, table } from '../text/output.js';
 
@@ -39,7 +40,7 @@ async function draftOf(
   if (file === undefined && !pushed) readConfigFile(home);
   const name = pushed ? `version ${pushed.version}` : (file ?? configPath(home));
   const text = pushed ? pushed.text : readText(name);
-  return { file: name, text, config: parseYaml(text, name, Config) };
+  return { file: name, text, config: parseConfig(text, name) };
 }
 
 async function check(options: Options, command: Command): Promise<void> {

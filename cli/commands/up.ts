@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import { CountersignError } from '../../domain/base/fault.js';
 import { quote } from '../../domain/base/text.js';
+import { down, upDetached } from '../detach.js';
 import { invocationOf, wholeNumber } from '../invocation.js';
-import { fields, line, lines, paint } from '../text/output.js';
 import type { Ready, UpOptions } from '../services.js';
+import { fields, line, lines, paint } from '../text/output.js';
 
 function portNumber(text: string): number {
   const port = wholeNumber(text);
@@ -11,9 +12,9 @@ function portNumber(text: string): number {
   throw new CountersignError('invalid_input', `${quote(text)} is not a port`, 'Give 1 to 65535, or 0 for a free one.');
 }
 
-function readyText({ temporal, ui, gateway }: Ready, home: string, worker: boolean): string {
+function readyText({ temporal, ui, gateway }: Ready, home: string, worker: boolean, stop = 'Ctrl-C'): string {
   return lines(
-    `Countersign is ${paint('green', 'up')}. Ctrl-C stops it.`,
+    `Countersign is ${paint('green', 'up')}. ${stop} stops it.`,
     fields([
       ['home', line(home)],
       ['gateway', gateway],
@@ -40,11 +41,26 @@ export function register(program: Command): void {
     .option('--temporal-port <n>', "the embedded server's port (default: 7233)", portNumber)
     .option('--ui-port <n>', "the Web UI's port (default: 8233)", portNumber)
     .option('--no-worker', 'run no worker')
-    .action(async (options: UpOptions, command: Command) => {
+    .option('--detach', 'leave it running in the background, with its log in the home')
+    .action(async ({ detach, ...options }: UpOptions & { detach?: boolean }, command: Command) => {
       const { home, print } = invocationOf(command);
+      if (detach) {
+        const given = process.argv.slice(process.argv.indexOf('up', 2) + 1).filter((word) => word !== '--detach');
+        return print(await upDetached(home, given), (ready) =>
+          readyText(ready, home, options.worker, '"countersign down"'),
+        );
+      }
       const { runUp } = await import('../services.js');
       await runUp(home, options, (ready) => print(ready, () => readyText(ready, home, options.worker)));
     });
+  program
+    .command('down')
+    .description("stop this home's up, once its running tries end")
+    .action(async (_: unknown, command: Command) => {
+      const { home, print } = invocationOf(command);
+      print({ stopped: await down(home) }, ({ stopped }) => (stopped ? 'Countersign is down.' : 'It was not up.'));
+    });
+
   program
     .command('worker')
     .description('run one more worker')

@@ -1,11 +1,12 @@
 import { z } from 'zod';
-import { conditionSyntaxError, conditionTypeError } from '../policy/condition.js';
 import { Duration } from '../base/duration.js';
 import { Count, Id } from '../base/names.js';
-import { NoticeChannel } from './notice-channels.js';
-import { Role, Rule, type Policy } from '../policy/policy.js';
+import { conditionSyntaxError, conditionTypeError } from '../policy/condition.js';
+import { type Policy, Role, Rule } from '../policy/policy.js';
 import { Resource, resourceTypes } from '../tools/resources.js';
 import { Facts } from './facts.js';
+import { NoticeChannel } from './notice-channels.js';
+import { Include } from './pack.js';
 
 /** YAML reads a heading with nothing under it as null. */
 const section = <S extends z.ZodType>(schema: S, empty: unknown) => z.preprocess((value) => value ?? empty, schema);
@@ -58,6 +59,7 @@ export const Config = z
     resources: section(z.record(Id, CheckedResource), {}),
     facts: section(Facts, {}),
     rules: section(Rules, []),
+    include: z.array(Include).nullish().describe('Packs of rules.'),
     pools: section(z.record(Id, Pool), {}),
     notices: section(z.array(NoticeChannel), []),
     publicUrl: z

@@ -165,7 +165,7 @@ function applyRule(rule: Rule, input: Case, part: Part, evaluate: Evaluator): Ru
   const message = clear
     ? (rule.message ?? `rule ${id} matches ${part.tool} on ${part.target}`)
     : `its condition (${when}) could not be evaluated: ${verdict.error}`;
-  return wordOf(rule, input.policy, clear, message);
+  return wordOf(rule, input.policy, clear, part.said && strict ? `${message} (${part.said})` : message);
 }
 
 /** What a rule says where it speaks. One that is not `clear` could not be evaluated, and asks a person. */

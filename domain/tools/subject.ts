@@ -22,7 +22,12 @@ export const Preparation = z.object({
 export type Preparation = z.infer<typeof Preparation>;
 
 /** One thing that the rules judge. A request has one for each target, unless its details list others. */
-export const Part = z.object({ tool: z.string(), target: z.string(), args: JsonMap });
+export const Part = z.object({
+  tool: z.string(),
+  target: z.string(),
+  args: JsonMap,
+  said: z.string().optional().describe('How a finding names it.'),
+});
 export type Part = z.infer<typeof Part>;
 
 export const StepDetails = z.object({

@@ -1,6 +1,7 @@
 import { isAbsolute } from 'node:path';
+import { IN_BACKGROUND } from '../adapters.js';
 import type { Caller, HookEvent, Verdict } from '../host.js';
-import { objectOf, refuse, textOf, type Payload } from '../payload.js';
+import { objectOf, type Payload, refuse, textOf } from '../payload.js';
 import type { Report, ToolUse } from '../protocol.js';
 
 // Claude Code's hook input and output.
@@ -33,7 +34,7 @@ function reportOfResult({ tool_input: input, tool_response: response }: Payload)
   if (interrupted === true) return { outcome: 'unknown', reason: 'it was interrupted' };
   if (backgroundTaskId === undefined && (Object(input) as Payload).run_in_background !== true)
     return { outcome: 'succeeded' };
-  return { outcome: 'unknown', reason: 'it went on in the background, and its end is not reported' };
+  return IN_BACKGROUND;
 }
 
 function reportOfFailure({ error, is_interrupt: interrupted }: Payload): Report {
@@ -71,10 +72,17 @@ export async function eventOf(payload: Payload): Promise<HookEvent> {
   }
 }
 
-export function replyOf(verdict: Verdict): object {
+export function replyOf(verdict: Verdict, { tool_input: input }: Payload): object {
+  const updated = verdict.command && { updatedInput: { ...(input as Payload), command: verdict.command } };
   const decided = verdict.decision !== 'pass' && {
     permissionDecision: verdict.decision,
     permissionDecisionReason: verdict.reason,
   };
-  return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decided } };
+  return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decided, ...updated } };
+}
+
+/** Copilot and Cursor also run the hooks in Claude Code's settings, and send them payloads of their own. */
+export function otherSender(payload: Payload): 'cursor' | 'copilot' | undefined {
+  if ('cursor_version' in payload || 'conversation_id' in payload) return 'cursor';
+  return 'sessionId' in payload || ('timestamp' in payload && !('tool_use_id' in payload)) ? 'copilot' : undefined;
 }

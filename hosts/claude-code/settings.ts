@@ -5,13 +5,12 @@ import { z } from 'zod';
 import type { Settings as OpenSettings, Wiring } from '../host.js';
 import type { Repository } from '../repository.js';
 import { excludeFromGit, isEmpty, openJson, unlessEmpty } from '../settings-files.js';
+import { SERVER, TIMEOUT_SECONDS, withOurs } from '../wiring.js';
 
 const SETTINGS = '.claude/settings.local.json';
 const SERVERS = '.mcp.json';
-const SERVER = 'countersign';
+
 const TOOLS = 'Bash|Write|Edit|MultiEdit|NotebookEdit';
-/** Well past the hook's own deadline, since a host that gives up first lets the call through. */
-const TIMEOUT_SECONDS = 600;
 
 const Group = z.looseObject({ hooks: z.array(z.looseObject({ command: z.string().optional() })).optional() });
 const Settings = z.looseObject({
@@ -41,21 +40,15 @@ function hooksFor(command: string): NonNullable<Settings['hooks']> {
 }
 
 function withHooks(settings: Settings, ours: NonNullable<Settings['hooks']>): Settings {
-  const isOurs = ({ command = '' }): boolean => / hook claude-code --task /.test(command);
-  const events = new Set([...Object.keys(settings.hooks ?? {}), ...Object.keys(ours)]);
-  const hooks = [...events].flatMap((event) => {
-    const others = (settings.hooks?.[event] ?? []).flatMap((group): z.infer<typeof Group>[] => {
-      if (!group.hooks?.some(isOurs)) return [group];
-      return group.hooks.every(isOurs) ? [] : [{ ...group, hooks: group.hooks.filter((hook) => !isOurs(hook)) }];
-    });
-    const groups = [...others, ...(ours[event] ?? [])];
-    return groups.length > 0 ? [[event, groups] as const] : [];
-  });
   const enabled = [
     ...(settings.enabledMcpjsonServers ?? []).filter((name) => name !== SERVER),
     ...(isEmpty(ours) ? [] : [SERVER]),
   ];
-  return { ...settings, hooks: unlessEmpty(Object.fromEntries(hooks)), enabledMcpjsonServers: unlessEmpty(enabled) };
+  return {
+    ...settings,
+    hooks: withOurs(settings.hooks, ours, 'claude-code'),
+    enabledMcpjsonServers: unlessEmpty(enabled),
+  };
 }
 
 export function openSettings(repository: Repository): OpenSettings {

@@ -11,10 +11,11 @@ import { Mirror } from './mirror.js';
 import { describeMove } from './moved.js';
 import { commitPatch, findPatch, patchTree } from './patch.js';
 import { type GitCall, refuseGit } from './process.js';
-import { findRemote, type Listing, listRefs, type Remote, resolveRef } from './remote.js';
+import { findRemote, type Listing, listRefs, type Remote, remoteAt, resolveRef } from './remote.js';
 import { reviewPatch, reviewPush } from './review.js';
 import { choose, type Chosen } from './source.js';
 import { checkSubmodules } from './submodules.js';
+import { WorkingRepository } from './working.js';
 
 /** A push pins its commit, and a patch its tree. */
 type Pinned = Chosen | { tree: string };
@@ -224,7 +225,14 @@ async function send(call: GitCall, prepared: Preparation): Promise<Effect> {
     return { state: 'not_run', reason: `nothing was pushed: ${messageOf(error)}` };
   }
   const effect = await push(mirror, prepared, staged.commit, []);
-  if (effect.state === 'succeeded') return { ...effect, result: staged.result };
+  if (effect.state === 'succeeded') {
+    const isPushedTo = (url: string): boolean => remoteAt(call, url).address === mirror.remote.address;
+    // The push stands whether or not the working repository can be told.
+    await WorkingRepository.open(call)
+      .then((working) => working.track(isPushedTo, unpack(prepared).ref, staged.commit))
+      .catch(() => undefined);
+    return { ...effect, result: staged.result };
+  }
   // A proxy may repeat a push that landed, and the remote then rejects the repeat.
   const sighting = effect.state === 'failed' ? await observe(call, prepared) : undefined;
   return sighting?.found === 'present'

@@ -61,6 +61,22 @@ export class WorkingRepository {
   }
 
   /** The URL as it is written: no include, `insteadOf` or `pushurl` has a say. */
+  /** Moves the tracking ref of each remote that has this address, as git does after a push of its own. */
+  async track(isPushedTo: (url: string) => boolean, ref: string, commit: string): Promise<void> {
+    const branch = /^refs\/heads\/(.+)/.exec(ref)?.[1];
+    const file = `--file=${join(this.common, 'config')}`;
+    const urls = await this.git.ask([
+      'config',
+      file,
+      '--no-includes',
+      '--get-regexp',
+      String.raw`^remote\..*\.(push)?url$`,
+    ]);
+    for (const [, name, url = ''] of (branch && urls?.matchAll(/^remote\.(.+)\.\w+ (.+)$/gm)) || []) {
+      if (isPushedTo(url)) await this.git.ask(['update-ref', '--no-deref', `refs/remotes/${name}/${branch}`, commit]);
+    }
+  }
+
   async urlOf(remote: string): Promise<string> {
     const file = `--file=${join(this.common, 'config')}`;
     const urls = await this.git.ask(['config', file, '--no-includes', '--null', '--get-all', `remote.${remote}.url`]);

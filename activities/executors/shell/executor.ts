@@ -1,19 +1,26 @@
+import fs from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { basename, dirname, isAbsolute, resolve } from 'node:path';
 import { CountersignError } from '../../../domain/base/fault.js';
 import { limits } from '../../../domain/base/limits.js';
-import type { Details, Part } from '../../../domain/tools/subject.js';
 import { clip, quote } from '../../../domain/base/text.js';
+import type { Details, Part } from '../../../domain/tools/subject.js';
 import type { ArgsOf } from '../../../domain/tools/tools.js';
-import { changesOf, type Change } from './files.js';
-import { readLine, type Step } from './line.js';
-import { objectionsTo, ofReading, ofSigner, type Objection, type Surroundings } from './refusals.js';
-import { pathsOf } from './words.js';
+import { type Change, changesOf } from './files.js';
+import { contentsOf } from './folder.js';
+import { readLine, type Run, type Step } from './line.js';
+import { filesOf, hostsOf } from './reach.js';
+import { type Objection, objectionsTo, ofReading, ofSigner, type Surroundings } from './refusals.js';
+import { literal, pathsOf } from './words.js';
 
 type Remark = (Objection & { part?: Part }) | undefined;
 
 const DEVICE = /^\/dev\/(null|stdout|stderr|tty|fd\/\d+)$/;
 const PARTS_JUDGED = 2000;
+/** Each look into git's index costs a process. */
+const PATHS_LOOKED_INTO = 40;
+const SAID_CHARS = 120;
+const SETTINGS_TOLD = 20;
 /** Globs and aliases are looked up on disk while the worker does nothing else. */
 const LOOKING_MS = 3000;
 
@@ -24,21 +31,61 @@ function entryTarget(path: string, places: Surroundings): string | undefined {
   return folder ? `${folder}${folder.endsWith(':') ? '' : '/'}${basename(path)}` : target;
 }
 
-function ofChange({ tool, file, whole, itself }: Change, folders: string[], places: Surroundings): Remark[] {
-  // Even of a path that is known in part, the end can tell.
-  if (!file.known) return [{ refusal: places.forbidden(`/${file.text}`) }];
-  return pathsOf(file, folders)
-    .filter((path) => !DEVICE.test(resolve(path)))
-    .map((path) => {
-      const refusal = places.forbidden(path, whole);
-      const target = itself ? entryTarget(path, places) : places.targetOf(path);
-      if (refusal) return { refusal };
-      if (target) return { part: { tool, target, args: {} } };
-      return { doubt: `it changes ${resolve(path)}, which lies in no resource of type files` };
-    });
+function ofPath(
+  { tool, whole, itself, loses, replaces, looks }: Change & { looks: boolean },
+  path: string,
+  places: Surroundings,
+): Remark[] {
+  const refusal = places.forbidden(path, whole);
+  const target = itself ? entryTarget(path, places) : places.targetOf(path);
+  if (refusal) return [{ refusal }];
+  if (!target) return [{ doubt: `it changes ${resolve(path)}, which lies in no resource of type files` }];
+  const { paths = [], uncommitted = false } = tool === 'file.delete' && whole && looks ? contentsOf(path) : {};
+  const inside = paths.flatMap((one) => entryTarget(one, places) ?? []).map((own) => ({ tool, target: own, args: {} }));
+  return [
+    {
+      tool,
+      target,
+      args: { ...(loses && uncommitted && { uncommitted }), ...(replaces && fs.existsSync(path) && { replaces }) },
+    },
+    ...inside,
+  ].map((part) => ({
+    part,
+  }));
 }
 
-function remarksOn(step: Step, resource: string, places: Surroundings): Remark[] {
+function ofChange(change: Change, folders: string[], places: Surroundings): Remark[] {
+  const { file, loses } = change;
+  if (!file.known) {
+    // Were the variable empty, this would begin at the root. And even of a path that is known in part, the end can tell.
+    const risky = loses && /^\$\{?\w+}?\/\*?$/.test(file.text);
+    return [
+      {
+        refusal: places.forbidden(`/${file.text}`),
+        doubt: risky ? `what ${quote(file.text)} names is known only when the line runs` : undefined,
+      },
+    ];
+  }
+  return pathsOf(file, folders)
+    .filter((path) => !DEVICE.test(resolve(path)))
+    .flatMap((path, at) => ofPath({ ...change, looks: at < PATHS_LOOKED_INTO }, path, places));
+}
+
+/** A command as the rules see it. `settings` are the line's assignments. */
+function commandPart(run: Run, resource: string, settings: string[]): Part {
+  const [files, hosts] = [filesOf(run), hostsOf(run, settings)];
+  const args = {
+    argv: run.args.map(({ text }) => text),
+    ...(files.length > 0 && { files }),
+    ...(hosts.length > 0 && { hosts }),
+    ...(settings.length > 0 && { env: settings }),
+    ...(run.input && !/^(cat|tee|apply_patch)$/.test(run.program) && { input: clip(run.input.text, limits.textChars) }),
+    ...(run.redirected && { redirected: true }),
+  };
+  return { tool: 'command.run', target: `${resource}:${run.program}`, args };
+}
+
+function remarksOn(step: Step, resource: string, places: Surroundings, settings: string[]): Remark[] {
   switch (step.kind) {
     case 'doubt':
       return [{ doubt: step.why }];
@@ -47,22 +94,45 @@ function remarksOn(step: Step, resource: string, places: Surroundings): Remark[]
       return step.name.startsWith('GIT_CONFIG') && step.value.text.includes('alias.')
         ? [{ doubt: 'it redefines a git command' }]
         : [];
-    case 'read':
-      return [ofReading(step.file, step.folders, places)];
+    case 'read': {
+      // The rules see a file that is read by redirection as one that is given to `cat`.
+      const { file, folders } = step;
+      const cat: Run = { kind: 'run', name: literal('cat'), program: 'cat', args: [file], folders, wraps: false };
+      return [ofReading(file, folders, places), { part: commandPart(cat, resource, []) }];
+    }
     case 'write': {
       const isKnown = pathsOf(step.file, step.folders).length > 0;
-      const doubt = isKnown ? undefined : `where ${quote(step.file.text)} is written is known only when the line runs`;
+      // A path that begins in a known folder, or is built on the name of a loop's file, stays near.
+      const isNear =
+        step.folders.length > 0 && /^(\/tmp\/|\w[\w.-]*[/_-]|\$\{?(\w+%|[a-z]\w*}?\.))/.test(step.file.text);
+      const doubt =
+        isKnown || isNear ? undefined : `where ${quote(step.file.text)} is written is known only when the line runs`;
       return [{ doubt }, ...ofChange({ tool: 'file.write', file: step.file }, step.folders, places)];
     }
-    case 'run': {
-      const args = { argv: step.args.map(({ text }) => text) };
+    case 'run':
       return [
-        { part: { tool: 'command.run', target: `${resource}:${step.program}`, args } },
+        { part: commandPart(step, resource, settings) },
         ...changesOf(step).flatMap((change) => ofChange(change, step.folders, places)),
         ...objectionsTo(step, places),
       ];
-    }
   }
+}
+
+/** Names the step in what is said of it. Of a script, only a deletion outside the resources is worth a doubt. */
+function attributed(remark: Remark, step: Step): Remark {
+  const { part, doubt, refusal } = remark ?? {};
+  const own =
+    step.kind === 'run'
+      ? [step.program, ...step.args.map(({ text }) => text)].join(' ')
+      : `${step.kind === 'read' ? '<' : '>'} ${'file' in step ? step.file.text : ''}`;
+  const from = step.via ? `, from ${clip(step.via, SAID_CHARS)}` : '';
+  const said = clip(own, SAID_CHARS) + from;
+  const matters = !step.via || (step.kind === 'run' && step.program === 'rm' && doubt?.startsWith('it changes'));
+  return {
+    part: part && { ...part, said },
+    doubt: doubt && matters ? doubt + from : undefined,
+    refusal: refusal && (step.via ? `${refusal} (${said})` : refusal),
+  };
 }
 
 function partText({ tool, target, args }: Part): string {
@@ -76,10 +146,17 @@ export function describeLine({ command, cwd }: ArgsOf<'shell.run'>, resource: st
     throw new CountersignError('invalid_input', `the folder ${quote(cwd)} is not absolute`, 'Give its whole path.');
   }
   const steps = readLine(command, cwd, { HOME: homedir(), TMPDIR: tmpdir(), COUNTERSIGN_HOME: places.home });
+  const settings = distinct(
+    steps.flatMap((step) =>
+      step.kind === 'assign' && /^[A-Z]/.test(step.name)
+        ? clip(`${step.name}=${step.value.text}`, limits.previewChars)
+        : [],
+    ),
+  ).slice(0, SETTINGS_TOLD);
   const deadline = Date.now() + LOOKING_MS;
   const remarks = distinct(steps).flatMap((step) =>
     Date.now() < deadline
-      ? remarksOn(step, resource, places)
+      ? remarksOn(step, resource, places, settings).map((remark) => attributed(remark, step))
       : { doubt: 'it names too many files to look at them all' },
   );
   const all = distinct(remarks.flatMap((remark) => remark?.part ?? []));

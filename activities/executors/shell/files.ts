@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { basename } from 'node:path';
 import type { Run } from './line.js';
-import { pathsOf, type Field } from './words.js';
+import { type Field, literal, pathsOf } from './words.js';
 
 /** A file that a command changes. With `whole`, a folder is changed with all that it holds. */
 export interface Change {
@@ -10,6 +10,10 @@ export interface Change {
   whole?: boolean;
   /** If it is a link, the link itself is removed or replaced, and not what it points to. */
   itself?: boolean;
+  /** What it held is gone, and not moved. */
+  loses?: boolean;
+  /** Whatever is there gives way to something else. */
+  replaces?: boolean;
 }
 
 const READERS = new Set(
@@ -27,7 +31,7 @@ export function onlyReads({ program, args }: Run): boolean {
 }
 
 /** The arguments that are neither options nor the values of the `valued` ones. */
-function operandsOf(args: Field[], valued?: RegExp): Field[] {
+export function operandsOf(args: Field[], valued?: RegExp): Field[] {
   const end = args.findIndex(({ text }) => text === '--');
   const isOperand = ({ text }: Field, at: number): boolean =>
     end >= 0 && at > end ? true : !text.startsWith('-') && !valued?.test(args[at - 1]?.text ?? '');
@@ -52,7 +56,13 @@ function transfers({ program, args, folders }: Run): Change[] {
   const itself = program !== 'cp';
   return [
     // `cp -r from/. to` adds to a folder, and replaces only what `from` holds.
-    ...written.map((file): Change => ({ tool: 'file.write', file, whole: !file.text.endsWith('/.'), itself })),
+    ...written.map((file): Change => ({
+      tool: 'file.write',
+      file,
+      whole: !file.text.endsWith('/.'),
+      itself,
+      replaces: !args.some(({ text }) => /^(-\w*n|--no-clobber)/.test(text)),
+    })),
     ...(program === 'mv' ? sources.map((file): Change => ({ tool: 'file.delete', file, whole: true, itself })) : []),
   ];
 }
@@ -66,6 +76,31 @@ function editedInPlace(args: Field[]): Field[] {
     : operands.slice(1);
 }
 
+function ofGit(run: Run): Change[] {
+  const [verb, ...args] = run.args;
+  if (verb?.text === 'mv') return transfers({ ...run, program: 'mv', args });
+  return verb?.text === 'rm' && !args.some(({ text }) => text === '--cached')
+    ? changesOf({ ...run, program: 'rm', args })
+    : [];
+}
+
+/** What `find` removes lies under its roots. With no test that picks names, that is all of it. */
+function ofFind(args: Field[]): Change[] {
+  const said = args.map(({ text }) => text).join(' ');
+  if (!/ -delete| -exec(dir)? (rm|shred) /.test(said)) return [];
+  const roots = args.slice(
+    0,
+    args.findIndex(({ text }) => /^[-(!]/.test(text)),
+  );
+  const picks = /-(i?name|i?path|regex|empty)\b/.test(said);
+  return roots.map((root) => ({
+    tool: 'file.delete',
+    file: picks ? { ...root, text: `${root.text}/…` } : root,
+    whole: !picks,
+    loses: true,
+  }));
+}
+
 /** The files that the usual programs for changing files are told to change. */
 export function changesOf(run: Run): Change[] {
   const { program, args } = run;
@@ -75,12 +110,25 @@ export function changesOf(run: Run): Change[] {
     case 'rmdir':
     case 'unlink':
     case 'shred':
-      return operandsOf(args).map((file) => ({ tool: 'file.delete', file, whole: true, itself: program !== 'shred' }));
+      return operandsOf(args).map((file) => ({
+        tool: 'file.delete',
+        file,
+        whole: true,
+        itself: program !== 'shred',
+        loses: true,
+      }));
     case 'cp':
     case 'mv':
     case 'ln':
     case 'install':
       return transfers(run);
+    case 'rsync':
+      return writes(
+        operandsOf(args)
+          .slice(1)
+          .slice(-1)
+          .filter(({ text }) => !text.includes(':')),
+      );
     case 'tee':
       return writes(operandsOf(args));
     case 'touch':
@@ -89,6 +137,27 @@ export function changesOf(run: Run): Change[] {
     case 'sed':
     case 'perl':
       return writes(editedInPlace(args));
+    case 'git':
+      return ofGit(run);
+    case 'find':
+      return ofFind(args);
+    case 'apply_patch': {
+      const patch = [run.input, ...args].map((field) => field?.text).join('\n');
+      return [...patch.matchAll(/^\s*\*\*\* (Add File|Update File|Delete File|Move to): (.+)$/gm)].map(
+        ([, what, path = '']) => ({
+          tool: what === 'Delete File' ? 'file.delete' : 'file.write',
+          file: literal(path.trim()),
+        }),
+      );
+    }
+    case 'yq':
+      return args.some(({ text }) => /^(-i|--inplace)$/.test(text)) ? writes(operandsOf(args).slice(-1)) : [];
+    case 'chmod':
+      return writes(
+        operandsOf(args)
+          .slice(1)
+          .filter(({ text }) => text.includes('.git/')),
+      );
     case 'dd':
       return writes(args.flatMap((arg) => (arg.text.startsWith('of=') ? { ...arg, text: arg.text.slice(3) } : [])));
     default:

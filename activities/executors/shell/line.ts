@@ -3,7 +3,9 @@ import { basename, resolve } from 'node:path';
 import { forEachChild, parse } from 'unbash';
 import type { AndOr, Assignment, Command, For, Redirection, SyntaxNode } from 'unbash';
 import { quote } from '../../../domain/base/text.js';
-import { expand, expandParts, expandWhole, literal, pathsOf, type Field, type Shell } from './words.js';
+import { inlineCode, linesInCode } from './code.js';
+import { type Script, scriptsOf } from './scripts.js';
+import { expand, expandParts, expandWhole, type Field, literal, pathsOf, type Shell } from './words.js';
 import { innerOf } from './wrappers.js';
 
 export interface Run {
@@ -16,19 +18,29 @@ export interface Run {
   input?: Field;
   /** Whether what it is told to run is listed as steps of its own. */
   wraps: boolean;
+  /** Whether its input comes from a file. */
+  redirected?: boolean;
 }
 
 /** One thing that a line does, or a place where that cannot be told. */
-export type Step =
+export type Step = (
   | Run
   | { kind: 'write' | 'read'; file: Field; folders: string[] }
   | { kind: 'assign'; name: string; value: Field }
-  | { kind: 'doubt'; why: string };
+  | { kind: 'doubt'; why: string }
+) & {
+  /** The command of the line whose script has this step. */
+  via?: string;
+};
 
 /** Loops and nested shells multiply the work, which must stay short enough for the chain to wait for it. */
 const NODES_VISITED = 50_000;
 const NESTED_LINES = 16;
 const LOOP_VALUES = 32;
+const NESTED_SCRIPTS = 6;
+/** These print settings for the shell, and are meant for `eval`. */
+const SHELL_SETUP =
+  /^\$\((\S*\/)?((py|rb|nod|go|j)env|fnm|mise|direnv|conda|micromamba|brew|opam|ssh-agent|minikube|poetry) [\w .=-]*\)$/;
 
 const DECLARES = /^(export|declare|local|readonly|typeset)$/;
 const SETS_VARIABLES = /^(read|readarray|mapfile|getopts|unset|printf)$/;
@@ -63,12 +75,14 @@ class Reader {
   readonly steps: Step[] = [];
   private visits = 0;
   private depth = 0;
+  /** The scripts that are being read, so that one which calls itself ends. */
+  private readonly following = new Set<string>();
 
   line({ text, known }: Field, shell: Shell): void {
-    if (!known) this.doubt(`what ${quote(text)} runs is known only when the line runs`);
+    if (!known && !SHELL_SETUP.test(text)) this.doubt(`what ${quote(text)} runs is known only when the line runs`);
     if (++this.depth > NESTED_LINES) throw new RangeError('too many nested shells');
     // Even a line that is known in part is read: what it plainly holds may be reason to refuse it.
-    if (known || /\S\s+\S/.test(text)) this.visit(parse(text), shell);
+    if (known || (/\S\s+\S/.test(text) && !SHELL_SETUP.test(text))) this.visit(parse(text), shell);
     this.depth -= 1;
   }
 
@@ -181,7 +195,11 @@ class Reader {
       if (one.type !== 'HereDoc') return [];
       return one.body.parts ? expandParts(one.body.parts, shell) : literal(one.body.text);
     });
+    const at = this.steps.length;
     this.run(words, shell, own, inputs.at(-1));
+    const step = this.steps[at];
+    if (step?.kind === 'run' && redirects.some((one) => one.type === 'Redirect' && one.operator === '<'))
+      step.redirected = true;
   }
 
   /** `own` is the shell as the program itself sees it, with the variables that were set for it alone. */
@@ -207,6 +225,27 @@ class Reader {
         this.run(one.command, next, next, input);
       }
     }
+    const inline = inlineCode(program, args, input).flatMap(linesInCode);
+    const scripts = [
+      ...scriptsOf({ program, name, args, folders: own.folders }),
+      ...inline.map((text) => ({ text, folder: own.folders[0] ?? '/' })),
+    ];
+    for (const script of scripts) this.follow(script, own, [name, ...args].map(({ text }) => text).join(' '));
+  }
+
+  /** A script is judged as far as it can be read: what is unclear in it holds nothing up. */
+  private follow({ text, folder, args = [] }: Script, caller: Shell, via: string): void {
+    if (this.following.has(text) || this.following.size >= NESTED_SCRIPTS) return;
+    const shell = { ...copyOf(caller), folders: [folder] };
+    const given = text.endsWith(' "$@"') ? [literal(''), ...args] : args;
+    for (const [index, arg] of given.entries()) shell.variables.set(String(index), arg);
+    const rest = given.slice(1).map((arg) => `'${arg.text.replaceAll("'", '')}'`);
+    const from = this.steps.length;
+    this.following.add(text);
+    this.line(literal(text.replaceAll('"$@"', () => rest.join(' '))), shell);
+    this.following.delete(text);
+    const own = this.steps.splice(from).filter(({ kind }) => kind !== 'doubt');
+    this.steps.push(...own.map((step) => ({ ...step, via })));
   }
 }
 

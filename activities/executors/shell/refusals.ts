@@ -21,8 +21,8 @@ export interface Objection {
 
 const PUSH: Objection = {
   refusal:
-    "a push does not go through the shell: use Countersign's git.push (the MCP tool git_push), with the branch as its " +
-    'target, and run the rest of the line without the push',
+    'a push goes through the engine: run "countersign push" with the arguments that git push would get, ' +
+    "or use the MCP tool git_push (Countersign's git.push)",
 };
 
 const GIT_VALUED = /^(-[Cc]|--(git-dir|work-tree|namespace|config-env|attr-source))$/;
@@ -37,7 +37,7 @@ const MENTIONS_PUSH = /\bpush\b|send-pack/;
 const TAKES_SUBCOMMAND = /^(npm|pnpm|yarn|cargo|gh|docker|kubectl|helm|terraform|countersign)$/;
 const INTERPRETER = /^(node|deno|bun|python[\d.]*|ruby|perl|php|awk)$/;
 const AGENTS_COMMANDS =
-  /^(help|act|show|cancel|observe|inbox|explain|doctor|demo|evidence|policy|task (show|list|ready|start|report|ask)|(action|requirement|grant|principal) (show|list))( |$)|^$/;
+  /^(help|push|log|undo|act|show|cancel|observe|inbox|explain|doctor|demo|evidence|policy|task (show|list|ready|start|report|ask)|(action|requirement|grant|principal) (show|list))( |$)|^$/;
 const NAMES_PACKAGES = /^(add|install|i|remove|rm|update|upgrade|up|link|why|info|view|list|ls)$/;
 
 /** The git command that is asked for, past git's own options. */
@@ -77,6 +77,11 @@ function ofGit({ args, folders }: Run): Objection | undefined {
   const aliases = [...options, name?.text === 'config' ? said : ''].flatMap(
     (text) => /alias\.[\w-]+(.*)/is.exec(text)?.[1] ?? [],
   );
+  if (
+    /^push (.* )?(--dry-run|-n|--help|-h)( |$)/.test(said) &&
+    !/--no-dry-run| (-o|--push-option|--repo|--) /.test(said)
+  )
+    return undefined;
   if (GIT_PUSHES.test(said) || aliases.some(definesPush)) return PUSH;
   if (!name) return undefined;
   if (!name.known || name.glob)

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join } from 'node:path';
 import type { Word, WordPart } from 'unbash';
 import { matchesGlob } from '../../../domain/base/glob.js';
 
@@ -36,7 +36,7 @@ function variable(name: string, spelling: string, { variables, folders }: Shell)
   return value?.known ? value : unknown(spelling);
 }
 
-function repositoryOf(folder: string): string | undefined {
+export function repositoryOf(folder: string): string | undefined {
   if (fs.existsSync(join(folder, '.git'))) return folder;
   return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
 }
@@ -46,6 +46,9 @@ function substitution(spelling: string, shell: Shell): Field {
   const command = spelling.replace(/^\$\(|^`|\)$|`$/g, '').trim();
   const here = variable('PWD', spelling, shell);
   if (command === 'pwd') return here;
+  const [, part, operand] = /^(dirname|basename) "?\$\{?(\w+)}?"?$/.exec(command) ?? [];
+  const path = operand && shell.variables.get(operand);
+  if (path && path.known && !path.glob) return literal(part === 'dirname' ? dirname(path.text) : basename(path.text));
   if (/^mktemp( -[dqu]+)*( -t [\w.-]+)?$/.test(command)) return literal(join(tmpdir(), 'tmp.XXXXXX'));
   if (/^date ['"]?\+[-_.:]?(%[YmdHMSsNFT][-_.:T]?)+['"]?$/.test(command)) return literal(spelling.replace(/ +/g, ''));
   const top = command === 'git rev-parse --show-toplevel' && here.known && repositoryOf(here.text);
@@ -127,7 +130,7 @@ export function expand(word: Word, shell: Shell): Field[] {
     .filter(({ text }) => text !== '' || /['"]/.test(word.text));
 }
 
-function entriesOf(folder: string): string[] {
+export function entriesOf(folder: string): string[] {
   try {
     return fs.readdirSync(folder).sort();
   } catch {

@@ -35,7 +35,22 @@ const WRAPPERS = new Map<string, Wrapper>([
   ['flock', { valued: /^(-[wEc]|--(timeout|command))$/, operands: 1, line: /^(-c|--command)$/ }],
   ['xargs', { valued: /^(-[aEdILnPs]|--(arg-file|delimiter|max-args|max-procs))$/ }],
   ['uv run', { valued: /^(-p|--(with|python|project|directory|extra|group|package|env-file))$/ }],
-  ...['builtin', 'nohup', 'setsid', 'busybox', 'bundle exec', 'poetry run'].map((name) => [name, {}] as const),
+  ...[
+    'builtin',
+    'nohup',
+    'setsid',
+    'busybox',
+    'bundle exec',
+    'poetry run',
+    'pipenv run',
+    'pdm run',
+    'pipx run',
+    'uvx',
+    'yarn exec',
+    'cross-env',
+    'dotenv',
+    'corepack',
+  ].map((name) => [name, {}] as const),
   ...['npx', 'bunx', 'npm exec', 'npm x', 'pnpm exec', 'pnpm dlx', 'yarn dlx'].map((name) => [name, NPX] as const),
 ]);
 
@@ -137,6 +152,16 @@ export function innerOf(program: string, args: Field[], input: Field = PIPED): I
     case 'su':
     case 'script':
       return asLine(args.filter((_, at) => /^(-\w*c|--command)$/.test(args[at - 1]?.text ?? '')));
+    case 'concurrently':
+      return args
+        .filter(({ text }) => /\s|^npm:/.test(text))
+        .map((arg) => ({ line: { ...arg, text: arg.text.replace(/^npm:/, 'npm run ') } }));
+    case 'npm-run-all':
+    case 'run-s':
+    case 'run-p':
+      return args
+        .filter(({ text }) => !text.startsWith('-'))
+        .map((arg) => ({ command: [literal('npm'), literal('run'), arg] }));
     case 'find':
       return ofFind(args);
     case 'git':

@@ -1,0 +1,54 @@
+// An `up` that outlives the command which started it.
+import { spawn } from 'node:child_process';
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { CountersignError, errorOf, type Fault } from '../domain/base/fault.js';
+import { runningUp } from '../home/addresses.js';
+import { initHome } from '../home/starter.js';
+import { markOf } from '../temporal-config/processes.js';
+import type { Ready } from './services.js';
+
+const STOP_MS = 60_000;
+const POLL_MS = 50;
+
+/** Starts `up` with these options, and waits until it is ready. What it says goes to up.log in the home. */
+export async function upDetached(home: string, options: string[]): Promise<Ready> {
+  const running = runningUp(home);
+  if (running?.gateway)
+    return { ready: true, temporal: running.temporal, ui: running.ui ?? null, gateway: running.gateway };
+  initHome(home);
+  const path = join(home, 'up.log');
+  const log = fs.openSync(path, 'w', 0o600);
+  const bin = fileURLToPath(new URL('bin.js', import.meta.url));
+  const child = spawn(process.execPath, [bin, 'up', ...options, '--json'], {
+    ...{ detached: true, cwd: home, env: { ...process.env, COUNTERSIGN_HOME: home } },
+    stdio: ['ignore', log, log],
+  });
+  child.unref();
+  for (let ended = false; !ended; await sleep(POLL_MS)) {
+    ended = child.exitCode !== null || child.signalCode !== null;
+    const said = /^\{"(ready|error)".*\}$/m.exec(fs.readFileSync(path, 'utf8'))?.[0];
+    const answer = said && (JSON.parse(said) as Ready | { error: Fault });
+    if (answer && 'error' in answer) throw errorOf(answer.error);
+    if (answer) return answer;
+  }
+  throw new CountersignError('unavailable', 'up ended before it was ready', `See ${path}.`);
+}
+
+/** Stops this home's `up` once its running tries have ended. Says whether there was one. */
+export async function down(home: string): Promise<boolean> {
+  const pid = runningUp(home)?.pid;
+  if (pid === undefined) return false;
+  process.kill(pid, 'SIGTERM');
+  for (const deadline = Date.now() + STOP_MS; markOf(pid) !== undefined; await sleep(POLL_MS)) {
+    if (Date.now() > deadline)
+      throw new CountersignError(
+        'unavailable',
+        `up (process ${pid}) is still stopping`,
+        'It waits for its running tries.',
+      );
+  }
+  return true;
+}

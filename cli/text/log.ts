@@ -1,0 +1,56 @@
+// What agents did, for people: by session, with routine calls counted and the rest spelt out.
+import { clip, plural } from '../../domain/base/text.js';
+import type { ActionView } from '../../domain/views/views.js';
+import { stateText } from './action.js';
+import { line, paint } from './output.js';
+
+export interface Logged extends Pick<
+  ActionView,
+  'ref' | 'state' | 'actor' | 'tool' | 'target' | 'reason' | 'requestedAt'
+> {
+  session: string | null;
+  held: boolean;
+  decidedBy: string[];
+  'args.command': string | null;
+}
+
+const WHAT_CHARS = 100;
+const clock = new Intl.DateTimeFormat(undefined, { dateStyle: 'short', timeStyle: 'short' });
+
+/** An agent's own call that nothing stopped. A test that fails is routine too. */
+const isRoutine = ({ tool, held, state }: Logged): boolean =>
+  !held &&
+  ['shell.run', 'file.write'].includes(tool) &&
+  ['succeeded', 'failed', 'running', 'unknown', 'cancelled'].includes(state);
+
+function entryText(one: Logged): string {
+  const { ref, state, tool, target, reason, requestedAt, held, decidedBy } = one;
+  const what = line(clip(one['args.command'] ?? `${tool} ${target}`, WHAT_CHARS));
+  const notes = [
+    held && 'held',
+    decidedBy.length > 0 && `decided by ${decidedBy.join(', ')}`,
+    reason && line(reason),
+    ref,
+  ];
+  const first = `  ${clock.format(new Date(requestedAt))}  ${stateText(state)}  ${what}`;
+  return isRoutine(one) ? first : `${first}\n      ${notes.filter(Boolean).join('; ')}`;
+}
+
+/** `newestFirst` is a list of actions. */
+export function logText(newestFirst: Logged[], all: boolean): string {
+  const sessions = new Map<string, Logged[]>();
+  for (const one of newestFirst.toReversed()) {
+    const title = `${one.actor}, ${one.session ? `session ${one.session}` : 'outside any session'}`;
+    (sessions.get(title) ?? sessions.set(title, []).get(title))?.push(one);
+  }
+  const parts = [...sessions].map(([title, own]) => {
+    const routine = all ? 0 : own.filter(isRoutine).length;
+    const shown = own.filter((one) => all || !isRoutine(one)).map(entryText);
+    return [
+      `${paint('bold', title)}: ${plural(own.length, 'action')}`,
+      ...shown,
+      ...(routine > 0 ? [`  and ${plural(routine, 'routine call')}, which --all shows`] : []),
+    ].join('\n');
+  });
+  return parts.join('\n\n') || 'Nothing was done in that time.';
+}

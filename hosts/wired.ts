@@ -1,0 +1,22 @@
+// Which hosts a repository is wired to, read back from their settings.
+import fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { hosts } from './index.js';
+
+export interface WiredHost {
+  name: string;
+  root: string;
+  task: string;
+  as: string;
+}
+
+/** The hosts of the nearest folder, from this one upwards, that has any. */
+export function wiredHosts(folder: string): WiredHost[] {
+  const found = Object.entries(hosts).flatMap(([name, { hooksFile }]) => {
+    const path = join(folder, hooksFile);
+    const text = fs.existsSync(path) ? fs.readFileSync(path, 'utf8') : '';
+    const [, task, as] = new RegExp(` hook ${name} --task (\\S+) --as ([\\w.-]+)`).exec(text) ?? [];
+    return task && as ? { name, root: folder, task, as } : [];
+  });
+  return found.length > 0 || dirname(folder) === folder ? found : wiredHosts(dirname(folder));
+}

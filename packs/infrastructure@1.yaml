@@ -1,0 +1,43 @@
+# For a shell: commands that change a cluster, a cloud or a deployment. Each tool's reading verbs pass.
+version: 1
+rules:
+  - id: cluster
+    path: '{kubectl,oc,helm,helmfile,flux,argocd,eksctl,nomad,skaffold,istioctl}'
+    matches: '^( -\S+( [^- ]\S*)?| app| job)* (apply|create|delete|edit|patch|replace|scale|autoscale|set|label|annotate|taint|drain|cordon|uncordon|exec|cp|run|expose|debug|install|upgrade|uninstall|rollback|sync|reconcile|bootstrap|deploy|stop|rollout (restart|undo|pause|resume)) '
+    message: it changes a cluster
+  - id: provisioning
+    path: '{terraform,tofu,terragrunt,pulumi,cdk,cdktf,sam,serverless,sls,sst,packer}'
+    matches: '^( -\S+| run-all)* (apply|destroy|import|taint|untaint|force-unlock|up|deploy|remove|delete|bootstrap|state (rm|mv|push|delete)|(workspace|stack) (delete|rm)) '
+    message: it changes infrastructure
+  - id: configuration-management
+    path: '{ansible,ansible-playbook,cap,kamal,fab}'
+    matches: ' \S'
+    unless: ' (--check|-C|--syntax-check|--list\S*|-m ping|-T) '
+    message: it changes other machines
+  - id: aws
+    path: aws
+    matches: '^( --\S+( [^- ]\S*)?)* [a-z]\S* [a-z]'
+    unless:
+      - '^( --\S+( [^- ]\S*)?)* \S+ (describe|list|get|ls|help|tail|wait|head|filter|validate|lookup|search|scan|query|batch-get|simulate|login)\S* '
+      - ' s3 (cp|sync) s3://\S+ ([^s ]|s[^3])'
+      - ' --endpoint-url[ =]http://(localhost|127\.0\.0\.1)'
+    message: it changes something in the cloud
+  - id: cloud
+    path: '{gcloud,az,gsutil,bq,doctl,hcloud,s3cmd,vault,consul}'
+    matches: ' (create|delete|update|deploy|set|add\S*|remove\S*|rm|mb|rb|mk|mv|cp|rsync|put|write|upload\S*|submit|start|stop|restart|reset|resize|scale|enable|disable|patch|import|load|ssh|up|update-traffic|set-\S+) '
+    unless: ['^ (config|account) set ', ' cp gs://\S+ ([^g ]|g[^s])']
+    message: it changes something in the cloud
+  - id: hosting
+    path: '{wrangler,vercel,netlify,ntl,fly,flyctl,heroku,firebase,railway,supabase,eb,amplify,eas,surge}'
+    matches:
+      - ' (deploy|publish|--prod|promote|rollback|destroy|delete|remove|rm|put|set|unset|scale|restart|submit|up|push|--remote) '
+      - '^ \S+:(set|unset|destroy|delete|scale|restart|reset|push|release|rollback) '
+      - '^ (run|ssh|--yes|-y) '
+    unless: ' --local '
+    message: it deploys, or changes what is deployed
+  - { id: vercel, path: vercel, when: size(args.argv) == 0, message: it deploys }
+  - id: remote-containers
+    path: docker
+    matches: ['^ (-H|--host|--context)[ =]', '^ (stack (deploy|rm)|service (create|update|rm|scale)) ']
+    unless: ' (ps|logs|images|inspect) '
+    message: it changes containers on another machine
