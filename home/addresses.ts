@@ -8,7 +8,7 @@ const Addresses = z.object({
   type: z.literal('addresses'),
   version: z.literal(1),
   pid: z.int(),
-  mark: z.string().optional(),
+  began: z.string().optional(),
   temporal: z.string(),
   ui: z.string().optional(),
   gateway: z.string().optional(),
@@ -26,7 +26,7 @@ export function readAddresses(home: string): Addresses | undefined {
 export function writeAddresses(home: string, addresses: Addresses): void {
   writeJson(
     fileIn(home),
-    { type: 'addresses', version: 1, mark: markOf(addresses.pid), ...addresses },
+    { type: 'addresses', version: 1, began: markOf(addresses.pid)?.began, ...addresses },
     { mode: 0o644 },
   );
 }
@@ -38,7 +38,7 @@ export function forgetAddresses(home: string): void {
 /** The addresses of this home's `up`, while it runs. */
 export function runningUp(home: string): Addresses | undefined {
   const addresses = readAddresses(home);
-  const now = addresses && markOf(addresses.pid);
+  const now = addresses && markOf(addresses.pid)?.began;
   // After a reboot its number may be another program's.
-  return now !== undefined && now === (addresses?.mark ?? now) ? addresses : undefined;
+  return now !== undefined && now === (addresses?.began ?? now) ? addresses : undefined;
 }

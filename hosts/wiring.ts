@@ -23,15 +23,17 @@ export const blocking = (command: string): string =>
 
 export function withOurs(hooks: Hooks = {}, ours: Hooks, host: string): Hooks | undefined {
   const isOurs = (entry: object): boolean => JSON.stringify(entry).includes(` hook ${host} --task `);
-  const events = [...new Set([...Object.keys(hooks), ...Object.keys(ours)])].flatMap((event) => {
-    const others = (hooks[event] ?? []).flatMap((entry) => {
-      if (!isOurs(entry)) return entry;
-      const rest = entry.hooks?.filter((hook) => !isOurs(hook)) ?? [];
-      return rest.length > 0 ? { ...entry, hooks: rest } : [];
-    });
-    const all = [...others, ...(ours[event] ?? [])];
-    return all.length > 0 ? [[event, all] as const] : [];
-  });
+  const events = [...new Set([...Object.keys(hooks), ...Object.keys(ours)])].flatMap(
+    (event): [string, Hooks[string]][] => {
+      const others = (hooks[event] ?? []).flatMap((entry): Hooks[string] => {
+        if (!isOurs(entry)) return [entry];
+        const rest = entry.hooks?.filter((hook) => !isOurs(hook)) ?? [];
+        return rest.length > 0 ? [{ ...entry, hooks: rest }] : [];
+      });
+      const all = [...others, ...(ours[event] ?? [])];
+      return all.length > 0 ? [[event, all]] : [];
+    },
+  );
   return unlessEmpty(Object.fromEntries(events));
 }
 

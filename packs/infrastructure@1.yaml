@@ -41,3 +41,13 @@ rules:
     matches: ['^ (-H|--host|--context)[ =]', '^ (stack (deploy|rm)|service (create|update|rm|scale)) ']
     unless: ' (ps|logs|images|inspect) '
     message: it changes containers on another machine
+  - id: by-verb
+    when: "!path.matches('^(make|just|npm|yarn|pnpm|git|[ef]?grep|rg|ag|fd|find|echo|printf|cd|ls|tree|cat|mkdir|rm|cp|mv|man|which|pytest|jest|vitest|vagrant|dotnet)$')"
+    matches: '^ (gh-)?(deploy|publish|destroy) '
+    message: by its verb, it deploys, publishes or destroys
+  - id: cloud-code
+    path: '{node,deno,bun,python*,ruby}'
+    when: >-
+      [args.argv.join(' ') + args.?input.orValue('')].exists(code,
+      code.matches(r'boto3|aws-sdk|google[.-]cloud|azure|kubernetes') && code.matches(r'(?i)(delete|terminate|upload|put_?object)\w*\('))
+    message: its code changes something in the cloud

@@ -13,9 +13,10 @@ rules:
     unless: '(?i)publish(ToMaven)?Local'
     message: it publishes a build
   - id: publish-image
-    path: '{docker,podman,buildah,docker-compose,skopeo,crane}'
-    matches: ['^( image| compose| manifest)? push ', ' --push ', '^ (copy|cp) ']
+    path: '{docker,podman,buildah,docker-compose,crane}'
+    matches: ['^( image| compose| manifest)? push ', ' --push ']
     message: it publishes an image
+  - { id: copy-image, path: '{skopeo,crane}', matches: '^ (copy|cp) ', message: it publishes an image }
   - id: release-tools
     path: '{semantic-release,release-it,np,goreleaser,gh-pages,fastlane}'
     matches: ' '

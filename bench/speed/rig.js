@@ -1,11 +1,12 @@
 // The processes that the benchmark measures, all on loopback and all in one scratch folder.
 import { fork, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
+import { parse } from 'yaml';
 import { connect } from '../../dist/client/index.js';
 import { writeAddresses } from '../../dist/home/addresses.js';
 import { Backend } from '../../dist/client/temporal/backend.js';
@@ -112,6 +113,7 @@ export async function startRig(settings = {}) {
       api: { type: 'http', url: rig.receiver.url },
       app: { type: 'files', root: rig.app },
       shell: { type: 'caller' },
+      repo: { type: 'git', path: rig.app },
     },
     rules: [
       { id: 'small', target: 'api:/allowed/**', when: 'args.json.amount <= 100', decision: 'allow' },
@@ -119,8 +121,10 @@ export async function startRig(settings = {}) {
         ...{ id, target: `api:/allowed/${id}/**`, decision: 'deny' },
         limit: { sum: 'args.json.amount', per: 'actor', window: '24h', max: 1e9 },
       })),
-      { id: 'shell', target: 'shell:**', decision: 'allow' },
     ],
+    include: parse(
+      readFileSync(new URL('../../packs/countersign.yaml', import.meta.url), 'utf8').replace('for: sh,', 'for: shell,'),
+    ).include,
   };
   writeFileSync(join(home, 'countersign.yaml'), JSON.stringify(config));
   const server = await startServer({ home, port: 0, ui: false });

@@ -1,11 +1,10 @@
 import { resolve } from 'node:path';
-import { Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Client } from '../../client/connect.js';
 import { CountersignError } from '../../domain/base/fault.js';
-import type { Command } from '../../domain/chain/commands.js';
-import { git } from '../../domain/tools/descriptors/git.js';
 import type { ActionView } from '../../domain/views/views.js';
 import { planPushes, type PushOptions } from '../../hosts/push/plan.js';
+import { git } from '../../hosts/repository.js';
 import { wiredHosts } from '../../hosts/wired.js';
 import { ask, invocationOf } from '../invocation.js';
 import { actionText } from '../text/action.js';

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
+import type { Command } from 'commander';
 import { CountersignError } from '../../domain/base/fault.js';
-import type { Command } from '../../domain/chain/commands.js';
 import { hosts } from '../../hosts/index.js';
 import { type WiredHost, wiredHosts } from '../../hosts/wired.js';
 import { invocationOf } from '../invocation.js';

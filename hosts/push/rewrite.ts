@@ -1,5 +1,4 @@
-import { parse } from 'lossless-json';
-import { forEachChild, type SyntaxNode } from 'unbash';
+import { forEachChild, parse, type SyntaxNode } from 'unbash';
 
 /** The line with each `git push` in it made a call of `push`, which is a line of shell too. Nothing if it has none. */
 export function withEnginePush(line: string, push: string): string | undefined {

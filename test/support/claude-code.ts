@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { BIN, cleanEnv, run } from './processes.js';
+import fs from 'node:fs';
 
 // A user's folders, and the events that Claude Code sends to the hook that setup wrote there, for one test file.
 
@@ -44,11 +44,20 @@ export async function send(event, { options = '--wait 0', more = {}, input } = {
     hook_event_name: name,
     ...event,
   };
-  const line = command.replace(/( \|\| exit 2)?$/, ` ${options}$1`);
+  const line = command.replace(/( \|\| .*)?$/, ` ${options}$1`);
   const result = await run('sh', ['-c', line], { env: cleanEnv(more), input: input ?? JSON.stringify(whole) });
-  const { permissionDecision: decision, permissionDecisionReason: reason } =
-    JSON.parse(result.stdout || '{}').hookSpecificOutput ?? {};
-  return { ...result, decision, reason, ref: /claude-my-app\/work\/[\w-]+/.exec(reason)?.[0] };
+  const {
+    permissionDecision: decision,
+    permissionDecisionReason: reason,
+    updatedInput,
+  } = JSON.parse(result.stdout || '{}').hookSpecificOutput ?? {};
+  return {
+    ...result,
+    decision,
+    reason,
+    updated: updatedInput?.command,
+    ref: /claude-my-app\/work\/[\w-]+/.exec(reason)?.[0],
+  };
 }
 export const use = (tool_name, tool_input, more) => ({
   tool_name,

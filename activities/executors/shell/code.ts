@@ -24,6 +24,12 @@ export function linesInCode(code: string): string[] {
   ];
 }
 
+/** The relative paths that are named in code which writes files. */
+export const writtenByCode = (code: string): string[] =>
+  /write_?(text|file)|open\([^)]*['"][wa]b?['"]/i.test(code)
+    ? textsIn(code).filter((text) => /^\.?\w[\w.-]*(\/[\w.-]+)+$/.test(text))
+    : [];
+
 /** The code that an interpreter is given on its line, or as its input. */
 export function inlineCode(program: string, args: Field[], input: Field | undefined): string[] {
   if (!isInterpreter(program)) return [];

@@ -1,7 +1,8 @@
-import fs from 'node:fs';
 import { basename } from 'node:path';
+import { inlineCode, writtenByCode } from './code.js';
 import type { Run } from './line.js';
 import { type Field, literal, pathsOf } from './words.js';
+import fs from 'node:fs';
 
 /** A file that a command changes. With `whole`, a folder is changed with all that it holds. */
 export interface Change {
@@ -92,7 +93,7 @@ function ofFind(args: Field[]): Change[] {
     0,
     args.findIndex(({ text }) => /^[-(!]/.test(text)),
   );
-  const picks = /-(i?name|i?path|regex|empty)\b/.test(said);
+  const picks = /(?<!! |-not )-(i?name|i?path|regex|empty)\b/.test(said);
   return roots.map((root) => ({
     tool: 'file.delete',
     file: picks ? { ...root, text: `${root.text}/…` } : root,
@@ -153,14 +154,10 @@ export function changesOf(run: Run): Change[] {
     case 'yq':
       return args.some(({ text }) => /^(-i|--inplace)$/.test(text)) ? writes(operandsOf(args).slice(-1)) : [];
     case 'chmod':
-      return writes(
-        operandsOf(args)
-          .slice(1)
-          .filter(({ text }) => text.includes('.git/')),
-      );
+      return writes(operandsOf(args).filter(({ text }) => text.includes('.git/')));
     case 'dd':
       return writes(args.flatMap((arg) => (arg.text.startsWith('of=') ? { ...arg, text: arg.text.slice(3) } : [])));
     default:
-      return [];
+      return writes(inlineCode(program, args, run.input).flatMap(writtenByCode).map(literal));
   }
 }

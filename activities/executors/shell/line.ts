@@ -1,10 +1,19 @@
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { forEachChild, parse } from 'unbash';
-import type { AndOr, Assignment, Command, For, Redirection, SyntaxNode } from 'unbash';
+import {
+  type AndOr,
+  type Assignment,
+  type Command,
+  type For,
+  forEachChild,
+  parse,
+  type Redirection,
+  type SyntaxNode,
+} from 'unbash';
 import { quote } from '../../../domain/base/text.js';
 import { inlineCode, linesInCode } from './code.js';
 import { type Script, scriptsOf } from './scripts.js';
+import { joinPipeline, restoreBy } from './streams.js';
 import { expand, expandParts, expandWhole, type Field, literal, pathsOf, type Shell } from './words.js';
 import { innerOf } from './wrappers.js';
 
@@ -77,6 +86,8 @@ class Reader {
   private depth = 0;
   /** The scripts that are being read, so that one which calls itself ends. */
   private readonly following = new Set<string>();
+  /** The files that the line itself fills, and may then run. */
+  private readonly written = new Map<string, string>();
 
   line({ text, known }: Field, shell: Shell): void {
     if (!known && !SHELL_SETUP.test(text)) this.doubt(`what ${quote(text)} runs is known only when the line runs`);
@@ -99,8 +110,12 @@ class Reader {
       case 'Statement':
         this.children(node, node.background ? copyOf(shell) : shell);
         return allowForFailure(shell);
-      case 'Pipeline':
-        return node.commands.forEach((one) => this.visit(one, node.commands.length > 1 ? copyOf(shell) : shell));
+      case 'Pipeline': {
+        const from = this.steps.length;
+        if (node.commands.length === 1) return this.children(node, shell);
+        node.commands.forEach((one) => this.visit(one, copyOf(shell)));
+        return void this.steps.push(...joinPipeline(this.steps.slice(from)));
+      }
       case 'AndOr':
         return this.andOr(node, shell);
       case 'CommandExpansion':
@@ -198,8 +213,15 @@ class Reader {
     const at = this.steps.length;
     this.run(words, shell, own, inputs.at(-1));
     const step = this.steps[at];
-    if (step?.kind === 'run' && redirects.some((one) => one.type === 'Redirect' && one.operator === '<'))
-      step.redirected = true;
+    if (step?.kind !== 'run') return;
+    for (const one of redirects) {
+      if (one.type !== 'Redirect' || !one.target) continue;
+      if (one.operator === '<') step.redirected = true;
+      if (one.operator !== '>') continue;
+      const output = expandWhole(one.target, shell);
+      if (step.program === 'cat' && step.input) this.written.set(output.text, step.input.text);
+      this.steps.push(...restoreBy(step, output));
+    }
   }
 
   /** `own` is the shell as the program itself sees it, with the variables that were set for it alone. */
@@ -225,7 +247,8 @@ class Reader {
         this.run(one.command, next, next, input);
       }
     }
-    const inline = inlineCode(program, args, input).flatMap(linesInCode);
+    const fresh = this.written.get((/^((ba|z)?sh|source)$/.test(program) ? operand : name)?.text ?? '');
+    const inline = [...inlineCode(program, args, input).flatMap(linesInCode), ...(fresh ? [fresh] : [])];
     const scripts = [
       ...scriptsOf({ program, name, args, folders: own.folders }),
       ...inline.map((text) => ({ text, folder: own.folders[0] ?? '/' })),

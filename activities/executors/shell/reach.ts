@@ -20,6 +20,7 @@ const DATABASE = /^(psql|pg_\w+|(drop|create)(db|user)|mysql\w*|mariadb|mongo\w*
 const FETCHES = /^(curl|wget|https?|xh|nc|ncat|netcat|telnet|ftp)$/;
 
 function exposed({ program, args, input }: Run): Field[] {
+  if (program === 'find' && args.some(({ text }) => /^(cat|head|tail|base64)$/.test(text))) return args.slice(0, 1);
   if (BLIND.test(program)) return [];
   const words = args.filter(
     ({ text }, at) => !USES.test(text) && !/^[^=]*$/.exec(args[at - 1]?.text ?? '')?.[0].match(USES),

@@ -95,6 +95,7 @@ function ofRecipes(program: keyof typeof RECIPES, args: Field[], start: string):
 
 function ofFile(program: string, name: Field, args: Field[], folder: string): Script[] {
   const isGiven = SHELL.test(program) || isInterpreter(program);
+  if (isGiven && /^(-n|--check)$/.test(args[0]?.text ?? '')) return [];
   const file = isGiven ? operandsOf(args).find(({ text }) => text !== 'run') : name.text.includes('/') && name;
   return (file ? pathsOf(file, [folder]) : []).slice(0, SCRIPTS_OF_GLOB).flatMap((path): Script[] => {
     const text = textAt(path, folder);

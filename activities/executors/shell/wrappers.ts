@@ -1,4 +1,4 @@
-import { literal, type Field } from './words.js';
+import { type Field, literal } from './words.js';
 
 /** Something that a program runs in its turn: another command, or a line of shell. */
 export type Inner = { command: Field[]; folder?: Field } | { line: Field };
@@ -53,6 +53,9 @@ const WRAPPERS = new Map<string, Wrapper>([
   ].map((name) => [name, {}] as const),
   ...['npx', 'bunx', 'npm exec', 'npm x', 'pnpm exec', 'pnpm dlx', 'yarn dlx'].map((name) => [name, NPX] as const),
 ]);
+
+/** These run what follows `--`, with settings or secrets in its environment. */
+const GIVES_CREDENTIALS = /^(aws-vault|chamber|op|doppler|infisical|dotenvx|mise|envchain|saml2aws) (exec|run|x)$/;
 
 const SHELL = /^(ba|da|z|k|a)?sh$/;
 const STANDARD_INPUT = /^(-|\/dev\/stdin|\/dev\/fd\/\d+)$/;
@@ -167,6 +170,8 @@ export function innerOf(program: string, args: Field[], input: Field = PIPED): I
     case 'git':
       return ofGit(args);
   }
+  if (GIVES_CREDENTIALS.test(`${program} ${first?.text}`) && args.some(({ text }) => text === '--'))
+    return [{ command: args.slice(args.findIndex(({ text }) => text === '--') + 1) }];
   const twoWords = WRAPPERS.get(`${program} ${first?.text}`);
   const wrapper = twoWords ?? WRAPPERS.get(program);
   const inner = wrapper ? unwrap(wrapper, twoWords ? rest : args) : [];

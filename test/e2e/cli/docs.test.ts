@@ -21,7 +21,7 @@ const blockCalls = ({ text }) =>
   [...text.matchAll(FENCE)].flatMap(([, kind, code]) => (kind === 'sh' ? callsIn(code) : []));
 
 /** These run until they are stopped, so they are only parsed here. test/e2e/cli/flags.test.ts starts them. */
-const SERVICES = ['up', 'worker', 'gateway', 'mcp'];
+const SERVICES = ['up', 'worker', 'gateway', 'mcp', 'run'];
 
 let stack, terminal;
 const post = (key, path) => stack.post('r1/t1', path, { key, target: `billing:${path}` });

@@ -1,6 +1,5 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import fs from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
@@ -30,6 +29,7 @@ import {
   use,
 } from '../../support/claude-code.js';
 import { BIN, eventually } from '../../support/processes.js';
+import fs from 'node:fs';
 
 // One new user's way, in order: setup with nothing running, up, Claude Code's calls, doctor, undo.
 
@@ -78,8 +78,8 @@ test('a push to a feature branch runs, and one to the default branch waits for o
   git('commit', '--allow-empty', '-m', 'second');
   expect(await send(bash('git push origin feature'))).toMatchObject({
     code: 0,
-    decision: 'deny',
-    reason: expect.stringContaining('git_push'),
+    decision: undefined,
+    updated: expect.stringMatching(/ push --task .* origin feature$/),
   });
   const mcp = new Client({ name: 'test', version: '1' });
   const entry = JSON.parse(text(SERVERS)).mcpServers.countersign;
@@ -158,7 +158,7 @@ describe('the hook', () => {
   test('judges a redirection by the rules of its file', async () => {
     const { ref } = await send(bash('cd sub && echo x >> ../.git/config'));
     expect((await show(ref)).state).toBe('waiting');
-    expect((await show(ref)).findings).toContainEqual(expect.objectContaining({ rule: 'my-app-git-internals' }));
+    expect((await show(ref)).findings).toContainEqual(expect.objectContaining({ rule: 'my-app-files.git-internals' }));
   });
 
   test('judges an edit as the file that it will leave', async () => {
@@ -252,7 +252,7 @@ describe('the hook', () => {
 });
 
 test("a second setup changes nothing, and keeps the user's settings and rules", async () => {
-  fs.writeFileSync(CONFIG, text(CONFIG).replace('publishing needs a manager', 'ask the lead'));
+  fs.writeFileSync(CONFIG, text(CONFIG).replace('a change of the default branch needs a manager', 'ask the lead'));
   const before = [SETTINGS, SERVERS, CONFIG].map(text);
   expect((await cli('setup', 'claude-code')).json).toEqual({ ...wired, running: true });
   expect([SETTINGS, SERVERS, CONFIG].map(text)).toEqual(before);

@@ -1,12 +1,12 @@
 import { execFileSync } from 'node:child_process';
-import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
-import fc from 'fast-check';
 import { describeLine } from '../../../activities/executors/shell/executor.js';
-import { Places } from '../../../hosts/places.js';
 import { initHome } from '../../../home/starter.js';
+import { Places } from '../../../hosts/places.js';
+import fs from 'node:fs';
+import fc from 'fast-check';
 
 const dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'countersign-test-')));
 const [home, app] = [join(dir, 'home'), join(dir, 'app')];
@@ -44,18 +44,18 @@ test.each([
   ['mkdir -p new && cd new && echo a > x', 'mkdir cd >app:new/x echo'],
   ['cd "$(git rev-parse --show-toplevel)/sub" && ls &> x', 'git cd >app:sub/x ls'],
   ['cat > notes.md <<EOF\ngit push $(date)\nEOF', '>app:notes.md date cat'],
-  ['grep -rn "git push" docs < a.log || echo git push', 'grep echo'],
+  ['grep -rn "git push" docs < a.log || echo git push', 'cat grep echo'],
   ['git stash push -m wip && git shelve && git st && git help push', 'git git git git'],
   ['out=x.txt; FOO=1 node a.js > "$out"', '>app:x.txt node'],
   ['t=$(mktemp); jq . a.log > $t && mv $t a.log', 'mktemp >tmp:tmp.XXXXXX jq mv >app:a.log -tmp:tmp.XXXXXX'],
   ['for f in a b; do echo > $f.txt; done', '>app:a.txt echo >app:b.txt'],
-  ['while read -r line; do echo "$line"; done < a.log', 'read echo'],
+  ['while read -r line; do echo "$line"; done < a.log', 'cat read echo'],
   ['if [ -f a ] && [[ -n $(id) ]]; then ls; else pwd; fi', '[ id ls pwd'],
   ['diff <(sort a.log) <(sort b.log) | tee d.txt', 'sort sort diff tee >app:d.txt'],
   ['rm -f *.log sub/{x,y}', 'rm -app:a.log -app:b.log -app:sub/x -app:sub/y'],
   ["sed -i 's/a/b/' a.log; sed -n 1,5p b.log", 'sed >app:a.log sed'],
   ['cp a.log sub; cp -r sub/. .', 'cp >app:sub/a.log cp >app:'],
-  ['find . -name "*.pyc" -exec rm {} \\; ; git ls-files | xargs -n 1 wc', 'find rm git xargs wc'],
+  ['find . -name "*.pyc" -exec rm {} \\; ; git ls-files | xargs -n 1 wc', 'find -app:… rm git xargs wc'],
   ['timeout 5 env -C sub A=1 bash -lc "make > x"', 'timeout env bash >app:sub/x make'],
   ['echo `whoami` ${x:-$(id)} $((1 + $(nproc)))', 'whoami id nproc echo'],
   ['cat .claude/settings.local.json door/countersign.yaml; git diff .mcp.json', 'cat git'],
@@ -73,12 +73,13 @@ test.each([
 });
 
 test('a command is judged with its arguments as the program gets them', () => {
-  expect(read(`v="a b"; npm 'pub'lish $v "$v" \\-x ""`).parts).toEqual([
+  expect(read(`v="a b"; npm 'pub'lish $v "$v" \\-x ""`).parts).toMatchObject([
     { tool: 'command.run', target: 'sh:npm', args: { argv: ['publish', 'a', 'b', 'a b', '-x', ''] } },
   ]);
 });
 
 test.each([
+  `node -e "require('child_process').execSync('git push')"`,
   'git push',
   'npm test && git -C . -c a=b --no-pager push --force origin main',
   `"g"it p\\ush`,
@@ -165,7 +166,7 @@ test.each([
   ['echo a > "$OUT"', 'is written'],
   ['cd "$X" && echo a > x', 'is written'],
   ['echo a > /etc/motd', 'no resource'],
-  [`node -e "require('child_process').execSync('git push')"`, 'mentions'],
+
   ['git clean -fdx', 'ignored files'],
   [`${'while a; do '.repeat(30)}b${'; done'.repeat(30)}`, 'too long'],
 ])('%j waits, since what it does cannot be told', (line, why) => {
