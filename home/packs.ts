@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { CountersignError } from '../domain/base/fault.js';
 import { suggest } from '../domain/base/validate.js';
 import { Config } from '../domain/config/config.js';
@@ -9,9 +9,7 @@ import type { Rule } from '../domain/policy/policy.js';
 import { freshReader } from './files.js';
 import { parseYaml } from './yaml.js';
 
-const FOLDER = fileURLToPath(
-  new URL(import.meta.url.includes('/dist/home/') ? '../../packs' : '../packs', import.meta.url),
-);
+const FOLDER = join(createRequire(import.meta.url).resolve('countersign/package.json'), '../packs');
 
 const readPack = freshReader((text, path) => parseYaml(text, path, Pack));
 

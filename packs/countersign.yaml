@@ -2,6 +2,7 @@
 version: 1
 roles:
   agent: { can: [act], tools: ['*'] }
+  manager: { can: [approve] }
 resources:
   sh: { type: caller }
   app: { type: files, root: . }

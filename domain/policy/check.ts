@@ -3,17 +3,17 @@ import { matchesGlob } from '../base/glob.js';
 import { limits } from '../base/limits.js';
 import { plural, quote } from '../base/text.js';
 import { suggest } from '../base/validate.js';
-import { policyOf, type Config } from '../config/config.js';
+import { type Config, policyOf } from '../config/config.js';
 import { syntaxOf } from '../tools/paths/index.js';
-import { resourceTypes, type Resource } from '../tools/resources.js';
+import { type Resource, resourceTypes } from '../tools/resources.js';
 import { normalizePath, splitTarget } from '../tools/target.js';
-import { descriptorOf, isPartOn, toolNames, tools, type ToolName } from '../tools/tools.js';
+import { descriptorOf, isPartOn, type ToolName, toolNames, tools } from '../tools/tools.js';
 import { checkFact, checkFactsRead, checkLimit } from './check-world.js';
 import { conditionTypeError, evaluate, patternsIn } from './condition.js';
 import { patternProblem } from './matches.js';
 import { covers, matchesTarget } from './pattern.js';
 import type { Policy, Rule } from './policy.js';
-import { remark, within, withoutStrings, type Declared, type Remark, type Remarks } from './remarks.js';
+import { type Declared, remark, type Remark, type Remarks, within, withoutStrings } from './remarks.js';
 
 /** Reads the declarations of a configuration, and runs nothing. */
 export function checkPolicy(config: Config, people: Declared['people']): Remark[] {
@@ -160,6 +160,9 @@ function overrules({ config, policy }: Declared, strict: Rule, rule: Rule): bool
   );
 }
 
+/** What a change of a file has when it is part of a line of shell. */
+const OF_LINES = ['uncommitted', 'replaces'];
+
 function* checkCondition(config: Config, rule: Rule, when: string): Remarks {
   const problem = conditionTypeError(when);
   if (problem) {
@@ -170,7 +173,7 @@ function* checkCondition(config: Config, rule: Rule, when: string): Remarks {
   for (const [, variable, name = ''] of when.matchAll(/(?<![\w.])(role|resource)\s*[=!]=\s*["']([\w.-]+)["']/g)) {
     const known = Object.keys(variable === 'role' ? config.roles : config.resources);
     const kind = variable === 'role' ? 'unknown-role' : 'unknown-resource';
-    if (!known.includes(name))
+    if (!known.includes(name) && !OF_LINES.includes(name))
       yield remark('error', kind, ['when'], `there is no ${variable} ${quote(name)}`, suggest(name, known));
   }
   // The arguments of an MCP tool or a function are not ours to know.
@@ -181,7 +184,7 @@ function* checkCondition(config: Config, rule: Rule, when: string): Remarks {
   );
   for (const [, name = ''] of withoutStrings(when).matchAll(/(?<![\w.])args\.\??(\w+)\b(?!\()/g)) {
     const help = known.includes('json') ? `A field of a JSON body is args.json.${name}.` : suggest(name, known);
-    if (!known.includes(name))
+    if (!known.includes(name) && !OF_LINES.includes(name))
       yield remark('error', 'bad-condition', ['when'], `${met.join(' or ')} has no argument ${quote(name)}`, help);
   }
 }

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { judgeLines } from '../../../bench/policy/rates.js';
-import { parseConfig } from '../../../dist/home/packs.js';
 import { PolicyTable, runCase } from '../../../domain/policy/cases.js';
 import { checkPolicy } from '../../../domain/policy/check.js';
+import { parseConfig } from '../../../home/packs.js';
 import { parseYaml } from '../../../home/yaml.js';
 
 const at = (path) => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
@@ -17,7 +17,7 @@ test.each(readdirSync(at('packs')).filter((name) => name.includes('@')))('%s pas
 });
 
 test('policy check has nothing to say about the packs', () => {
-  expect(checkPolicy(config)).toEqual([]);
+  expect(checkPolicy(config, [{ name: 'm', role: 'manager' }])).toEqual([]);
 });
 
 test("a user's rule takes the place of a pack's, and `except` leaves one out", () => {
