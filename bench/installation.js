@@ -12,7 +12,7 @@ import { writeAddresses } from '../dist/home/addresses.js';
 import { writeWhole } from '../dist/home/files.js';
 import { addPrincipal } from '../dist/home/principals.js';
 import { initHome } from '../dist/home/starter.js';
-import { tieToThisProcess } from '../dist/temporal-config/processes.js';
+import { tieToThisProcess } from '../dist/home/processes.js';
 import { startServer } from '../dist/temporal-config/server.js';
 
 const ROLES = {

@@ -1,14 +1,14 @@
 // An `up` that outlives the command which started it.
 import { spawn } from 'node:child_process';
-import fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { CountersignError, errorOf, type Fault } from '../domain/base/fault.js';
 import { runningUp } from '../home/addresses.js';
+import { markOf } from '../home/processes.js';
 import { initHome } from '../home/starter.js';
-import { markOf } from '../temporal-config/processes.js';
 import type { Ready } from './services.js';
+import fs from 'node:fs';
 
 const STOP_MS = 60_000;
 const POLL_MS = 50;

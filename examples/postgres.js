@@ -7,7 +7,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { choosePort } from '../dist/temporal-config/ports.js';
-import { tieToThisProcess } from '../dist/temporal-config/processes.js';
+import { tieToThisProcess } from '../dist/home/processes.js';
 import { onPath } from '../dist/temporal-config/program.js';
 
 const DEBIAN = '/usr/lib/postgresql';

@@ -1,8 +1,8 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { markOf } from '../temporal-config/processes.js';
 import { readJson, writeJson } from './files.js';
+import { markOf } from './processes.js';
 
 const Addresses = z.object({
   type: z.literal('addresses'),

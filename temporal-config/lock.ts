@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { CountersignError } from '../domain/base/fault.js';
 import { readJson, writeJson } from '../home/files.js';
-import { isAlive, markOf, type ProcessMark, UNTOLD } from './processes.js';
+import { isAlive, markOf, type ProcessMark, UNTOLD } from '../home/processes.js';
 
 /** How long a holder gets to finish dying, when a restart follows a kill at once. */
 const DYING_MS = 1000;

@@ -1,17 +1,17 @@
 import { spawn } from 'node:child_process';
-import fs from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CountersignError, messageOf } from '../domain/base/fault.js';
-import { searchAttributes } from '../domain/views/search-attributes.js';
 import { clip } from '../domain/base/text.js';
+import { searchAttributes } from '../domain/views/search-attributes.js';
+import { markOf, tieToThisProcess } from '../home/processes.js';
 import { EMBEDDED_NAMESPACE, embeddedConnection } from './connection.js';
 import { type DatabaseLock, lockDatabase, serverFolder } from './lock.js';
 import { FULL_RETENTION_MS, prepareNamespace } from './namespace.js';
 import { choosePort, LOOPBACK } from './ports.js';
-import { markOf, tieToThisProcess } from './processes.js';
 import { findProgram, type Progress } from './program.js';
+import fs from 'node:fs';
 
 const START_TIMEOUT_MS = 90_000;
 /** The server waits long for open polls. All that it acknowledged is on disk, so killing it then loses nothing. */

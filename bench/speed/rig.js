@@ -13,7 +13,7 @@ import { Backend } from '../../dist/client/temporal/backend.js';
 import { addPrincipal } from '../../dist/home/principals.js';
 import { initHome } from '../../dist/home/starter.js';
 import { choosePort } from '../../dist/temporal-config/ports.js';
-import { tieToThisProcess } from '../../dist/temporal-config/processes.js';
+import { tieToThisProcess } from '../../dist/home/processes.js';
 import { findProgram } from '../../dist/temporal-config/program.js';
 import { startServer } from '../../dist/temporal-config/server.js';
 

@@ -4,18 +4,18 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { connect, type Client } from '../../client/index.js';
+import { type Client, connect } from '../../client/index.js';
 import { Backend } from '../../client/temporal/session.js';
 import { CountersignError, errorOf, type Fault } from '../../domain/base/fault.js';
 import { writeWhole } from '../../home/files.js';
 import { configPath } from '../../home/location.js';
 import { addPrincipal } from '../../home/principals.js';
+import { tieToThisProcess } from '../../home/processes.js';
 import { initHome } from '../../home/starter.js';
-import { tieToThisProcess } from '../../temporal-config/processes.js';
+import { withControlLog } from '../control.js';
 import type { Ready } from '../services.js';
 import type { Defer } from '../stopping.js';
-import { withControlLog } from '../control.js';
-import { startBilling, type Billing } from './billing.js';
+import { type Billing, startBilling } from './billing.js';
 
 export const BIN = fileURLToPath(new URL('../bin.js', import.meta.url));
 

@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from 'node:child_process';
-import { markOf, tieToThisProcess } from '../../temporal-config/processes.js';
+import { markOf, tieToThisProcess } from '../../home/processes.js';
 import { BIN, eventually } from './processes.js';
 
 /** Every process below `pid`, marked so that `isAlive` can tell later whether it is still there. */

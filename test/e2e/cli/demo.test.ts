@@ -2,9 +2,9 @@ import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
-import { isAlive } from '../../../temporal-config/processes.js';
-import { descendantsOf, startService } from '../../support/service.js';
+import { isAlive } from '../../../home/processes.js';
 import { cleanEnv, eventually } from '../../support/processes.js';
+import { descendantsOf, startService } from '../../support/service.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'countersign-demo-test-'));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));

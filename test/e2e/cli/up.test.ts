@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { isAlive } from '../../../temporal-config/processes.js';
+import { isAlive } from '../../../home/processes.js';
 import { descendantsOf, startService } from '../../support/service.js';
 import { eventually, startStack } from '../../support/stack.js';
 

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, expect, test } from '@jest/globals';
 import { command } from '../../../activities/executors/command/executor.js';
 import { limits } from '../../../domain/base/limits.js';
-import { markOf } from '../../../temporal-config/processes.js';
+import { markOf } from '../../../home/processes.js';
 import { writeScript } from '../../support/repositories.js';
 import { callOf, identity, newFolder, run, SECRET } from './call.js';
 

@@ -1,13 +1,13 @@
 import fs from 'node:fs';
+import { spawn } from 'node:child_process';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { spawn } from 'node:child_process';
 import { afterAll, afterEach, expect, test } from '@jest/globals';
 import { writeAddresses } from '../../../home/addresses.js';
 import { writeJson } from '../../../home/files.js';
+import { isAlive, markOf } from '../../../home/processes.js';
 import { temporalSettings } from '../../../temporal-config/connection.js';
 import { lockDatabase } from '../../../temporal-config/lock.js';
-import { isAlive, markOf } from '../../../temporal-config/processes.js';
 
 const scratch = fs.mkdtempSync(join(tmpdir(), 'countersign-server-'));
 const newHome = () => fs.mkdtempSync(join(scratch, 'a home?#-'));
