@@ -2,14 +2,15 @@ import { createHmac } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import { CountersignError } from '../domain/base/fault.js';
 import { hashOf } from '../domain/base/hash.js';
-import { isObject, jsonBytes, type Json } from '../domain/base/json.js';
+import { isObject, type Json, jsonBytes } from '../domain/base/json.js';
 import { limits } from '../domain/base/limits.js';
 import { redactor } from '../domain/base/redact.js';
-import type { Origin } from '../domain/chain/records.js';
-import { policyOf, type Config } from '../domain/config/config.js';
+import type { Judgement } from '../domain/chain/decide/judgement.js';
+import { Action, type Origin } from '../domain/chain/records.js';
+import { type Config, policyOf } from '../domain/config/config.js';
 import { findPrincipal } from '../domain/control/principals.js';
 import type { ControlState } from '../domain/control/state.js';
-import { roleNamed, type Policy } from '../domain/policy/policy.js';
+import { type Policy, roleNamed } from '../domain/policy/policy.js';
 import { normalizeRequest, type Request } from '../domain/tools/request.js';
 import type { ResourceType } from '../domain/tools/resources.js';
 import { splitTarget } from '../domain/tools/target.js';
@@ -25,6 +26,14 @@ import type { Call, Executor } from './executors/executor.js';
 
 export type Executors = { [R in ResourceType]: Executor<R> };
 
+/** What activities tell a worker's metrics. */
+export interface Meters {
+  decided(judgement: Extract<Judgement, { kind: 'release' | 'hold' | 'deny' }>): void;
+  approved(afterMs: number): void;
+  ended(action: Action): void;
+  noticeFailed(): void;
+}
+
 /** What a worker's activities work with. */
 export interface Engine {
   home: string;
@@ -38,6 +47,7 @@ export interface Engine {
   taskQueue: string;
   /** Names this worker on its claims. */
   worker: string;
+  meters?: Meters;
 }
 
 /** The chain on whose behalf a local activity runs, as that chain sees itself. */

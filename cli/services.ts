@@ -1,18 +1,19 @@
 import { Id } from '../domain/base/names.js';
 import { quote } from '../domain/base/text.js';
 import { validate } from '../domain/base/validate.js';
+import type { Config } from '../domain/config/config.js';
 import { forgetAddresses, readAddresses, writeAddresses } from '../home/addresses.js';
 import { configOf, unpushedEdits } from '../home/config.js';
+import { uncarried } from '../home/control/checkpoint.js';
 import { temporalSettings, usesOutsideCluster } from '../temporal-config/connection.js';
 import { lockDatabase, serverFolder } from '../temporal-config/lock.js';
 import { checkNamespace } from '../temporal-config/namespace.js';
 import { choosePort } from '../temporal-config/ports.js';
 import { keepServer } from '../temporal-config/supervisor.js';
-import type { Config } from '../domain/config/config.js';
-import { uncarried } from '../home/control/checkpoint.js';
-import { line } from './text/output.js';
-import { stopSignal, withCleanup, type Defer } from './stopping.js';
+import type { RunningWorker } from '../worker/worker.js';
 import { readControl } from './control.js';
+import { type Defer, stopSignal, withCleanup } from './stopping.js';
+import { line } from './text/output.js';
 
 /** A stop that takes longer than this is explained. */
 const QUIET_DRAIN_MS = 1000;
@@ -24,6 +25,7 @@ export interface UpOptions {
   uiPort?: number;
   rateLimit?: number;
   worker: boolean;
+  metricsPort?: number;
 }
 
 export interface Ready {
@@ -65,14 +67,26 @@ export async function runUp(home: string, options: UpOptions, announce: (ready: 
     const gateway = await runGateway(home, options, lastGateway, defer);
     writeAddresses(home, { ...addresses, gateway });
     const ends = [stopSignal(), cluster.stopped];
-    if (options.worker) ends.push((await work(home, undefined, defer)).stopped);
+    if (options.worker)
+      ends.push((await work(home, { metricsPort: options.metricsPort, metricsHost: options.host }, defer)).stopped);
     announce({ ready: true, temporal: cluster.address, ui: cluster.ui ?? null, gateway });
     await Promise.race(ends.filter((end) => end !== undefined));
   });
 }
 
+export interface WorkOptions {
+  taskQueue?: string;
+  metricsPort?: number;
+  metricsHost?: string;
+}
+
 /** Runs one worker until a signal stops it, and its running tries have ended. */
-export async function runWorker(home: string, taskQueue: string | undefined, announce: () => void): Promise<void> {
+export async function runWorker(
+  home: string,
+  options: WorkOptions,
+  announce: (metricsPort?: number) => void,
+): Promise<void> {
+  const { taskQueue } = options;
   const { resources } = await checkHome(home);
   if (taskQueue !== undefined) {
     validate(Id, taskQueue, '--task-queue');
@@ -82,8 +96,8 @@ export async function runWorker(home: string, taskQueue: string | undefined, ann
   return withCleanup(async (defer) => {
     if (usesOutsideCluster()) await checkCluster(home);
     const signalled = stopSignal();
-    const { stopped } = await work(home, taskQueue, defer);
-    announce();
+    const { stopped, metricsPort } = await work(home, options, defer);
+    announce(metricsPort);
     await Promise.race([signalled, stopped]);
   });
 }
@@ -120,13 +134,19 @@ async function runGateway(home: string, options: UpOptions, last: string | undef
   return gateway.url;
 }
 
-async function work(home: string, taskQueue: string | undefined, defer: Defer): Promise<{ stopped: Promise<void> }> {
+async function work(
+  home: string,
+  { taskQueue, metricsPort: port, metricsHost: host = '127.0.0.1' }: WorkOptions,
+  defer: Defer,
+): Promise<RunningWorker> {
   const { startWorker } = await import('../worker/worker.js');
-  const worker = await startWorker({ home, taskQueue }).catch(async (error: unknown) => {
-    // A runtime that never had a worker would keep the process alive.
-    await (await import('@temporalio/worker')).Runtime.instance().shutdown();
-    throw error;
-  });
+  const worker = await startWorker({ home, taskQueue, metrics: port === undefined ? undefined : { host, port } }).catch(
+    async (error: unknown) => {
+      // A runtime that never had a worker would keep the process alive.
+      await (await import('@temporalio/worker')).Runtime.instance().shutdown();
+      throw error;
+    },
+  );
   defer(async () => {
     const words = 'Waiting for running tries to end. Ctrl-C stops at once, and leaves them unknown.';
     const explanation = setTimeout(() => note(words), QUIET_DRAIN_MS);

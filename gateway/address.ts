@@ -1,11 +1,11 @@
 import { isIP } from 'node:net';
 import { hostname } from 'node:os';
 import type { MiddlewareHandler } from 'hono';
-import pTimeout from 'p-timeout';
-import { forbid } from '../domain/chain/admission.js';
-import { quote } from '../domain/base/text.js';
-import { limits } from '../domain/base/limits.js';
 import type { Backend } from '../client/temporal/backend.js';
+import { limits } from '../domain/base/limits.js';
+import { quote } from '../domain/base/text.js';
+import { forbid } from '../domain/chain/admission.js';
+import pTimeout from 'p-timeout';
 
 const lastPublicUrl = new WeakMap<Backend, string | undefined>();
 
@@ -44,7 +44,9 @@ export function checkHostAndOrigin(backend: Backend, listensOn: string, alsoKnow
     isLoopback(name) || names.includes(name) || (exposed && (isIP(name) === 4 || !name.includes('.')));
 
   return async (context, next) => {
-    const [host, origin] = [context.req.header('host'), context.req.header('origin')];
+    const [host, origin] =
+      // The codec is there for another origin's page, Temporal's Web UI.
+      [context.req.header('host'), context.req.path.startsWith('/codec/') ? undefined : context.req.header('origin')];
     const called = parse(`http://${host ?? ''}`);
     const isForeign = (called && !isOurs(called.hostname)) || (origin && parse(origin)?.host !== called?.host);
     // It may be a publicUrl that was pushed a moment ago.

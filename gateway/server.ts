@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Server } from 'node:http';
-import { isIPv6, type AddressInfo } from 'node:net';
+import { type AddressInfo, isIPv6 } from 'node:net';
 import { serve } from '@hono/node-server';
 import { Hono } from 'hono';
 import { Backend } from '../client/temporal/session.js';
@@ -8,8 +8,10 @@ import { codeOf, CountersignError, messageOf } from '../domain/base/fault.js';
 import { limits } from '../domain/base/limits.js';
 import { quote } from '../domain/base/text.js';
 import { requireHome } from '../home/installation.js';
+import { inSpan, isTracing, startTracing } from '../home/tracing.js';
 import { checkHostAndOrigin, publicUrlOf } from './address.js';
 import { mountApi, noRoute } from './api.js';
+import { mountCodec } from './codec.js';
 import { mountDiscovery } from './discovery.js';
 import { mountHealth } from './health.js';
 import { mountHook } from './hook.js';
@@ -106,8 +108,16 @@ export async function startGateway({
   // A route that knows its caller goes by the control log as it is now, and refuses while that cannot be read.
   for (const path of ['/v1/*', '/mcp/*', '/hook', '/inbox/api/*'])
     app.use(path, (_, next) => backend.control.read().then(next));
-  const closers = [mountApi, mountDiscovery, mountMcp, mountInbox, mountHook].map((mount) => mount(app, gateway));
-  const release = (): Promise<unknown> => Promise.all([backend.close(), ...closers.map(async (close) => close?.())]);
+  const stopTracing = await startTracing(env);
+  if (isTracing())
+    app.on('POST', ['/v1/*', '/mcp/*', '/hook'], ({ req }, next) =>
+      inSpan('gateway', { parent: req.header('traceparent') }, next),
+    );
+  const closers = [mountApi, mountDiscovery, mountMcp, mountInbox, mountHook, mountCodec].map((mount) =>
+    mount(app, gateway),
+  );
+  const release = (): Promise<unknown> =>
+    Promise.all([backend.close(), stopTracing(), ...closers.map(async (close) => close?.())]);
 
   const server = await listen(app, host, port).catch(async (error: unknown) => {
     await release();

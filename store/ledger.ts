@@ -1,11 +1,13 @@
-import { traceOf, type Claim, type Result, type Trace } from '../domain/chain/claims.js';
 import { hashOf } from '../domain/base/hash.js';
 import { newId } from '../domain/base/ids.js';
-import type { Segment } from '../domain/evidence/journal.js';
+import { parseRef } from '../domain/base/refs.js';
+import { type Claim, type Result, type Trace, traceOf } from '../domain/chain/claims.js';
 import type { Answer } from '../domain/chain/protocol.js';
 import type { Action } from '../domain/chain/records.js';
-import { parseRef } from '../domain/base/refs.js';
+import type { Segment } from '../domain/evidence/journal.js';
+import { Cipher, NO_CIPHER } from './cipher.js';
 import { Content } from './content.js';
+import { encrypted } from './encrypted.js';
 import type { Store } from './store.js';
 
 interface Archived {
@@ -33,8 +35,14 @@ export class Ledger {
   readonly content: Content;
   private storeId?: string;
 
-  constructor(readonly store: Store) {
-    this.content = new Content(store);
+  readonly store: Store;
+
+  constructor(
+    store: Store,
+    readonly cipher: Cipher = NO_CIPHER,
+  ) {
+    this.store = encrypted(store, cipher);
+    this.content = new Content(this.store);
   }
 
   put(collection: string, name: string, record: { type: string; version: number }): Promise<boolean> {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WorkflowNotFoundError, type Client } from '@temporalio/client';
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { Runtime } from '@temporalio/worker';
 import { faultOf } from '../domain/base/fault.js';
 import { limits } from '../domain/base/limits.js';
@@ -32,12 +32,18 @@ async function sweep(index: ActionIndex, temporal: Client, before: Set<string>):
 }
 
 /** Keeps the index up to date until `signal` ends it. A failure is logged, once, and stops nothing. */
-export async function runIndexer(index: ActionIndex, temporal: Client, signal: AbortSignal): Promise<void> {
+export async function runIndexer(
+  index: ActionIndex,
+  temporal: Client,
+  signal: AbortSignal,
+  onCaughtUp?: () => void,
+): Promise<void> {
   let swept = { at: 0, chains: new Set<string>() };
   let reported: string | undefined;
   while (!signal.aborted) {
     try {
       await index.catchUp({ signal });
+      onCaughtUp?.();
       if (Date.now() >= swept.at + limits.indexSweepMs)
         swept = { chains: await sweep(index, temporal, swept.chains), at: Date.now() };
       reported = undefined;

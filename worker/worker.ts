@@ -4,27 +4,32 @@ import { hostname } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { Client } from '@temporalio/client';
 import { NativeConnection } from '@temporalio/worker';
-import { catalogActivities } from '../activities/remote/catalog.js';
 import type { Engine, Executors } from '../activities/engine.js';
 import { executors as shipped } from '../activities/executors/index.js';
 import { createActivities } from '../activities/index.js';
+import { catalogActivities } from '../activities/remote/catalog.js';
+import { factActivities } from '../activities/remote/facts.js';
 import { CountersignError, messageOf } from '../domain/base/fault.js';
 import { hashWith } from '../domain/base/hash.js';
 import { limits } from '../domain/base/limits.js';
-import { configOf } from '../home/config.js';
-import { ownKey, requireHome } from '../home/installation.js';
 import { openIndex } from '../home/action-index.js';
+import { configOf } from '../home/config.js';
+import { ControlLog } from '../home/control/log.js';
+import { cipherOf } from '../home/data-keys.js';
+import { ownKey, requireHome } from '../home/installation.js';
+import { startTracing } from '../home/tracing.js';
+import { UnsealedMarks } from '../store/index/unsealed.js';
 import { Ledger } from '../store/ledger.js';
 import { openStore } from '../store/open.js';
 import type { Store } from '../store/store.js';
+import { codecOf } from '../temporal-config/codec.js';
 import { temporalSettings } from '../temporal-config/connection.js';
-import { ControlLog } from '../home/control/log.js';
-import { UnsealedMarks } from '../store/index/unsealed.js';
+import { choosePort } from '../temporal-config/ports.js';
+import { runIndexer } from './indexer.js';
 import { installLogger } from './logger.js';
+import { serveMetrics, WorkerMetrics } from './metrics.js';
 import { PatientWorker } from './patient-worker.js';
 import { startReporting } from './reporter.js';
-import { runIndexer } from './indexer.js';
-import { factActivities } from '../activities/remote/facts.js';
 
 export interface WorkerOptions {
   home: string;
@@ -32,11 +37,14 @@ export interface WorkerOptions {
   taskQueue?: string;
   store?: Store;
   executors?: Executors;
+  /** Where to serve Prometheus metrics. */
+  metrics?: { host: string; port: number };
 }
 
 export interface RunningWorker {
   /** Settles when the worker has stopped, for whatever reason. */
   stopped: Promise<void>;
+  metricsPort?: number;
   /** Takes no new work, lets running tries end, and stops. */
   stop(): Promise<void>;
 }
@@ -60,16 +68,20 @@ export async function startWorker({
 }: WorkerOptions): Promise<RunningWorker> {
   requireHome(home);
   ownKey(home, 'engine');
-  installLogger();
+  const control: ControlLog = new ControlLog(home, () => Promise.resolve(ledger));
+  const address = given.metrics && { ...given.metrics, sdkPort: await choosePort(0, "the SDK's metrics") };
+  installLogger({ sdkPort: address?.sdkPort, isEncrypted: () => control.known?.dataKeys !== undefined });
   hashWith((data) => hash('sha256', data));
   const settings = await temporalSettings(home);
   const { namespace } = settings;
   const store = given.store ?? (await openStore(home));
-  const ledger = new Ledger(store);
-  const control = new ControlLog(home, () => Promise.resolve(ledger));
+  const cipher = cipherOf(control, process.env, { watched: true });
+  const ledger = new Ledger(store, cipher);
+  const payloadCodecs = [codecOf(cipher)];
   try {
     // The log comes first: a store that has an id counts as in use.
     configOf(home, await control.read());
+    for (const id of control.latest.dataKeys ?? []) cipher.keys.named(id);
     await ledger.id();
   } catch (error) {
     await store.close();
@@ -84,7 +96,13 @@ export async function startWorker({
   const identity = `${process.pid}@${hostname()}`;
   const index = await openIndex(control, ledger, process.env);
   const { register, database } = index;
-  const [marks, temporal] = [new UnsealedMarks(database), new Client({ connection, namespace })];
+  const [marks, temporal] = [
+    new UnsealedMarks(database),
+    new Client({ connection, namespace, dataConverter: { payloadCodecs } }),
+  ];
+  const meters = address && new WorkerMetrics(taskQueue ? undefined : database);
+  const served = meters && (await serveMetrics(meters, address));
+  const stopTracing = await startTracing();
   const engine: Engine = {
     home,
     ledger,
@@ -95,6 +113,7 @@ export async function startWorker({
     temporal,
     taskQueue: settings.taskQueue,
     worker: identity,
+    meters,
   };
   const { local, remote } = createActivities(engine);
   const activities = { ...remote, ...catalogActivities(engine), ...factActivities(engine) };
@@ -104,6 +123,8 @@ export async function startWorker({
     ...(taskQueue ? { activities } : { activities: { ...local, ...activities }, workflowBundle: workflowBundle() }),
     dataConverter: {
       payloadConverterPath: fileURLToPath(new URL('../workflows/sdk/payload-converter.js', import.meta.url)),
+      failureConverterPath: fileURLToPath(new URL('../workflows/sdk/failure-converter.js', import.meta.url)),
+      payloadCodecs,
     },
     // After a worker's death its chains would otherwise wait ten seconds for it.
     stickyQueueScheduleToStartTimeout: '1s',
@@ -116,10 +137,11 @@ export async function startWorker({
 
   const stopReporting = await startReporting(engine);
   const ending = new AbortController();
-  const indexing = taskQueue ? undefined : runIndexer(index, temporal, ending.signal);
+  const indexing = taskQueue ? undefined : runIndexer(index, temporal, ending.signal, () => meters?.indexed());
   const stopped = worker.run().finally(async () => {
     ending.abort();
-    await Promise.all([stopReporting(), indexing, marks.flush()]);
+    served?.close();
+    await Promise.all([stopReporting(), stopTracing(), indexing, marks.flush()]);
     await Promise.allSettled(Object.values(executors).map(async (executor) => executor.close?.()));
     await Promise.allSettled([connection.close(), store.close(), database.close()]);
   });
@@ -127,5 +149,5 @@ export async function startWorker({
     if (worker.getState() === 'RUNNING') worker.shutdown();
     return stopped;
   };
-  return { stopped, stop };
+  return { stopped, stop, metricsPort: served?.port };
 }

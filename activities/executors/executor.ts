@@ -47,6 +47,7 @@ export interface Identity {
   receipt: string;
   /** Every earlier try has a recorded outcome, and none is `unknown`. */
   earlierAnswered?: boolean;
+  traceparent?: string;
 }
 
 /**

@@ -28,6 +28,7 @@ import { GroundsVerifier } from './grounds.js';
 import { collect } from './handover.js';
 import { matterOfSequence, NOT_PREPARED, prepareHere, routeOf, slowTargets, unprepared } from './looking.js';
 import { Measurer } from './measure.js';
+import { observed } from './observed.js';
 import { tracesOf } from './reconcile.js';
 
 export interface Check {
@@ -72,7 +73,8 @@ export async function recheck(engine: Engine, frame: Frame, { checks }: { checks
   };
   let turn: Promise<unknown> = Promise.resolve();
   const results = checks.map((one) => {
-    const result = check(context, one, turn);
+    const before = turn;
+    const result = observed(engine, one.action, () => check(context, one, before));
     turn = Promise.allSettled([turn, result]);
     return result;
   });

@@ -1,19 +1,19 @@
 import pLimit from 'p-limit';
+import { limits } from '../../domain/base/limits.js';
 import type { Signed } from '../../domain/chain/commands.js';
 import type { Event } from '../../domain/chain/events.js';
-import { link, type Segment, type SegmentHead } from '../../domain/evidence/journal.js';
-import { noteOf } from '../../domain/evidence/register.js';
-import { limits } from '../../domain/base/limits.js';
 import { pagesOf } from '../../domain/chain/payloads.js';
 import type { Checkpoint, Seal } from '../../domain/chain/protocol.js';
 import type { Action } from '../../domain/chain/records.js';
+import { link, type Segment, type SegmentHead } from '../../domain/evidence/journal.js';
+import { noteOf } from '../../domain/evidence/register.js';
 import { ownKey } from '../../home/installation.js';
 import { sign, signedBy } from '../../home/signatures.js';
 import type { Engine, Frame } from '../engine.js';
 
 /** Links and signs the journal's latest events, and archives the actions that have finished. */
 export async function seal(
-  { home, ledger, control, register, marks }: Engine,
+  { home, ledger, control, register, marks, meters }: Engine,
   { requirement, epoch }: Frame,
   { sealed, events, finished }: { sealed: Seal; events: Event[]; finished: Action[] },
 ): Promise<Seal> {
@@ -38,6 +38,7 @@ export async function seal(
   const segment = await ledger.putSegment(whole);
   await register.add(noteOf(segment, whole));
   marks.unmark(requirement);
+  for (const action of finished) meters?.ended(action);
   return { seq, head, segment };
 }
 

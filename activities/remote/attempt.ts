@@ -1,4 +1,3 @@
-import pRetry from 'p-retry';
 import { messageOf } from '../../domain/base/fault.js';
 import { hashOf } from '../../domain/base/hash.js';
 import type { Json } from '../../domain/base/json.js';
@@ -14,13 +13,16 @@ import { applyOutcomes, judgeFor } from '../../domain/tools/outcomes.js';
 import { isRunByCaller } from '../../domain/tools/run-by.js';
 import { asRunBy, type Preparation } from '../../domain/tools/subject.js';
 import { compact, signedBy } from '../../home/signatures.js';
+import { traceparent } from '../../home/tracing.js';
 import { inlineOrStored } from '../../store/requests.js';
-import { callFor, readSetup, requestFor, type Engine, type Frame, type Setup } from '../engine.js';
+import { callFor, type Engine, type Frame, readSetup, requestFor, type Setup } from '../engine.js';
 import type { Call, Effect, Executor, Identity } from '../executors/executor.js';
 import { wasIssuedHere } from '../issued.js';
 import { conclude, giveBack, reserve } from '../limits/reservations.js';
+import { traced } from '../spans.js';
 import { factsStillAllow } from './last-facts.js';
 import { cleanFault, cleanPreparation, cleanText, isFinal, preparationIn } from './preparation.js';
+import pRetry from 'p-retry';
 
 /** What became of a ticket here: its try is over, another holds its claim, or nothing was done. */
 export type Attempted = 'over' | 'taken' | 'unclaimed';
@@ -98,10 +100,18 @@ export async function attempt(context: DispatchContext, ticket: Ticket): Promise
   if (reason) {
     await record(context, ticket, { state: 'not_run', reason }, { state: 'waiting', by: 'engine', reason });
   } else if (!isRunByCaller(ticket.subject)) {
-    const effect = await ready.executor
-      .send(ready.call, ready.preparation, { ...identityOf(ticket.receipt), earlierAnswered })
-      .then((sent) => withOutcomes(ready.call, ticket, sent))
-      .catch((error: unknown): Effect => ({ state: 'unknown', reason: messageOf(error) }));
+    const send = (): Promise<Effect> =>
+      ready.executor
+        .send(ready.call, ready.preparation, {
+          ...identityOf(ticket.receipt),
+          earlierAnswered,
+          traceparent: traceparent(),
+        })
+        .then((sent) => withOutcomes(ready.call, ticket, sent))
+        .catch((error: unknown): Effect => ({ state: 'unknown', reason: messageOf(error) }));
+    const effect = await traced(context.engine, ticket.origin, 'dispatch', send, {
+      describe: ({ state }) => ({ 'countersign.try': number, 'countersign.state': state }),
+    });
     // Only a short cut: whoever reads the outcome concludes it too.
     const state = effect.state === 'stale' ? 'not_run' : effect.state;
     const concluded = reserved && conclude(ledger, ticket, state, reserved.id).catch(() => undefined);

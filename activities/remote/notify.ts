@@ -2,17 +2,17 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import { Webhook } from 'standardwebhooks';
 import { messageOf } from '../../domain/base/fault.js';
 import { hashOf } from '../../domain/base/hash.js';
-import { NoticeChannel, type NoticeKind } from '../../domain/config/notice-channels.js';
-import { NOTICE_RETRY_MS, type Notice } from '../../domain/chain/notices.js';
-import type { Action } from '../../domain/chain/records.js';
 import { iso, retryAfterMs } from '../../domain/base/time.js';
 import { validate } from '../../domain/base/validate.js';
+import { type Notice, NOTICE_RETRY_MS } from '../../domain/chain/notices.js';
+import type { Action } from '../../domain/chain/records.js';
+import { NoticeChannel, type NoticeKind } from '../../domain/config/notice-channels.js';
 import { gatewayUrl, inboxLink } from '../../home/enrolment.js';
 import { fillIn } from '../../home/settings.js';
 import type { Ledger } from '../../store/ledger.js';
-import { readSetup, type Engine, type Frame } from '../engine.js';
-import { exchange, type Answer } from '../executors/http/exchange.js';
-import { messageFor, slackMessage, type Message } from './notice-messages.js';
+import { type Engine, type Frame, readSetup } from '../engine.js';
+import { type Answer, exchange } from '../executors/http/exchange.js';
+import { type Message, messageFor, slackMessage } from './notice-messages.js';
 
 const DELIVERY_MS = 15_000;
 
@@ -93,6 +93,7 @@ export async function notify(
     result.status === 'rejected' ? { index, error: result.reason as unknown } : [],
   );
   if (failures.length > 0) {
+    engine.meters?.noticeFailed();
     throw ApplicationFailure.create({
       type: 'unavailable',
       message: failures.map(({ index, error }) => `notices[${index}]: ${redact(messageOf(error))}`).join('; '),

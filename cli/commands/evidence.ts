@@ -9,18 +9,19 @@ import {
   writeEvidence,
   writePeriod,
 } from '../../client/evidence/file.js';
-import type { Trust } from '../../domain/evidence/keys.js';
+import { Backend } from '../../client/temporal/backend.js';
+import { instantOf } from '../../client/verbs/action-list.js';
+import { When } from '../../client/verbs/inputs.js';
 import { CountersignError, messageOf } from '../../domain/base/fault.js';
 import { validate } from '../../domain/base/validate.js';
+import type { Trust } from '../../domain/evidence/keys.js';
+import { startEncrypting } from '../../home/data-keys.js';
 import { rotateEngineKey } from '../../home/key-rotation.js';
-import { explanationText, exportText, periodText, verificationText } from '../text/evidence.js';
-import { ask, groupOf, invocationOf } from '../invocation.js';
 import { changeControl, readControl } from '../control.js';
-import { fields, lines } from '../text/output.js';
+import { ask, groupOf, invocationOf } from '../invocation.js';
+import { explanationText, exportText, periodText, verificationText } from '../text/evidence.js';
+import { fields, line, lines } from '../text/output.js';
 import { Progress } from '../text/progress.js';
-import { When } from '../../client/verbs/inputs.js';
-import { instantOf } from '../../client/verbs/action-list.js';
-import { Backend } from '../../client/temporal/backend.js';
 
 const EXIT_UNVERIFIED = 3;
 
@@ -104,6 +105,15 @@ async function rotateKey(_: unknown, command: Command): Promise<void> {
   );
 }
 
+async function encrypt(_: unknown, command: Command): Promise<void> {
+  invocationOf(command).print(await changeControl(command, startEncrypting), ({ key, file }) =>
+    lines(
+      `What is written from now on is encrypted with the data key ${key}.`,
+      `Back up ${file ? line(file) : 'COUNTERSIGN_DATA_KEYS'}, and give it to every worker and gateway. Keep earlier keys: without one, its data cannot be read.`,
+    ),
+  );
+}
+
 export function register(program: Command): void {
   program
     .command('explain <ref>')
@@ -129,7 +139,8 @@ export function register(program: Command): void {
     .option('--key <file>', "the public key to trust (default: the home's engine key)")
     .action(verify);
 
-  const key = groupOf(program, 'key', "manage the engine's signing key");
+  const key = groupOf(program, 'key', "manage the engine's signing key, and the data keys");
+  key.command('encrypt').description("encrypt users' data from now on, with a new key").action(encrypt);
   key
     .command('export')
     .description('print its public key, for auditors and receivers')

@@ -3,7 +3,7 @@ import { CountersignError } from '../../domain/base/fault.js';
 import { quote } from '../../domain/base/text.js';
 import { down, upDetached } from '../detach.js';
 import { invocationOf, wholeNumber } from '../invocation.js';
-import type { Ready, UpOptions } from '../services.js';
+import type { Ready, UpOptions, WorkOptions } from '../services.js';
 import { fields, line, lines, paint } from '../text/output.js';
 
 function portNumber(text: string): number {
@@ -40,6 +40,7 @@ export function register(program: Command): void {
     .description('run the embedded Temporal server with its Web UI (both on loopback), a worker and the gateway')
     .option('--temporal-port <n>', "the embedded server's port (default: 7233)", portNumber)
     .option('--ui-port <n>', "the Web UI's port (default: 8233)", portNumber)
+    .option('--metrics-port <n>', "serve the worker's Prometheus metrics", portNumber)
     .option('--no-worker', 'run no worker')
     .option('--detach', 'leave it running in the background, with its log in the home')
     .action(async ({ detach, ...options }: UpOptions & { detach?: boolean }, command: Command) => {
@@ -65,11 +66,14 @@ export function register(program: Command): void {
     .command('worker')
     .description('run one more worker')
     .option('--task-queue <name>', 'serve only the resources that name this task queue')
-    .action(async ({ taskQueue }: { taskQueue?: string }, command: Command) => {
+    .option('--metrics-port <n>', 'serve Prometheus metrics at /metrics', portNumber)
+    .option('--metrics-host <address>', 'where to serve them (default: 127.0.0.1)')
+    .action(async (options: WorkOptions, command: Command) => {
+      const { taskQueue } = options;
       const { home, print } = invocationOf(command);
       const { runWorker } = await import('../services.js');
       const serving = taskQueue ? ` for the task queue ${taskQueue}` : '';
       const text = `The worker is ${paint('green', 'ready')}${serving}. Ctrl-C stops it once its running tries end.`;
-      await runWorker(home, taskQueue, () => print({ ready: true }, () => text));
+      await runWorker(home, options, (metricsPort) => print({ ready: true, metricsPort }, () => text));
     });
 }

@@ -1,10 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { tasksInHand } from '../../domain/access/read-access.js';
 import { limits } from '../../domain/base/limits.js';
-import { passes, type Filter } from '../../domain/index/filter.js';
+import { type Filter, passes } from '../../domain/index/filter.js';
 import { inListOrder, type Position, type Row } from '../../domain/index/row.js';
 import type { Snapshot } from '../../store/index/action-index.js';
-import { searchActions, type Search } from '../../store/index/actions.js';
+import { type Search, searchActions } from '../../store/index/actions.js';
 
 /** The rows of a snapshot that one reader may see. No filter ever meets another row, so none can tell of one. */
 export class ReadableRows {
@@ -25,14 +25,24 @@ export class ReadableRows {
   }
 
   async find(ref: string): Promise<Row | undefined> {
-    const stored = await searchActions(this.snapshot.query, { ref, reader: this.reader }, 1);
+    const stored = await searchActions(
+      this.snapshot.query,
+      this.snapshot.draft.ledger.cipher,
+      { ref, reader: this.reader },
+      1,
+    );
     return this.merge(stored, this.fresh).find((row) => row.ref === ref);
   }
 
   /** Those that pass a filter, in order, a batch at a time. The first batch reads no more rows than `wanted`. */
   async *batches(filter: Filter, after: Position | undefined, wanted: number): AsyncIterable<Row[]> {
     for (let count = Math.min(wanted, limits.indexBatchRows); ; count = limits.indexBatchRows) {
-      const stored = await searchActions(this.snapshot.query, { ...filter, after, reader: this.reader }, count);
+      const stored = await searchActions(
+        this.snapshot.query,
+        this.snapshot.draft.ledger.cipher,
+        { ...filter, after, reader: this.reader },
+        count,
+      );
       const last = stored[count - 1];
       const between = (row: Row): boolean =>
         (!after || inListOrder(after, row) < 0) && (!last || inListOrder(row, last) <= 0);

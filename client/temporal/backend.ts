@@ -1,24 +1,28 @@
-import { requireHome } from '../../home/installation.js';
+import type { Config } from '../../domain/config/config.js';
 import { configOf } from '../../home/config.js';
+import { ControlLog } from '../../home/control/log.js';
+import { cipherOf } from '../../home/data-keys.js';
+import { requireHome } from '../../home/installation.js';
+import { Cipher } from '../../store/cipher.js';
+import type { ActionIndex } from '../../store/index/action-index.js';
 import { Ledger } from '../../store/ledger.js';
 import { openStore } from '../../store/open.js';
-import { ControlLog } from '../../home/control/log.js';
-import type { Config } from '../../domain/config/config.js';
-import type { ActionIndex } from '../../store/index/action-index.js';
-import type { Chains } from './chains.js';
 import type { Signer } from '../signer.js';
+import type { Chains } from './chains.js';
 
 /** An installation's store and Temporal, each opened on first use: a command that needs neither starts quickly. */
 export class Backend {
   private opened: { ledger?: Promise<Ledger>; chains?: Promise<Chains>; index?: Promise<ActionIndex> } = {};
 
   readonly control: ControlLog;
+  readonly cipher: Cipher;
 
   constructor(
     readonly home: string,
     readonly env: NodeJS.ProcessEnv = process.env,
   ) {
     this.control = new ControlLog(home, () => this.ledger());
+    this.cipher = cipherOf(this.control, env);
   }
 
   /** The configuration that holds, as of the last reading of the control log. */
@@ -27,11 +31,11 @@ export class Backend {
   }
 
   ledger(): Promise<Ledger> {
-    return this.once('ledger', async () => new Ledger(await openStore(this.home, this.env)));
+    return this.once('ledger', async () => new Ledger(await openStore(this.home, this.env), this.cipher));
   }
 
   chains(): Promise<Chains> {
-    return this.once('chains', async () => (await import('./chains.js')).Chains.open(this.home, this.env));
+    return this.once('chains', async () => (await import('./chains.js')).Chains.open(this.home, this.env, this.cipher));
   }
 
   index(): Promise<ActionIndex> {

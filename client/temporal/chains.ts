@@ -7,21 +7,21 @@ import {
   QueryRejectedError,
   WithStartWorkflowOperation,
   WorkflowExecutionAlreadyStartedError,
-  WorkflowNotFoundError,
-  WorkflowUpdateFailedError,
   type WorkflowExecutionInfo,
   type WorkflowExecutionStatusName,
   type WorkflowHandle,
+  WorkflowNotFoundError,
+  WorkflowUpdateFailedError,
 } from '@temporalio/client';
 import {
   CountersignError,
   errorOf,
+  type Fault,
   faultCodes,
   faultOf,
   MAY_STILL_APPLY,
   messageOf,
   withDoubt,
-  type Fault,
 } from '../../domain/base/fault.js';
 import { isObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
@@ -30,18 +30,20 @@ import { opens } from '../../domain/chain/admission.js';
 import type { Command, Signed } from '../../domain/chain/commands.js';
 import { gatherParts, type Part, type PartQuestion, type UpdateAnswer } from '../../domain/chain/payloads.js';
 import {
+  type Answer,
   CHAIN_WORKFLOW,
+  type Hint,
   LAST_QUERY,
   LOOK_SIGNAL,
-  READ_AHEAD,
-  READ_QUERY,
-  type Answer,
-  type Hint,
   type Patience,
   type Question,
+  READ_AHEAD,
+  READ_QUERY,
 } from '../../domain/chain/protocol.js';
 import { questionAbout } from '../../domain/views/answer.js';
 import { goalSummary } from '../../domain/views/operator-view.js';
+import { Cipher } from '../../store/cipher.js';
+import { codecOf } from '../../temporal-config/codec.js';
 import { temporalSettings, type TemporalSettings } from '../../temporal-config/connection.js';
 import { Followers } from './followers.js';
 import { SharedQueries } from './shared-queries.js';
@@ -84,20 +86,22 @@ export class Chains {
   private constructor(
     private readonly connection: Connection,
     readonly settings: TemporalSettings,
+    cipher: Cipher,
   ) {
     const { namespace } = settings;
-    this.client = new Client({ connection, namespace });
-    this.ofOpen = new Client({ connection, namespace, workflow: { queryRejectCondition: 'NOT_OPEN' } });
+    const dataConverter = { payloadCodecs: [codecOf(cipher)] };
+    this.client = new Client({ connection, namespace, dataConverter });
+    this.ofOpen = new Client({ connection, namespace, dataConverter, workflow: { queryRejectCondition: 'NOT_OPEN' } });
     this.followers = new Followers(this.client);
   }
 
-  static async open(home: string, env: NodeJS.ProcessEnv): Promise<Chains> {
+  static async open(home: string, env: NodeJS.ProcessEnv, cipher: Cipher): Promise<Chains> {
     const settings = await temporalSettings(home, env);
     const reconnect = { 'grpc.initial_reconnect_backoff_ms': 100, 'grpc.max_reconnect_backoff_ms': 1000 };
     // A page of history can outgrow gRPC's 4 MiB, and the SDK misspells the setting that raises it.
     const channelArgs = { ...reconnect, 'grpc.max_receive_message_length': -1, ...settings.connection.channelArgs };
     // No interceptors: the retries are ours, and bounded by one deadline.
-    return new Chains(Connection.lazy({ ...settings.connection, channelArgs, interceptors: [] }), settings);
+    return new Chains(Connection.lazy({ ...settings.connection, channelArgs, interceptors: [] }), settings, cipher);
   }
 
   async close(): Promise<void> {
@@ -284,6 +288,8 @@ export class Chains {
       } catch (error) {
         const fault = faultIn(error);
         if (fault) throw errorOf(fault);
+        // The codec's own refusal, which the SDK has wrapped.
+        if (error instanceof Error && error.cause instanceof CountersignError) throw error.cause;
         const code = grpcCodeOf(error);
         const overflow = isOverflow(error);
         const away = code === GRPC_UNAVAILABLE && !overflow;

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { CountersignError, faultOf, MAY_STILL_APPLY, type Fault } from '../../domain/base/fault.js';
+import { CountersignError, type Fault, faultOf, MAY_STILL_APPLY } from '../../domain/base/fault.js';
 import { hashOf } from '../../domain/base/hash.js';
 import { newId } from '../../domain/base/ids.js';
 import { inBatches, jsonBytes } from '../../domain/base/json.js';
@@ -13,8 +13,9 @@ import { normalizeAny } from '../../domain/sequence/document.js';
 import { SEQUENCE } from '../../domain/sequence/tool.js';
 import { checkRequestSize, toolNamed } from '../../domain/tools/request.js';
 import type { ActionView } from '../../domain/views/views.js';
-import { gather, present, readActions, waitFor, type Found, type Wait } from '../temporal/reading.js';
-import { endedFault, sendSigned, signIn, type Session } from '../temporal/session.js';
+import { traceparent } from '../../home/tracing.js';
+import { type Found, gather, present, readActions, type Wait, waitFor } from '../temporal/reading.js';
+import { endedFault, sendSigned, type Session, signIn } from '../temporal/session.js';
 import type { Request } from './inputs.js';
 import type { Refusal } from './outputs.js';
 
@@ -74,7 +75,7 @@ async function proposalOf(
 async function sendBatch(session: Session, requirement: string, batch: Member[], waitMs: number): Promise<Proposed[]> {
   const [open, close] = [batch[0]?.asking.open || undefined, batch[0]?.asking.close || undefined];
   const actions = batch.map(({ proposal }) => proposal);
-  const command = await signIn(session, requirement, { type: 'act', actions, open, close });
+  const command = await signIn(session, requirement, { type: 'act', actions, open, close, trace: traceparent() });
   const answer = await sendSigned(session, command, { waitMs });
   if (!answer) return afterClosing(session, requirement, batch, command.body.by);
   const items = new Map(answer.verdict?.items?.map((item) => [item.item, item]));

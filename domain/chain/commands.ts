@@ -100,6 +100,11 @@ export const Command = z.discriminatedUnion('type', [
   command('grant.revoke', { grant: Id, reason: Text.optional() }),
   command('act', {
     actions: batch(Proposal),
+    trace: z
+      .string()
+      .regex(/^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$/)
+      .optional()
+      .describe("The caller's W3C traceparent."),
     open: z.literal(true).optional().describe('Make the requirement and the tasks, if they are missing.'),
     close: z.literal(true).optional().describe('Close the requirement once these actions have ended.'),
   }),

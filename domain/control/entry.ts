@@ -41,6 +41,7 @@ const change = <K extends string, S extends z.ZodRawShape>(kind: K, shape: S) =>
 export const Change = z.discriminatedUnion('kind', [
   change('begin', { rotations: z.array(KeyRotation), gatewayKey: PublicKey }),
   change('key.rotate', { rotations: z.array(KeyRotation).min(1) }),
+  change('key.encrypt', { id: z.string().regex(/^[0-9a-f]{16}$/) }),
   change('principal.add', { name: Id, role: Id, keys: z.array(PublicKey) }),
   change('principal.role', { name: Id, role: Id }),
   change('principal.rotate', { name: Id, retired: z.array(PublicKey).min(1), key: PublicKey.optional() }),

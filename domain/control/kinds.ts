@@ -79,6 +79,13 @@ const kinds: { [K in Change['kind']]: Kind<ChangeOf<K>> } = {
     },
   },
 
+  'key.encrypt': {
+    signers: ENGINE,
+    decide:
+      ({ id }, { state }) =>
+      () =>
+        (state.dataKeys ??= []).push(id),
+  },
   'principal.add': {
     signers: ENGINE,
     decide({ name, role, keys }, { state, moment: added }) {

@@ -78,6 +78,8 @@ export interface ControlState {
   engineKeys: string[];
   rotations: KeyRotation[];
   gatewayKey: string;
+  /** The ids of the keys that have encrypted users' data, the present one last. */
+  dataKeys?: string[];
   principals: Record<string, Principal>;
   tokens: Record<string, Token>;
   pauses: Pause[];

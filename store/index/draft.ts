@@ -1,20 +1,20 @@
 import pLimit from 'p-limit';
+import { tasksInHand } from '../../domain/access/read-access.js';
 import { limits } from '../../domain/base/limits.js';
 import { parseRef } from '../../domain/base/refs.js';
 import { iso } from '../../domain/base/time.js';
 import type { Entry } from '../../domain/evidence/journal.js';
 import { laneOf, type Place } from '../../domain/evidence/register.js';
 import {
+  type ActionRecord,
   changesOutline,
   NO_OUTLINE,
+  type Outline,
   outlineAfter,
   recordAfter,
   recordWith,
-  type ActionRecord,
-  type Outline,
 } from '../../domain/index/record.js';
-import { rowOf, type Row } from '../../domain/index/row.js';
-import { tasksInHand } from '../../domain/access/read-access.js';
+import { type Row, rowOf } from '../../domain/index/row.js';
 import { MissingContent } from '../content.js';
 import type { Ledger } from '../ledger.js';
 import { putActions, readRecords } from './actions.js';
@@ -75,7 +75,8 @@ export class Draft {
   async recordsOf(refs: string[]): Promise<Map<string, ActionRecord | undefined>> {
     const unread = [...new Set(refs)].filter((ref) => !this.records.has(ref));
     for (const ref of unread) this.records.set(ref, undefined);
-    for (const record of await readRecords(this.query, unread)) this.records.set(record.action.origin.ref, record);
+    for (const record of await readRecords(this.query, this.ledger.cipher, unread))
+      this.records.set(record.action.origin.ref, record);
     return new Map(refs.map((ref) => [ref, this.records.get(ref)]));
   }
 
@@ -132,6 +133,7 @@ export class Draft {
     await remove(query, tables.actions, 'ref', gone);
     await putActions(
       query,
+      this.ledger.cipher,
       rows.map((row) => ({ row, record: this.records.get(row.ref) })),
     );
     await put(

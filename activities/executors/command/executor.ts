@@ -8,7 +8,7 @@ import { suggest } from '../../../domain/base/validate.js';
 import { isProgram } from '../../../home/files.js';
 import type { Call, Executor, Identity } from '../executor.js';
 import { versionOf } from '../files/snapshot.js';
-import { runProgram, workerPath, type Ending } from '../program.js';
+import { type Ending, runProgram, workerPath } from '../program.js';
 import { withoutCredentials } from '../settings.js';
 
 type CommandCall = Call<'command'>;
@@ -50,7 +50,12 @@ async function observeProgram(program: string): Promise<JsonObject> {
 }
 
 function launch(call: CommandCall, program: string, argv: string[], identity: Identity): Promise<Ending> {
-  const env = { ...environmentOf(call), COUNTERSIGN_REF: identity.ref, COUNTERSIGN_TRY: String(identity.try) };
+  const env = {
+    ...environmentOf(call),
+    COUNTERSIGN_REF: identity.ref,
+    COUNTERSIGN_TRY: String(identity.try),
+    ...(identity.traceparent && { TRACEPARENT: identity.traceparent }),
+  };
   return runProgram({ program, argv, cwd: call.resource.cwd, env, timeoutMs: call.resource.timeout, tied: true });
 }
 

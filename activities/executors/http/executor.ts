@@ -1,17 +1,17 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
+import { parseExactJson } from '../../../domain/base/exact-json.js';
 import { CountersignError, messageOf } from '../../../domain/base/fault.js';
-import { encodeForm } from '../../../domain/tools/form.js';
 import { hashOf } from '../../../domain/base/hash.js';
 import { checkJson, isObject, type Json, type JsonObject } from '../../../domain/base/json.js';
-import { looksEmpty, readStatus, type Judge } from '../../../domain/tools/outcomes.js';
-import { respellUrlPath } from '../../../domain/tools/paths/url-path.js';
 import { quote } from '../../../domain/base/text.js';
-import { isReadMethod } from '../../../domain/tools/descriptors/http-request.js';
-import { parseExactJson } from '../../../domain/base/exact-json.js';
-import type { Call, Effect, Executor, Identity, Sighting } from '../executor.js';
-import { exchange, type Answer, type Outgoing } from './exchange.js';
-import { withoutCredentials } from '../settings.js';
 import { retryAfterMs } from '../../../domain/base/time.js';
+import { isReadMethod } from '../../../domain/tools/descriptors/http-request.js';
+import { encodeForm } from '../../../domain/tools/form.js';
+import { type Judge, looksEmpty, readStatus } from '../../../domain/tools/outcomes.js';
+import { respellUrlPath } from '../../../domain/tools/paths/url-path.js';
+import type { Call, Effect, Executor, Identity, Sighting } from '../executor.js';
+import { withoutCredentials } from '../settings.js';
+import { type Answer, exchange, type Outgoing } from './exchange.js';
 
 type HttpCall = Call<'http'>;
 type Lookup = NonNullable<HttpCall['resource']['lookup']>;
@@ -103,6 +103,7 @@ function identityHeaders(call: HttpCall, identity: Identity): Record<string, str
     'Countersign-Ref': identity.ref,
     'Countersign-Try': String(identity.try),
     'Countersign-Receipt': identity.receipt,
+    ...(identity.traceparent && { traceparent: identity.traceparent }),
   };
 }
 

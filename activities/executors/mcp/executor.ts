@@ -1,18 +1,18 @@
 import type { CallToolResult, Tool } from '@modelcontextprotocol/client';
 import { CountersignError, messageOf } from '../../../domain/base/fault.js';
 import { hashOf } from '../../../domain/base/hash.js';
-import { jsonBytes, type Json, type JsonObject } from '../../../domain/base/json.js';
+import { type Json, jsonBytes, type JsonObject } from '../../../domain/base/json.js';
 import { limits } from '../../../domain/base/limits.js';
-import { isReadTool, leftOutText, OFF_SCHEMA, TRUNCATED } from '../../../domain/tools/mcp.js';
 import { mapText } from '../../../domain/base/redact.js';
-import type { Details, Preparation } from '../../../domain/tools/subject.js';
 import { clip, quote } from '../../../domain/base/text.js';
 import { suggest } from '../../../domain/base/validate.js';
+import { isReadTool, leftOutText, OFF_SCHEMA, TRUNCATED } from '../../../domain/tools/mcp.js';
+import type { Details, Preparation } from '../../../domain/tools/subject.js';
 import type { Call, Effect, Executor } from '../executor.js';
-import { effectOfAnswer, effectOfError } from './effects.js';
-import { closeLinks, linkTo, timeoutOf, toolsOf } from './connections.js';
-import { outgrowsSchema } from './schemas.js';
 import { withoutCredentials } from '../settings.js';
+import { closeLinks, linkTo, timeoutOf, toolsOf } from './connections.js';
+import { effectOfAnswer, effectOfError } from './effects.js';
+import { outgrowsSchema } from './schemas.js';
 
 type McpCall = Call<'mcp'>;
 
@@ -108,8 +108,13 @@ export const mcp: Executor<'mcp'> = {
     };
   },
 
-  send: (call, prepared, { ref, try: number, receipt }) =>
-    callTool(call, prepared, { 'countersign/ref': ref, 'countersign/try': number, 'countersign/receipt': receipt }),
+  send: (call, prepared, { ref, try: number, receipt, traceparent }) =>
+    callTool(call, prepared, {
+      'countersign/ref': ref,
+      'countersign/try': number,
+      'countersign/receipt': receipt,
+      ...(traceparent && { traceparent }),
+    }),
 
   read: callTool,
 
