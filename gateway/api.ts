@@ -1,13 +1,13 @@
 import type { Context } from 'hono';
 import { z } from 'zod';
 import { pathInputs, pathOf, verbNames } from '../client/http/routes.js';
-import { verbs, type VerbName } from '../client/verbs/verbs.js';
+import { hearingSilence } from '../client/temporal/silent.js';
+import { type VerbName, verbs } from '../client/verbs/verbs.js';
 import { CountersignError } from '../domain/base/fault.js';
 import { isObject } from '../domain/base/json.js';
-import { clip, quote } from '../domain/base/text.js';
 import { limits } from '../domain/base/limits.js';
+import { clip, quote } from '../domain/base/text.js';
 import { decodeText, parseJson } from '../home/files.js';
-import { hearingSilence } from '../client/temporal/silent.js';
 import { authenticate } from './bearer.js';
 import type { Gateway, Mount } from './gateway.js';
 import { Problem } from './problem.js';
@@ -58,10 +58,14 @@ async function inputOf(context: Context, verb: VerbName): Promise<Fields> {
   return Object.fromEntries(input);
 }
 
-function methodFor(gateway: Gateway, request: Request, verb: VerbName): (input: never) => Promise<unknown> {
+async function methodFor(
+  gateway: Gateway,
+  request: Request,
+  verb: VerbName,
+): Promise<(input: never) => Promise<unknown>> {
   if (verb === 'submit' && !request.headers.has('authorization'))
     return carrier(gateway.backend, request.signal).submit;
-  return authenticate(gateway, request).client[verb];
+  return (await authenticate(gateway, request)).client[verb];
 }
 
 const patternOf = (verb: VerbName): string => pathOf(verb, (_, segments) => segments.map((name) => `:${name}`));
@@ -70,7 +74,7 @@ const patternOf = (verb: VerbName): string => pathOf(verb, (_, segments) => segm
 export const mountApi: Mount = (app, gateway) => {
   for (const verb of verbNames) {
     app.on(verbs[verb].method, patternOf(verb), async (context) => {
-      const call = methodFor(gateway, context.req.raw, verb);
+      const call = await methodFor(gateway, context.req.raw, verb);
       const input = (await inputOf(context, verb)) as never;
       const { value, silent, warnings } = await hearingSilence(() => call(input));
       const headers = {

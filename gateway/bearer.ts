@@ -1,15 +1,18 @@
-import { directTransport, verbsOver, type Transport, type Verbs } from '../client/client.js';
+import { directTransport, type Transport, type Verbs, verbsOver } from '../client/client.js';
+import { Backend } from '../client/temporal/backend.js';
 import type { Session } from '../client/temporal/session.js';
-import { scopesFor, verbs, type Checked } from '../client/verbs/verbs.js';
-import { forbid } from '../domain/chain/admission.js';
+import { type Checked, scopesFor, verbs } from '../client/verbs/verbs.js';
 import { missingScopes } from '../domain/access/scopes.js';
+import { codeOf, messageOf } from '../domain/base/fault.js';
+import { forbid } from '../domain/chain/admission.js';
+import type { ControlState, Token } from '../domain/control/state.js';
 import { ownKey } from '../home/installation.js';
 import { recognizeToken, stateOfToken } from '../home/tokens.js';
-import type { ControlState, Token } from '../domain/control/state.js';
 import { addressFor } from './address.js';
 import type { Gateway } from './gateway.js';
 import { Problem } from './problem.js';
 import { withReadAccess } from './read-access.js';
+import { holderOfAccessToken } from './sso.js';
 import { submitBlind } from './submit.js';
 
 export const METADATA_PATH = '/.well-known/oauth-protected-resource';
@@ -42,7 +45,13 @@ export function principalOf(state: ControlState | undefined, request: Request): 
   return token && stateOfToken(state, token) === 'active' ? token.name : undefined;
 }
 
-function tokenOf(control: ControlState, request: Request, metadataUrl: string): Token {
+async function tokenOf(
+  backend: Backend,
+  request: Request,
+  endpoint: string,
+  metadataUrl: string,
+): Promise<Pick<Token, 'name' | 'scopes'>> {
+  const control = backend.control.latest;
   const given = bearerIn(request);
   const refusal = (message: string): Problem =>
     new Problem(
@@ -56,6 +65,11 @@ function tokenOf(control: ControlState, request: Request, metadataUrl: string): 
     );
   if (!given) throw refusal('this needs a bearer token');
   const token = recognizeToken(control, given);
+  if (!token && given.split('.').length === 3 && backend.config.sso) {
+    return holderOfAccessToken(backend, given, endpoint).catch((error: unknown) => {
+      throw codeOf(error) === 'forbidden' ? refusal(messageOf(error)) : error;
+    });
+  }
   if (!token) throw refusal('the token is not one of this installation');
   const state = stateOfToken(control, token);
   if (state === 'active') return token;
@@ -67,10 +81,10 @@ function tokenOf(control: ControlState, request: Request, metadataUrl: string): 
 }
 
 /** Finds who is calling, or throws the 401 challenge. */
-export function authenticate({ home, backend }: Gateway, request: Request): Caller {
+export async function authenticate({ home, backend }: Gateway, request: Request): Promise<Caller> {
   const endpoint = /^[^/]+\/\/[^/]+(\/mcp\/[\w.-]+\/[\w.-]+)/.exec(request.url)?.[1] ?? '';
   const metadataUrl = `${addressFor(backend, request)}${METADATA_PATH}${endpoint}`;
-  const { name, scopes } = tokenOf(backend.control.latest, request, metadataUrl);
+  const { name, scopes } = await tokenOf(backend, request, endpoint, metadataUrl);
   const session: Session = {
     backend,
     signer: () => Promise.resolve({ name, key: ownKey(home, 'gateway'), via: 'gateway' }),

@@ -18,11 +18,12 @@ export const mountDiscovery: Mount = (app, { backend }) => {
     return context.json({ keys: keys.map((key) => ({ ...publicJwk(key), kid: key, alg: 'EdDSA', use: 'sig' })) });
   });
 
-  // RFC 9728. It names no authorization server, since an operator issues the tokens.
+  // RFC 9728. Without single sign-on it names no authorization server, since an operator issues the tokens.
   app.on('GET', [METADATA_PATH, `${METADATA_PATH}/mcp/:requirement/:task`], (context) =>
     context.json({
       resource: `${addressFor(backend, context.req.raw)}${context.req.path.slice(METADATA_PATH.length)}`,
       resource_name: 'Countersign',
+      authorization_servers: backend.config.sso && [backend.config.sso.issuer],
       bearer_methods_supported: ['header'],
       scopes_supported: plainScopes,
     }),

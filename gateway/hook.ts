@@ -1,13 +1,13 @@
 import crypto from 'node:crypto';
-import { directTransport, verbsOver, type Verbs } from '../client/client.js';
+import { directTransport, type Verbs, verbsOver } from '../client/client.js';
 import { isObject } from '../domain/base/json.js';
 import { limits } from '../domain/base/limits.js';
+import { findPrincipal, standingKeys } from '../domain/control/principals.js';
+import type { ControlState } from '../domain/control/state.js';
 import { parseJson } from '../home/files.js';
 import { ownKey } from '../home/installation.js';
 import { publicJwk } from '../home/signatures.js';
 import { answerHook } from '../hosts/handler.js';
-import type { ControlState } from '../domain/control/state.js';
-import { findPrincipal, standingKeys } from '../domain/control/principals.js';
 import { authenticate } from './bearer.js';
 import type { Gateway, Mount } from './gateway.js';
 import { Problem } from './problem.js';
@@ -39,7 +39,7 @@ export const mountHook: Mount = (app, gateway) => {
     const body = await request.text();
     const call = parseJson(body, 'the body');
     const name = signerOf(gateway.backend.control.latest, request, body, call);
-    const client = name ? clientOf(gateway, name, request.signal) : authenticate(gateway, request).client;
+    const client = name ? clientOf(gateway, name, request.signal) : (await authenticate(gateway, request)).client;
     return c.json(await answerHook(gateway.backend, client, call));
   });
 };

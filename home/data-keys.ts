@@ -1,6 +1,7 @@
 // The keys that encrypt users' data. The control log names them, and a home or its environment holds them.
 import { hash, randomBytes } from 'node:crypto';
-import { join } from 'node:path';
+import { open } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { CountersignError } from '../domain/base/fault.js';
 import { Cipher, missingKey } from '../store/cipher.js';
@@ -73,6 +74,8 @@ export async function startEncrypting(
   // The key is on disk before anything needs it.
   if (!given)
     writeJson(file, { type: 'data-keys', version: 1, keys: [...(readKeys(file) ?? []), fresh.toString('base64')] });
+  const folder = await open(dirname(file));
+  await folder.sync().finally(() => folder.close());
   const id = given ?? idOf(fresh);
   await control.append(({ dataKeys }) => (dataKeys?.at(-1) === id ? [] : [{ kind: 'key.encrypt', id }]), { by });
   return { key: id, file: given ? null : file };

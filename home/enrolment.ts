@@ -5,7 +5,7 @@ import { forbid } from '../domain/chain/admission.js';
 import type { Signed } from '../domain/chain/commands.js';
 import type { Config } from '../domain/config/config.js';
 import type { Change, Enrolment } from '../domain/control/entry.js';
-import { findPrincipal, principalNamed } from '../domain/control/principals.js';
+import { findPrincipal, hasLapsed, principalNamed } from '../domain/control/principals.js';
 import type { ControlState, Key, Principal } from '../domain/control/state.js';
 import { keyId } from '../domain/evidence/keys.js';
 import type { Capability } from '../domain/policy/policy.js';
@@ -85,9 +85,17 @@ export async function enrol(control: ControlLog, enrolment: Signed<Enrolment>): 
 
 const browserKeysOf = ({ keys }: Principal): Key[] => keys.filter((key) => key.kind === 'browser');
 
-function browserOf(principal: Principal, { key, label = '', added, revoked = principal.revoked }: Key): Browser {
+function browserOf(principal: Principal, own: Key): Browser {
+  const { key, label = '', added, revoked = principal.revoked } = own;
   const { name } = principal;
-  return { id: keyId(key), name, label, active: !revoked, addedAt: added.at, revokedAt: revoked?.at ?? null };
+  return {
+    id: keyId(key),
+    name,
+    label,
+    active: !revoked && !hasLapsed(own, iso(Date.now())),
+    addedAt: added.at,
+    revokedAt: revoked?.at ?? null,
+  };
 }
 
 export function browsersOf(principal: Principal): Browser[] {

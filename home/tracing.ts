@@ -31,11 +31,11 @@ export async function startTracing(env = process.env): Promise<() => Promise<voi
   return () => sdk.shutdown().catch(() => undefined);
 }
 
-/** The span that is active, as a `traceparent`. */
+/** The span that is active or, for a command line, the one in `TRACEPARENT`. */
 export function traceparent(): string | undefined {
   const carrier: { traceparent?: string } = {};
   propagation.inject(context.active(), carrier);
-  return carrier.traceparent;
+  return /^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$/.exec(carrier.traceparent ?? process.env.TRACEPARENT ?? '')?.[0];
 }
 
 interface Terms {

@@ -9,6 +9,7 @@ import { executors as shipped } from '../activities/executors/index.js';
 import { createActivities } from '../activities/index.js';
 import { catalogActivities } from '../activities/remote/catalog.js';
 import { factActivities } from '../activities/remote/facts.js';
+import { signInActivities } from '../activities/remote/sign-in.js';
 import { CountersignError, messageOf } from '../domain/base/fault.js';
 import { hashWith } from '../domain/base/hash.js';
 import { limits } from '../domain/base/limits.js';
@@ -120,7 +121,9 @@ export async function startWorker({
   const worker = await PatientWorker.create({
     ...{ connection, namespace, identity },
     taskQueue: taskQueue ?? settings.taskQueue,
-    ...(taskQueue ? { activities } : { activities: { ...local, ...activities }, workflowBundle: workflowBundle() }),
+    ...(taskQueue
+      ? { activities }
+      : { activities: { ...local, ...activities, ...signInActivities(engine) }, workflowBundle: workflowBundle() }),
     dataConverter: {
       payloadConverterPath: fileURLToPath(new URL('../workflows/sdk/payload-converter.js', import.meta.url)),
       failureConverterPath: fileURLToPath(new URL('../workflows/sdk/failure-converter.js', import.meta.url)),

@@ -3,10 +3,10 @@ import type { catalogActivities } from '../activities/remote/catalog.js';
 import type { Catalogued } from '../domain/tools/mcp.js';
 
 /** Has a worker that holds an MCP server's credentials list its tools, for a gateway, which holds none. */
-export function catalog(resource: string, taskQueue?: string): Promise<Catalogued> {
+export function catalog(resource: string, taskQueue?: string, what?: 'tools' | 'offers'): Promise<Catalogued> {
   return proxyActivities<ReturnType<typeof catalogActivities>>({
     taskQueue: taskQueue ?? undefined,
     scheduleToCloseTimeout: '1m',
     retry: { maximumAttempts: 1 },
-  }).listTools(resource);
+  }).listTools(resource, what);
 }

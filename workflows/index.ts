@@ -2,3 +2,4 @@ export { chain } from './chain/workflow.js';
 export { catalog } from './catalog.js';
 export { pool } from './pool/workflow.js';
 export { facts } from './facts.js';
+export { signIn } from './sign-in.js';

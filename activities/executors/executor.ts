@@ -7,6 +7,7 @@ import type { Preparation, Subject } from '../../domain/tools/subject.js';
 import type { ToolsOf } from '../../domain/tools/tools.js';
 import type { Commits } from '../../store/commits.js';
 import type { Content } from '../../store/content.js';
+import type { ProgressNote } from '../../store/progress.js';
 
 /** One request, with all that an executor may use to carry it out. */
 export interface Call<R extends ResourceType = ResourceType> {
@@ -48,6 +49,8 @@ export interface Identity {
   /** Every earlier try has a recorded outcome, and none is `unknown`. */
   earlierAnswered?: boolean;
   traceparent?: string;
+  /** Tells whoever waits for the try how far it has come. */
+  onProgress?: (note: ProgressNote) => void;
 }
 
 /**

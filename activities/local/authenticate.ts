@@ -5,6 +5,7 @@ import { limits } from '../../domain/base/limits.js';
 import { Id, JsonMap } from '../../domain/base/names.js';
 import { parseRef } from '../../domain/base/refs.js';
 import { clip } from '../../domain/base/text.js';
+import { iso } from '../../domain/base/time.js';
 import { validate } from '../../domain/base/validate.js';
 import {
   type Admission,
@@ -18,7 +19,7 @@ import {
 import { amendableIn, amended, amendmentText, replacementOf } from '../../domain/chain/amendment.js';
 import { Command, type Proposal, signed, type Signed } from '../../domain/chain/commands.js';
 import type { Action } from '../../domain/chain/records.js';
-import { findPrincipal } from '../../domain/control/principals.js';
+import { findPrincipal, hasLapsed } from '../../domain/control/principals.js';
 import { type Policy, roleNamed } from '../../domain/policy/policy.js';
 import { outlineOf, samplesOf, sequenceRequest } from '../../domain/sequence/document.js';
 import { stepsOf, undoStepsOf } from '../../domain/sequence/steps.js';
@@ -99,6 +100,16 @@ async function verify(engine: Engine, setup: Setup, chain: AdmissionContext, mai
     );
   }
 
+  if (
+    findPrincipal(setup.control, signer.name)?.keys.some(
+      (key) => key.key === signer.key && hasLapsed(key, iso(Date.now())),
+    )
+  )
+    return rejection(
+      mail,
+      { code: 'forbidden', message: `that sign-in of ${signer.name} has run out`, help: 'Sign in again.' },
+      command,
+    );
   const { ledger } = engine;
   const { hash, durable } = ledger.content.putShared(envelope);
   chain.flushes.push(durable);

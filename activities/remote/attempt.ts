@@ -14,6 +14,7 @@ import { isRunByCaller } from '../../domain/tools/run-by.js';
 import { asRunBy, type Preparation } from '../../domain/tools/subject.js';
 import { compact, signedBy } from '../../home/signatures.js';
 import { traceparent } from '../../home/tracing.js';
+import { progressWriter } from '../../store/progress.js';
 import { inlineOrStored } from '../../store/requests.js';
 import { callFor, type Engine, type Frame, readSetup, requestFor, type Setup } from '../engine.js';
 import type { Call, Effect, Executor, Identity } from '../executors/executor.js';
@@ -100,12 +101,14 @@ export async function attempt(context: DispatchContext, ticket: Ticket): Promise
   if (reason) {
     await record(context, ticket, { state: 'not_run', reason }, { state: 'waiting', by: 'engine', reason });
   } else if (!isRunByCaller(ticket.subject)) {
+    const progress = progressWriter(ledger, ref, number);
     const send = (): Promise<Effect> =>
       ready.executor
         .send(ready.call, ready.preparation, {
           ...identityOf(ticket.receipt),
           earlierAnswered,
           traceparent: traceparent(),
+          onProgress: progress.note,
         })
         .then((sent) => withOutcomes(ready.call, ticket, sent))
         .catch((error: unknown): Effect => ({ state: 'unknown', reason: messageOf(error) }));
@@ -115,7 +118,7 @@ export async function attempt(context: DispatchContext, ticket: Ticket): Promise
     // Only a short cut: whoever reads the outcome concludes it too.
     const state = effect.state === 'stale' ? 'not_run' : effect.state;
     const concluded = reserved && conclude(ledger, ticket, state, reserved.id).catch(() => undefined);
-    await Promise.all([record(context, ticket, effect), concluded]);
+    await Promise.all([record(context, ticket, effect), concluded, progress.written()]);
   }
   return 'over';
 }

@@ -2,17 +2,18 @@ import type { Tool } from '@modelcontextprotocol/client';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { CountersignError } from '../../domain/base/fault.js';
 import { quote } from '../../domain/base/text.js';
-import { CATALOG_WORKFLOW, type Catalog, type Catalogued } from '../../domain/tools/mcp.js';
+import { type Catalog, CATALOG_WORKFLOW, type Catalogued } from '../../domain/tools/mcp.js';
 import { resolveResource } from '../../home/settings.js';
-import { readSetup, type Engine } from '../engine.js';
+import { type Engine, readSetup } from '../engine.js';
 import { toolsOf } from '../executors/mcp/connections.js';
+import { offersOf } from '../executors/mcp/reads.js';
 import { portable } from '../executors/mcp/schemas.js';
 import { cleanFault } from './preparation.js';
 
 export function catalogActivities(engine: Engine) {
   return {
     /** Asks an MCP server for its tools, and leaves them in the store: a list can be too long for a history. */
-    async listTools(name: string): Promise<Catalogued> {
+    async listTools(name: string, what?: 'tools' | 'offers'): Promise<Catalogued> {
       if (Context.current().info.workflowType !== CATALOG_WORKFLOW) {
         throw ApplicationFailure.nonRetryable('this activity runs only within its own workflow', 'forbidden');
       }
@@ -23,7 +24,9 @@ export function catalogActivities(engine: Engine) {
         if (resource.type !== 'mcp') {
           throw new CountersignError('invalid_input', `${quote(name)} is not an MCP server`, 'Name one of type mcp.');
         }
-        const { tools, leftOut } = await toolsOf({ name, resource, home, redact: setup.redact });
+        const upstream = { name, resource, home, redact: setup.redact };
+        if (what === 'offers') return { at: await ledger.content.put(await offersOf(upstream)) };
+        const { tools, leftOut } = await toolsOf(upstream);
         const catalog: Catalog<Tool> = { type: 'catalog', version: 1, tools: tools.map(portable), leftOut };
         return { at: await ledger.content.put(catalog) };
       } catch (error) {

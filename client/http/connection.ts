@@ -1,14 +1,15 @@
-import http from 'node:http';
-import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { durationMs } from '../../domain/base/duration.js';
 import { codeOf, CountersignError, errorOf, faultCodes, messageOf } from '../../domain/base/fault.js';
 import { isObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
 import { quote } from '../../domain/base/text.js';
+import { traceparent } from '../../home/tracing.js';
 import { nameSilent, warn } from '../temporal/silent.js';
+import { type Checked, type Output, type VerbName, verbs } from '../verbs/verbs.js';
 import { pathInputs, pathOf } from './routes.js';
-import { verbs, type Checked, type Output, type VerbName } from '../verbs/verbs.js';
+import http from 'node:http';
+import https from 'node:https';
 
 // node:http and not fetch, which is slower to load and to call, and gives up on an answer after five minutes.
 
@@ -94,7 +95,11 @@ export class GatewayLine {
     const waitMs = (typeof input.wait === 'string' && durationMs(input.wait)) || 0;
     const options = {
       method: verbs[verb].method,
-      headers: { authorization: `Bearer ${this.token}`, ...(body && { 'content-type': 'application/json' }) },
+      headers: {
+        authorization: `Bearer ${this.token}`,
+        ...(body && { 'content-type': 'application/json' }),
+        ...(traceparent() && { traceparent: traceparent() }),
+      },
       agent: this.agent,
       timeout: Math.min(waitMs + MARGIN_MS, limits.timerMs),
     };

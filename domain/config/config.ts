@@ -7,6 +7,7 @@ import { Resource, resourceTypes } from '../tools/resources.js';
 import { Facts } from './facts.js';
 import { NoticeChannel } from './notice-channels.js';
 import { Include } from './pack.js';
+import { Sso } from './sso.js';
 
 /** YAML reads a heading with nothing under it as null. */
 const section = <S extends z.ZodType>(schema: S, empty: unknown) => z.preprocess((value) => value ?? empty, schema);
@@ -66,8 +67,18 @@ export const Config = z
       .url({ protocol: /^https?$/ })
       .optional()
       .describe('The address at which people reach the gateway.'),
+    sso: Sso.optional(),
   })
-  .superRefine(({ rules, roles, approvalTtl }, context) => {
+  .superRefine(({ rules, roles, approvalTtl, sso, publicUrl }, context) => {
+    if (sso && !publicUrl)
+      context.addIssue({
+        code: 'custom',
+        path: ['sso'],
+        message: 'needs publicUrl, to which the provider sends people back',
+      });
+    for (const [group, role] of Object.entries(sso?.roles ?? {}))
+      if (!Object.hasOwn(roles, role))
+        context.addIssue({ code: 'custom', path: ['sso', 'roles', group], message: `there is no role "${role}"` });
     for (const [index, { escalate, ttl = approvalTtl }] of rules.entries()) {
       const refuse = (key: string, message: string): void =>
         context.addIssue({ code: 'custom', path: ['rules', index, 'escalate', key], message });

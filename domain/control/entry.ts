@@ -49,6 +49,12 @@ export const Change = z.discriminatedUnion('kind', [
   change('link.add', { name: Id, link: PublicKey, expiresAt: Time }),
   change('link.revoke', { name: Id, link: PublicKey }),
   change('browser.enrol', { enrolment: signed(Enrolment) }),
+  change('sso.link', { name: Id, issuer: z.string(), subject: z.string() }),
+  change('sso.enrol', {
+    ...{ name: Id, key: PublicKey, label: Enrolment.shape.label, expiresAt: Time },
+    idToken: z.string().describe("The provider's word, whose nonce commits to the key."),
+    jwk: z.record(z.string(), z.string()).describe("The provider's key that signed it."),
+  }),
   change('browser.revoke', { name: Id, key: PublicKey }),
   change('browser.pause', { request: signed(PauseRequest) }),
   change('token.issue', {

@@ -170,6 +170,21 @@ const kinds: { [K in Change['kind']]: Kind<ChangeOf<K>> } = {
       };
     },
   },
+  'sso.link': {
+    signers: ENGINE,
+    decide({ name, issuer, subject }, { state }) {
+      const principal = activePrincipal(state, name);
+      return () => (principal.account = { issuer, subject });
+    },
+  },
+  'sso.enrol': {
+    signers: ENGINE,
+    decide({ name, key, label, expiresAt }, { state, moment }) {
+      const { keys } = activePrincipal(state, name);
+      requireNewKey(state, name, key);
+      return () => keys.push({ key, kind: 'browser', label, added: moment, expiresAt });
+    },
+  },
   'browser.revoke': {
     signers: EITHER,
     withdraws: true,
@@ -184,7 +199,10 @@ const kinds: { [K in Change['kind']]: Kind<ChangeOf<K>> } = {
     decide({ request }, context) {
       const { state, signedBy } = context;
       const { type: kind, id, installation, by, version, at, ...terms } = request.body;
-      if (installation !== state.installation || !signedBy(request, standingKeys(findPrincipal(state, by), 'browser')))
+      if (
+        installation !== state.installation ||
+        !signedBy(request, standingKeys(findPrincipal(state, by), 'browser', context.moment.at))
+      )
         forbid(`the request is not signed by a browser of ${by}`, 'Sign in again.');
       if (state.requests.includes(id)) refuse('key_conflict', 'this request was carried out before');
       const apply = pausing({ kind, ...terms }, { ...context, by, holder: 'principal' });

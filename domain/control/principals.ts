@@ -25,10 +25,14 @@ export function activePrincipal(state: ControlState, name: string): Principal {
   throw new CountersignError('forbidden', `${name} has been revoked`, 'Add a principal under a new name.');
 }
 
-/** The public keys with which a principal can sign now. */
-export function standingKeys(principal: Principal | undefined, kind?: Key['kind']): string[] {
+export const hasLapsed = ({ expiresAt }: Key, now: string): boolean => expiresAt !== undefined && expiresAt <= now;
+
+/** The public keys with which a principal can sign. Only browsers' keys lapse, so for those say when. */
+export function standingKeys(principal: Principal | undefined, kind?: Key['kind'], now = ''): string[] {
   if (!principal || principal.revoked) return [];
-  return principal.keys.flatMap((one) => (one.revoked || (kind && one.kind !== kind) ? [] : one.key));
+  return principal.keys.flatMap((one) =>
+    one.revoked || hasLapsed(one, now) || (kind && one.kind !== kind) ? [] : one.key,
+  );
 }
 
 export interface Standing {

@@ -14,6 +14,8 @@ export interface Key {
   revoked?: Moment;
   /** A browser's own name for itself. */
   label?: string;
+  /** After this it signs nothing new. What it signed before still counts. */
+  expiresAt?: string;
 }
 
 /** The public half of a single-use enrolment link. */
@@ -34,6 +36,8 @@ export interface Principal {
   roles: { role: string; since: Moment }[];
   keys: Key[];
   links: Link[];
+  /** Who they are at the company's provider. */
+  account?: { issuer: string; subject: string };
 }
 
 export interface Token {

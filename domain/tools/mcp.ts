@@ -1,4 +1,4 @@
-import type { Fault } from '../base/fault.js';
+import { CountersignError, type Fault } from '../base/fault.js';
 import { matchesGlob } from '../base/glob.js';
 import { quote } from '../base/text.js';
 
@@ -46,3 +46,21 @@ export interface Catalog<Tool> {
 
 /** The hash of a stored catalog, or why there is none. */
 export type Catalogued = { at: string } | { fault: Fault };
+
+/** What a server offers besides tools. Each has further fields, which are passed on. */
+export interface Offers {
+  resources: { uri: string }[];
+  resourceTemplates: { uriTemplate: string }[];
+  prompts: { name: string }[];
+}
+
+/** What the path of an `mcp.read` names. A URI that climbs would be judged as one resource and read as another. */
+export function offerAt(path: string): { kind: string; name: string } {
+  const [, kind, name = ''] = /^(resources|prompts)\/(.+)$/.exec(path) ?? [];
+  if (kind && !/(^|[/\\]|%2f|%5c)(\.|%2e){1,2}($|[/\\?#]|%2f|%5c)|\t/i.test(name)) return { kind, name };
+  throw new CountersignError(
+    'invalid_input',
+    `${quote(path)} names no resource or prompt`,
+    'Write resources/URI, with no . or .. in it, or prompts/NAME.',
+  );
+}

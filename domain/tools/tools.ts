@@ -9,7 +9,7 @@ import { functionCall } from './descriptors/function-call.js';
 import { gitPatch } from './descriptors/git-patch.js';
 import { gitPush } from './descriptors/git-push.js';
 import { httpRequest } from './descriptors/http-request.js';
-import { mcpCall } from './descriptors/mcp-call.js';
+import { mcpCall, mcpRead } from './descriptors/mcp-call.js';
 import { shellRun } from './descriptors/shell-run.js';
 import { sqlRun } from './descriptors/sql-run.js';
 import { isRunByCaller, type RunBy } from './run-by.js';
@@ -26,6 +26,7 @@ export const tools = {
   'command.run': commandRun,
   'sql.run': sqlRun,
   'mcp.call': mcpCall,
+  'mcp.read': mcpRead,
   'function.call': functionCall,
   'shell.run': shellRun,
 };

@@ -1,13 +1,14 @@
 import { z } from 'zod';
-import { signed } from '../../domain/chain/commands.js';
-import { keyId } from '../../domain/evidence/keys.js';
+import type { Backend } from '../../client/temporal/backend.js';
 import { limits } from '../../domain/base/limits.js';
 import { Id, Time } from '../../domain/base/names.js';
+import { iso } from '../../domain/base/time.js';
+import { signed } from '../../domain/chain/commands.js';
+import { findPrincipal, standingKeys } from '../../domain/control/principals.js';
+import { keyId } from '../../domain/evidence/keys.js';
 import { overseerCan } from '../../home/enrolment.js';
 import { signedBy } from '../../home/signatures.js';
 import { Problem } from '../problem.js';
-import type { Backend } from '../../client/temporal/backend.js';
-import { findPrincipal, standingKeys } from '../../domain/control/principals.js';
 import type { Pass, Viewer } from './shapes.js';
 
 const SignedPass = signed(
@@ -40,9 +41,9 @@ export function viewerOf(backend: Backend, call: string, header: string | undefi
   const { by, installation, at } = pass.body;
   const control = backend.control.latest;
   const principal = findPrincipal(control, by);
-  const key = signedBy(pass, standingKeys(principal, 'browser'));
+  const key = signedBy(pass, standingKeys(principal, 'browser', iso(Date.now())));
   if (!key || !principal || installation !== control.installation) {
-    throw notSignedIn("this browser's key is unknown here, or was revoked");
+    throw notSignedIn("this browser's key is unknown here, has run out, or was revoked");
   }
   if (pass.body.call !== call) throw notSignedIn('the pass was signed for another call');
   if (Math.abs(Date.now() - Date.parse(at)) > limits.clockSkewMs) {

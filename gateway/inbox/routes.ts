@@ -22,6 +22,7 @@ import { overview } from './reads/overview.js';
 import type { Visit } from './reads/visit.js';
 import { requirementPage, taskPage } from './reads/work.js';
 import { PASS_HEADER } from './shapes.js';
+import { finishSignOn, startSignOn } from './sign-on.js';
 
 const API = '/inbox/api/';
 const REQUIREMENTS_LISTED = 200;
@@ -90,6 +91,9 @@ function api(gateway: Gateway): Hono {
     await enrol(control, validate(signed(Enrolment), await bodyOf(c)));
     return c.json({ installation: control.latest.installation });
   });
+  routes.get('/sso', (c) => c.json({ on: gateway.backend.config.sso !== undefined }));
+  routes.post('/sso/start', async (c) => c.json(await startSignOn(gateway.backend, await bodyOf(c))));
+  routes.post('/sso/finish', async (c) => c.json(await finishSignOn(gateway.backend, await bodyOf(c))));
   post('/batch', batchPage);
   post('/history', historyPage);
   post('/history/csv', historyCsv);

@@ -1,11 +1,11 @@
-import { SERVER_INFO_META_KEY, type CallToolResult } from '@modelcontextprotocol/server';
+import { type CallToolResult, SERVER_INFO_META_KEY } from '@modelcontextprotocol/server';
 import type { Fault } from '../../domain/base/fault.js';
 import { isObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
+import type { ActionState } from '../../domain/chain/records.js';
+import { builtInRules } from '../../domain/policy/policy.js';
 import { OFF_SCHEMA, TRUNCATED } from '../../domain/tools/mcp.js';
 import { descriptorOf } from '../../domain/tools/tools.js';
-import { builtInRules } from '../../domain/policy/policy.js';
-import type { ActionState } from '../../domain/chain/records.js';
 import type { ActionView } from '../../domain/views/views.js';
 import { nameOf } from './own-tools.js';
 
@@ -103,7 +103,7 @@ function howToRepeat({ tool, target }: ActionView): string {
     : `call ${nameOf(tool)} with a new key`;
 }
 
-function statusOf(action: ActionView): string {
+export function statusOf(action: ActionView): string {
   const { ref, state, findings, reason, approvedBy } = action;
   const [heading, advice] = wording[state](action, howToRepeat(action));
   const denials = findings

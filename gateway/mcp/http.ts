@@ -1,8 +1,8 @@
 import type { HttpBindings } from '@hono/node-server';
 import { createMcpHandler, isJSONRPCRequest, type Server } from '@modelcontextprotocol/server';
 import { scopesFor } from '../../client/verbs/verbs.js';
-import { Id, TaskRef } from '../../domain/base/names.js';
 import { newId } from '../../domain/base/ids.js';
+import { Id, TaskRef } from '../../domain/base/names.js';
 import { validate } from '../../domain/base/validate.js';
 import { authenticate, requireScopes } from '../bearer.js';
 import type { Mount } from '../gateway.js';
@@ -34,7 +34,7 @@ export const mountMcp: Mount = (app, gateway) => {
   const handler = createMcpHandler(({ authInfo }) => (authInfo?.extra?.serve as () => Server)());
 
   app.all('/mcp/:requirement/:task', async ({ req, env }) => {
-    const caller = authenticate(gateway, req.raw);
+    const caller = await authenticate(gateway, req.raw);
     const task = validate(TaskRef, `${req.param('requirement')}/${req.param('task')}`);
     const toolbox = new Toolbox({
       ...caller,
@@ -63,9 +63,10 @@ export const mountMcp: Mount = (app, gateway) => {
     }
     const tools: ToolSource = {
       list: () => toolbox.list(),
-      call: (call, ended, id) =>
+      offer: (request) => toolbox.offer(request),
+      call: (call, ended, id, onProgress) =>
         cancellations.during(client, id, (cancelled) =>
-          toolbox.call(call, AbortSignal.any([cancelled, hangUp.signal, ended])),
+          toolbox.call(call, AbortSignal.any([cancelled, hangUp.signal, ended]), id, onProgress),
         ),
     };
     const extra = { serve: () => serverFor(task, tools) };

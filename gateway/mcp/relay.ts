@@ -5,12 +5,13 @@ import {
   type SdkHttpError,
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
-import { ProtocolError as ServedError, type CallToolResult, type Tool } from '@modelcontextprotocol/server';
+import { type CallToolResult, ProtocolError as ServedError, type Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { CountersignError, faultCodes, faultOf } from '../../domain/base/fault.js';
 import { product } from '../../home/product.js';
 import { faultAnswer } from './answers.js';
-import type { ToolCall, ToolSource } from './server.js';
+import type { OfferRequest } from './offers.js';
+import type { OnProgress, ToolCall, ToolSource } from './server.js';
 
 const ProblemBody = z.object({ code: z.enum(faultCodes), detail: z.string(), help: z.string() });
 
@@ -29,9 +30,18 @@ export class Relay implements ToolSource {
     return (await this.ask((client) => client.request({ method: 'tools/list' }))).tools;
   }
 
-  call({ name, arguments: args, _meta }: ToolCall, signal: AbortSignal): Promise<CallToolResult> {
+  offer({ method, params }: OfferRequest): Promise<object> {
+    return this.ask((client) => client.request({ method, params: { ...params, _meta: undefined } }));
+  }
+
+  call(
+    { name, arguments: args, _meta }: ToolCall,
+    signal: AbortSignal,
+    _: unknown,
+    onprogress?: OnProgress,
+  ): Promise<CallToolResult> {
     const params = { name, arguments: args, _meta: { 'countersign/key': _meta?.['countersign/key'] } };
-    return this.ask((client) => client.request({ method: 'tools/call', params }, { signal })).catch(
+    return this.ask((client) => client.request({ method: 'tools/call', params }, { signal, onprogress })).catch(
       async (error: unknown) => {
         // The process may be about to exit, and the gateway must hear of the cancellation first.
         if (signal.aborted) await this.told;

@@ -29,8 +29,9 @@ export async function serveOverStdio(task: string, source: ToolSource): Promise<
       listed = JSON.stringify(tools);
       return tools;
     },
-    async call(call, signal, id) {
-      const answer = await wire.finishing(source.call(call, signal, id));
+    offer: (request) => wire.finishing(source.offer(request)),
+    async call(...call) {
+      const answer = await wire.finishing(source.call(...call));
       if (listed) timer ??= setTimeout(() => void relist().catch(() => undefined), Math.max(0, relistAt - Date.now()));
       return answer;
     },

@@ -1,34 +1,36 @@
 import {
+  type CallToolResult,
   ProtocolError,
   ProtocolErrorCode,
   SdkError,
-  type CallToolResult,
   type Tool,
 } from '@modelcontextprotocol/server';
-import pTimeout from 'p-timeout';
-import { directTransport, verbsOver, type Verbs } from '../../client/client.js';
-import type { Session } from '../../client/temporal/session.js';
+import { directTransport, type Verbs, verbsOver } from '../../client/client.js';
 import type { Backend } from '../../client/temporal/backend.js';
-import { verbs, type Input } from '../../client/verbs/verbs.js';
+import type { Session } from '../../client/temporal/session.js';
+import { type Input, verbs } from '../../client/verbs/verbs.js';
 import { durationMs, DurationText } from '../../domain/base/duration.js';
 import { CountersignError, faultOf } from '../../domain/base/fault.js';
 import type { JsonObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
-import { isReadTool } from '../../domain/tools/mcp.js';
 import { parseRef } from '../../domain/base/refs.js';
+import { clip, quote } from '../../domain/base/text.js';
+import { suggest, validate } from '../../domain/base/validate.js';
+import { listPrincipals } from '../../domain/control/principals.js';
+import { isReadTool } from '../../domain/tools/mcp.js';
+import { isRead } from '../../domain/tools/request.js';
 import type { ResourceOf } from '../../domain/tools/resources.js';
 import { splitTarget } from '../../domain/tools/target.js';
 import { descriptorOf } from '../../domain/tools/tools.js';
-import { isRead } from '../../domain/tools/request.js';
-import { clip, quote } from '../../domain/base/text.js';
-import { suggest, validate } from '../../domain/base/validate.js';
 import type { ActionView } from '../../domain/views/views.js';
-import { listPrincipals } from '../../domain/control/principals.js';
 import { actionAnswer, faultAnswer, verbAnswer } from './answers.js';
-import { ownTools, type Order } from './own-tools.js';
-import type { ToolCall, ToolSource } from './server.js';
+import { answerOffer, type OfferRequest } from './offers.js';
+import { type Order, ownTools } from './own-tools.js';
+import { withProgress } from './progress.js';
+import type { OnProgress, ToolCall, ToolSource } from './server.js';
 import { Standing } from './standing.js';
 import { targetNamed, upstreamName, type Upstreams } from './upstreams.js';
+import pTimeout from 'p-timeout';
 
 /** The longest that a call waits for anything, and when it is answered whatever has happened. Both are within 20 s. */
 const WAIT_MS = 15_000;
@@ -76,7 +78,7 @@ export class Toolbox implements ToolSource {
       const settings = standing.config.resources[resource] as ResourceOf<'mcp'>;
       const tools = await this.access.upstreams.tools(resource, settings).catch(() => []);
       return tools.flatMap((tool) => {
-        const [name, target] = [upstreamName(resource, tool.name), `${resource}:${tool.name}`];
+        const [name, target] = [upstreamName(standing.config, resource, tool.name), `${resource}:${tool.name}`];
         return standing.reaches(target) && targetNamed(standing.config, name) === target ? { ...tool, name } : [];
       });
     });
@@ -95,10 +97,25 @@ export class Toolbox implements ToolSource {
     return order;
   }
 
-  async call(call: ToolCall, signal: AbortSignal): Promise<CallToolResult> {
+  async offer(request: OfferRequest): Promise<object> {
+    const { task, session, client = verbsOver(directTransport(session)), upstreams, sessionId } = this.access;
+    const read = (target: string, args: object): Promise<ActionView> =>
+      client.act({
+        task,
+        tool: 'mcp.read',
+        target,
+        args: JSON.parse(JSON.stringify(args)) as JsonObject,
+        session: sessionId,
+        wait: `${WAIT_MS}ms`,
+        until: 'ended',
+      });
+    return answerOffer({ standing: await this.standing(), upstreams, read }, request);
+  }
+
+  async call(call: ToolCall, signal: AbortSignal, _?: unknown, onProgress?: OnProgress): Promise<CallToolResult> {
     try {
       await this.backend.control.read();
-      const answer = await pTimeout(this.inTurn(this.orderOf(call), signal), {
+      const answer = await pTimeout(this.inTurn(this.orderOf(call), signal, onProgress), {
         milliseconds: ANSWER_MS,
         message: false,
       });
@@ -120,12 +137,14 @@ export class Toolbox implements ToolSource {
   }
 
   /** A client that times out often asks again at once. Its giving up must be recorded first, or it would seem to stand. */
-  private inTurn(order: Order, signal: AbortSignal): Promise<CallToolResult> {
+  private inTurn(order: Order, signal: AbortSignal, onProgress?: OnProgress): Promise<CallToolResult> {
     const { name, task } = this.access;
     const cancelled = [...underWay].filter(
       (other) => other.signal.aborted && other.name === name && other.task === task,
     );
-    const work = Promise.allSettled(cancelled.map((other) => other.work)).then(() => this.carryOut(order, signal));
+    const work = Promise.allSettled(cancelled.map((other) => other.work)).then(() =>
+      this.carryOut(order, signal, onProgress),
+    );
     const entry = { name, task, signal, work };
     underWay.add(entry);
     return work.finally(() => underWay.delete(entry));
@@ -148,7 +167,11 @@ export class Toolbox implements ToolSource {
       );
   }
 
-  private async carryOut({ verb, input }: Order, signal: AbortSignal): Promise<CallToolResult> {
+  private async carryOut(
+    { verb, input }: Order,
+    signal: AbortSignal,
+    onProgress?: OnProgress,
+  ): Promise<CallToolResult> {
     const began = Date.now();
     const own = verbsOver(directTransport({ ...this.access.session, signal }));
     const { client = own, holdMs } = this.access;
@@ -160,12 +183,16 @@ export class Toolbox implements ToolSource {
     if (verb === 'act' || verb === 'actSequence') {
       const request = input as unknown as Input<'act'> & Input<'actSequence'>;
       const join = request.key === undefined && (verb !== 'act' || !(await this.isRead(request)));
-      const action = await client[verb]({
-        ...request,
-        join,
-        session: this.access.sessionId,
-        wait: until(began + WAIT_MS),
-      });
+      const tell = descriptorOf(request.tool)?.relayed && onProgress;
+      const wait = until(began + (tell ? limits.momentMs : WAIT_MS));
+      let action = await client[verb]({ ...request, join, session: this.access.sessionId, wait });
+      if (tell) {
+        const { ref, state, joined } = action;
+        const rest =
+          ['waiting', 'running'].includes(state) &&
+          own.show({ ref, wait: until(began + WAIT_MS) }).then((shown) => ({ ...shown, joined }));
+        action = await withProgress(await this.backend.ledger(), action, tell, rest || Promise.resolve(action));
+      }
       this.access.upstreams.expire(splitTarget(action.target).resource);
       // Whoever asks again has already been told to wait, and hears at once that nothing has changed.
       const held = action.joined ? action : await hold(action, holdMs);

@@ -1,8 +1,10 @@
 import type { Tool } from '@modelcontextprotocol/server';
-import { askCatalog } from '../../client/temporal/catalog.js';
+import { LRUCache } from 'lru-cache';
+import { askCatalog, askOffers } from '../../client/temporal/catalog.js';
 import type { Backend } from '../../client/temporal/session.js';
-import type { Config } from '../../domain/config/config.js';
 import { CountersignError, faultOf } from '../../domain/base/fault.js';
+import type { Config } from '../../domain/config/config.js';
+import type { Offers } from '../../domain/tools/mcp.js';
 import type { ResourceOf } from '../../domain/tools/resources.js';
 
 const SEPARATOR = '__';
@@ -11,14 +13,18 @@ const FRESH_MS = 1000;
 /** A worker goes on with a server that starts slowly, and the next list has its tools. */
 const ASK_MS = 15_000;
 
-export const upstreamName = (resource: string, tool: string): string => `${resource}${SEPARATOR}${tool}`;
+export function upstreamName({ resources }: Pick<Config, 'resources'>, resource: string, tool: string): string {
+  const settings = resources[resource];
+  return settings?.type === 'mcp' && settings.prefix === false ? tool : `${resource}${SEPARATOR}${tool}`;
+}
 
 /** The target that a tool's name stands for. Where two resources' names both fit, the longer has it. */
 export function targetNamed({ resources }: Config, name: string): string | undefined {
+  const prefixOf = (resource: string): string => upstreamName({ resources }, resource, '');
   const [resource] = Object.keys(resources)
-    .filter((other) => resources[other]?.type === 'mcp' && name.startsWith(upstreamName(other, '')))
-    .sort((a, b) => b.length - a.length);
-  return resource && `${resource}:${name.slice(upstreamName(resource, '').length)}`;
+    .filter((other) => resources[other]?.type === 'mcp' && name.startsWith(prefixOf(other)))
+    .sort((a, b) => prefixOf(b).length - prefixOf(a).length);
+  return resource && `${resource}:${name.slice(prefixOf(resource).length)}`;
 }
 
 interface Look {
@@ -32,6 +38,7 @@ interface Look {
 /** The tools of the MCP resources, as workers report them. */
 export class Upstreams {
   private readonly looks = new Map<string, Look>();
+  private readonly offered = new LRUCache<string, Promise<Offers>>({ ttl: FRESH_MS, ttlAutopurge: true });
 
   constructor(private readonly backend: Backend) {}
 
@@ -51,6 +58,12 @@ export class Upstreams {
     const look: Look = { settings: JSON.stringify(resource), tools, freshUntil: Infinity, last: before?.last };
     this.looks.set(name, look);
     return tools;
+  }
+
+  offers(name: string, { taskQueue }: ResourceOf<'mcp'>): Promise<Offers> {
+    const asked = this.offered.get(name) ?? askOffers(this.backend, { resource: name, taskQueue, withinMs: ASK_MS });
+    if (!this.offered.has(name)) this.offered.set(name, asked);
+    return asked;
   }
 
   /** A tool's definition when its server was last asked, however long ago. */

@@ -6,12 +6,14 @@ import { limits } from '../../../domain/base/limits.js';
 import { mapText } from '../../../domain/base/redact.js';
 import { clip, quote } from '../../../domain/base/text.js';
 import { suggest } from '../../../domain/base/validate.js';
-import { isReadTool, leftOutText, OFF_SCHEMA, TRUNCATED } from '../../../domain/tools/mcp.js';
+import { isReadTool, leftOutText, OFF_SCHEMA, offerAt, TRUNCATED } from '../../../domain/tools/mcp.js';
 import type { Details, Preparation } from '../../../domain/tools/subject.js';
-import type { Call, Effect, Executor } from '../executor.js';
+import type { ProgressNote } from '../../../store/progress.js';
+import type { Call, Effect, Executor, Identity } from '../executor.js';
 import { withoutCredentials } from '../settings.js';
 import { closeLinks, linkTo, timeoutOf, toolsOf } from './connections.js';
 import { effectOfAnswer, effectOfError } from './effects.js';
+import { readOffer } from './reads.js';
 import { outgrowsSchema } from './schemas.js';
 
 type McpCall = Call<'mcp'>;
@@ -57,7 +59,13 @@ function marked(answer: CallToolResult, tool: Tool): CallToolResult {
   return outgrowsSchema(tool, answer) ? { ...answer, _meta: { ...answer._meta, [OFF_SCHEMA]: true } } : answer;
 }
 
-async function callTool(call: McpCall, prepared: Preparation, _meta?: JsonObject): Promise<Effect> {
+async function callTool(
+  call: McpCall,
+  prepared: Preparation,
+  _meta?: JsonObject,
+  tell?: Identity['onProgress'],
+): Promise<Effect> {
+  if (call.request.tool === 'mcp.read') return readOffer(call);
   const link = linkTo(call);
   let tools: Tool[];
   try {
@@ -71,7 +79,11 @@ async function callTool(call: McpCall, prepared: Preparation, _meta?: JsonObject
     return { state: 'stale', reason: `the definition of ${quote(call.path)} changed` };
   }
   // Given a definition, the SDK never calls again; given no output schema, it throws no true answer away.
-  const options = { timeout: timeoutOf(call), toolDefinition: { ...tool, outputSchema: undefined } };
+  const onprogress =
+    tell &&
+    (({ progress, total, message }: ProgressNote) =>
+      tell({ progress, total, message: message && clip(call.redact(message), limits.messageChars) }));
+  const options = { onprogress, timeout: timeoutOf(call), toolDefinition: { ...tool, outputSchema: undefined } };
   return link
     .use((client) => client.callTool({ name: call.path, arguments: call.request.args, _meta }, options))
     .then(
@@ -81,7 +93,20 @@ async function callTool(call: McpCall, prepared: Preparation, _meta?: JsonObject
 }
 
 export const mcp: Executor<'mcp'> = {
-  async prepare(call) {
+  quick: ({ request }) => request.tool === 'mcp.read',
+  async prepare(call): Promise<Preparation> {
+    const targets = [call.request.target];
+    if (call.request.tool === 'mcp.read') {
+      offerAt(call.path);
+      return {
+        targets,
+        resolution: resolutionOf(call),
+        observed: {},
+        commit: { request: 'observed' },
+        read: true,
+        locks: [],
+      };
+    }
     const { tools, leftOut } = await toolsOf(call);
     const tool = tools.find(({ name }) => name === call.path);
     if (!tool) {
@@ -98,7 +123,7 @@ export const mcp: Executor<'mcp'> = {
     }
     const summary = `The server defines the tool so:\n${JSON.stringify(tool, null, 2)}`;
     return {
-      targets: [call.request.target],
+      targets,
       resolution: resolutionOf(call),
       observed: { definition: hashOf(tool) },
       commit: { request: 'observed' },
@@ -108,13 +133,18 @@ export const mcp: Executor<'mcp'> = {
     };
   },
 
-  send: (call, prepared, { ref, try: number, receipt, traceparent }) =>
-    callTool(call, prepared, {
-      'countersign/ref': ref,
-      'countersign/try': number,
-      'countersign/receipt': receipt,
-      ...(traceparent && { traceparent }),
-    }),
+  send: (call, prepared, { ref, try: number, receipt, traceparent, onProgress }) =>
+    callTool(
+      call,
+      prepared,
+      {
+        'countersign/ref': ref,
+        'countersign/try': number,
+        'countersign/receipt': receipt,
+        ...(traceparent && { traceparent }),
+      },
+      onProgress,
+    ),
 
   read: callTool,
 

@@ -20,6 +20,7 @@ const mcp = resourceType({
       headers: Settings,
       reads: z.array(z.string()).default([]).describe('Patterns of the tools that change nothing.'),
       trustAnnotations: z.boolean().default(false).describe("Believe the server's own readOnlyHint."),
+      prefix: z.boolean().optional().describe('With false, its tools and prompts keep their own names.'),
       outcomes: Outcomes,
       ...shared('30s'),
     })
@@ -50,4 +51,19 @@ export const mcpCall = tool({
   looksPast: () => true,
   readsNeedNoRule: true,
   relayed: true,
+});
+
+export const mcpRead = tool({
+  resource: mcp,
+  summary: 'Read a resource of an MCP server, at RESOURCE:resources/URI, or get a prompt, at RESOURCE:prompts/NAME.',
+  args: z.strictObject({
+    arguments: z.record(z.string(), z.string()).optional().describe("A prompt's arguments."),
+    complete: z
+      .object({ name: z.string(), value: z.string() })
+      .optional()
+      .describe('Ask only how one of them could go on.'),
+  }),
+  reads: () => true,
+  looksPast: () => true,
+  readsNeedNoRule: true,
 });

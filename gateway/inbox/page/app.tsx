@@ -2,7 +2,9 @@ import { type JSX, render } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import { plural } from '../../../domain/base/text.js';
 import type { Brake, Inbox, Viewer } from '../shapes.js';
-import { AccountScreen, Enrol, SignIn } from './account/sign-in.js';
+import { AccountScreen, Enrol, deviceName, SignIn } from './account/sign-in.js';
+import { finishSignOn, isBackFromProvider } from './account/sign-on.js';
+import { type Fault, faultOf } from '../../../domain/base/fault.js';
 import { ActionScreen } from './action/action.js';
 import { Api, ApiContext, SignedOut } from './api/api.js';
 import { type Loaded, useNarrow, useRead, useRoute } from './api/hooks.js';
@@ -137,12 +139,12 @@ function Shell({ name, change }: { name: string; change: Change }): JSX.Element 
   );
 }
 
-function App({ stored }: { stored: Identity | undefined }): JSX.Element {
+function App({ stored, fault }: { stored?: Identity; fault?: Fault }): JSX.Element {
   const { view, rest } = useRoute();
   const [identity, change] = useState(stored);
   const api = useMemo(() => identity && new Api(identity), [identity]);
   if (view === 'enrol') return <Enrol key={rest} link={rest} known={identity} change={change} />;
-  if (!identity) return <SignIn />;
+  if (!identity) return <SignIn fault={fault} />;
   return (
     <ApiContext.Provider value={api}>
       <Shell key={identity.publicKey} name={identity.name} change={change} />
@@ -150,4 +152,10 @@ function App({ stored }: { stored: Identity | undefined }): JSX.Element {
   );
 }
 
-render(<App stored={await loadIdentity().catch(() => undefined)} />, document.body);
+const start = isBackFromProvider()
+  ? await finishSignOn(deviceName()).then(
+      (stored) => ({ stored }),
+      (error: unknown) => ({ fault: faultOf(error) }),
+    )
+  : { stored: await loadIdentity().catch(() => undefined) };
+render(<App {...start} />, document.body);

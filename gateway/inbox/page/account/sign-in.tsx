@@ -9,6 +9,8 @@ import { Fields, Title } from '../parts/layout.js';
 import { ErrorNote } from '../parts/status.js';
 
 // Signing in and out.
+import { useEffect, useState } from 'preact/hooks';
+import { leaveForProvider } from './sign-on.js';
 
 type Change = (identity: Identity | undefined) => void;
 
@@ -23,6 +25,29 @@ function Door({ title, children }: { title: string; children: ComponentChildren 
 }
 
 export function SignIn({ fault }: { fault?: Fault }): JSX.Element {
+  const work = useWork();
+  const [hasProvider, learn] = useState<boolean>();
+  useEffect(
+    () =>
+      void call<{ on: boolean }>('GET', 'sso').then(
+        ({ on }) => learn(on),
+        () => learn(false),
+      ),
+    [],
+  );
+  if (hasProvider === undefined) return <main class="door" />;
+  if (hasProvider) {
+    return (
+      <Door title="Sign in">
+        {fault && <ErrorNote fault={{ ...fault, help: '' }} />}
+        <p>This browser makes a key of its own, and your company’s sign-on vouches for it.</p>
+        <Outcome work={work} />
+        <Button work={work} look="primary" job={leaveForProvider}>
+          Sign in with your company account
+        </Button>
+      </Door>
+    );
+  }
   return (
     <Door title="Sign in with a link">
       {fault && <ErrorNote fault={{ ...fault, help: '' }} />}
@@ -32,7 +57,7 @@ export function SignIn({ fault }: { fault?: Fault }): JSX.Element {
   );
 }
 
-function deviceName(): string {
+export function deviceName(): string {
   const among = (...names: string[]) => names.find((name) => navigator.userAgent.includes(name));
   const browser = among('Firefox', 'Edg', 'Chrome', 'Safari')?.replace('Edg', 'Edge');
   return [browser, among('iPhone', 'iPad', 'Android', 'Mac', 'Windows', 'Linux')].filter(Boolean).join(' on ');
@@ -99,7 +124,7 @@ export function AccountScreen({ viewer, change }: { viewer: Viewer; change: Chan
       <section>
         <p>
           Signing out revokes this browser’s key. Approvals and grants that it signed, and that are not yet used, stop
-          counting. You will need a new link to come back.
+          counting. To come back, you must sign in anew.
         </p>
         <Outcome work={work} />
         <Button work={work} look="danger" job={signOut}>

@@ -1,6 +1,6 @@
-import type { Signed } from '../../../../domain/chain/commands.js';
 import { CountersignError } from '../../../../domain/base/fault.js';
 import { canonical } from '../../../../domain/base/hash.js';
+import type { Signed } from '../../../../domain/chain/commands.js';
 
 // This browser's key. The private half cannot be exported, not even by this page: it can only be asked to sign.
 
@@ -68,10 +68,10 @@ function inTable<T>(mode: IDBTransactionMode, use: (table: IDBObjectStore) => ID
 
 // One host can serve several installations, each under its own path.
 
-export function loadIdentity(): Promise<Identity | undefined> {
-  return inTable('readonly', (table) => table.get(location.pathname) as IDBRequest<Identity | undefined>);
+export function loadIdentity(slot = ''): Promise<Identity | undefined> {
+  return inTable('readonly', (table) => table.get(location.pathname + slot) as IDBRequest<Identity | undefined>);
 }
 
-export async function saveIdentity(identity: Identity | undefined): Promise<void> {
-  await inTable('readwrite', (table) => table.put(identity, location.pathname));
+export async function saveIdentity(identity: Identity | undefined, slot = ''): Promise<void> {
+  await inTable('readwrite', (table) => table.put(identity, location.pathname + slot));
 }
