@@ -11,6 +11,9 @@ import { installLogger } from '../../dist/worker/logger.js';
 import { workflowBundle } from '../../dist/worker/worker.js';
 import { startPostgres } from '../../examples/postgres.js';
 import { Installation, within } from '../installation.js';
+import { startEncrypting } from '../../dist/home/data-keys.js';
+import { codecOf } from '../../dist/temporal-config/codec.js';
+import { startCollector } from '../collector.js';
 import { check } from './checker.js';
 import { planFaults, Saboteur } from './faults.js';
 import { GOVERNED, Governor } from './governor.js';
@@ -49,7 +52,7 @@ export class Campaign {
       fault.id < faults ? fault : { ...fault, kind: 'kill', lone: true },
     );
     this.saboteur = new Saboteur(this.installation, { ...settings, chains: this.chains, forgetful: this.forgetful });
-    Object.assign(this, { actions, progress });
+    Object.assign(this, { actions, progress, production: settings.production });
   }
 
   async run() {
@@ -78,12 +81,18 @@ export class Campaign {
     this.saboteur.stopped = true;
     await this.installation.stop(options);
     await this.postgres?.stop();
+    this.collector?.stop();
   }
 
   async #start() {
     const { installation, saboteur } = this;
     const [receiver] = await Promise.all([installation.spawn(here('receiver.js')), installation.startServer()]);
     const { url } = receiver.hello;
+    if (this.production) {
+      await startEncrypting(installation.backend.control);
+      this.collector = await startCollector();
+      Object.assign(installation.env, this.collector.env, { CHAOS_METRICS: 'on' });
+    }
     if (this.sequences.length > 0) {
       this.postgres = await startPostgres();
       this.database = await this.postgres.newDatabase();
@@ -214,7 +223,10 @@ export class Campaign {
     const failures = [];
     installLogger();
     for await (const { workflowId, runId, error } of Worker.runReplayHistories(
-      { workflowBundle: workflowBundle() },
+      {
+        workflowBundle: workflowBundle(),
+        dataConverter: { payloadCodecs: [codecOf(this.installation.backend.cipher)] },
+      },
       histories,
     )) {
       if (error) failures.push(`${workflowId} ${runId}: ${error.message.slice(0, 400)}`);

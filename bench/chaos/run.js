@@ -1,5 +1,5 @@
 // npm run chaos -- [--seed N] [--actions N] [--sequences N] [--faults N] [--lone-kills N] [--chains N]
-//   [--claimless] [--deaf] [--keep]
+//   [--production] [--claimless] [--deaf] [--keep]
 // Prints a JSON report, and exits 1 if a promise was broken. See docs/reliability.md.
 import { parseArgs } from 'node:util';
 import { percentile } from '../installation.js';
@@ -24,6 +24,7 @@ function readSettings() {
     ...Object.fromEntries(numbers),
     claimless: { type: 'boolean' },
     deaf: { type: 'boolean' },
+    production: { type: 'boolean' },
     keep: { type: 'boolean' },
   };
   const read = ([name, value]) => {

@@ -46,7 +46,7 @@ const store = {
   },
 };
 
-await startWorker({ home, store });
+await startWorker({ home, store, metrics: process.env.CHAOS_METRICS && { host: '127.0.0.1', port: 0 } });
 process.on('message', (message) => {
   if (message === 'memory') return process.send({ peakBytes: process.resourceUsage().maxRSS * 1024 });
   trap = { ...message.trap, until: Date.now() + (message.trap.forMs ?? Infinity) };

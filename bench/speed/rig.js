@@ -11,6 +11,7 @@ import { connect } from '../../dist/client/index.js';
 import { writeAddresses } from '../../dist/home/addresses.js';
 import { Backend } from '../../dist/client/temporal/backend.js';
 import { addPrincipal } from '../../dist/home/principals.js';
+import { startEncrypting } from '../../dist/home/data-keys.js';
 import { initHome } from '../../dist/home/starter.js';
 import { choosePort } from '../../dist/temporal-config/ports.js';
 import { tieToThisProcess } from '../../dist/home/processes.js';
@@ -25,7 +26,7 @@ export async function startRig(settings = {}) {
   const kept = Object.entries(process.env).filter(
     ([name]) => !/^(TEMPORAL_|COUNTERSIGN_(?!TEMPORAL_BIN)|NODE_EXTRA_CA_CERTS)/.test(name),
   );
-  const env = { ...Object.fromEntries(kept), COUNTERSIGN_HOME: home };
+  const env = { ...Object.fromEntries(kept), COUNTERSIGN_HOME: home, ...settings.env };
   let chains = 0;
 
   const rig = {
@@ -133,6 +134,7 @@ export async function startRig(settings = {}) {
   writeAddresses(home, { pid: process.pid, temporal: server.address });
   rig.worker = await rig.start('own-worker.js', home, JSON.stringify(settings));
   rig.control = new Backend(home, env).control;
+  if (settings.encrypted) await startEncrypting(rig.control);
   for (const role of ['agent', 'manager']) {
     await addPrincipal(rig.control, role, role);
     rig[role] = connect({ home, as: role, env });

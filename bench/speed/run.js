@@ -7,6 +7,7 @@ import { inbox } from './inbox.js';
 import { limit } from './limits.js';
 import { allowed, approval, batch, show } from './measures.js';
 import { list, memory } from './memory.js';
+import { production } from './production.js';
 import { startRig } from './rig.js';
 import { sequence } from './sequence.js';
 
@@ -21,6 +22,7 @@ const measures = {
   limit,
   sequence,
   inbox,
+  production,
   dbos,
   crash: crashTrial,
 };

@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 
 export async function startProvider(secret) {
   const [charges, answers, refunds] = [new Map(), new Map(), []];
-  const provider = { charges, refunds, messages: [], busyFor: 0 };
+  const provider = { charges, refunds, messages: [], traceparents: [], busyFor: 0 };
   const error = (status, code) => [status, { error: { code } }];
 
   function refund({ charge: id, amount }) {
@@ -21,6 +21,7 @@ export async function startProvider(secret) {
     if (headers.authorization !== `Bearer ${secret}`) return error(401, 'bad_key');
     if (method === 'GET') return charges.has(id) ? [200, charges.get(id)] : error(404, 'no_such_charge');
     if (provider.busyFor-- > 0) return error(429, 'rate_limit');
+    provider.traceparents.push(headers.traceparent);
     const form = Object.fromEntries(new URLSearchParams(body));
     if (kind === 'messages') {
       return form.to.includes('@') ? [200, { id: provider.messages.push(form) }] : error(422, 'bad_address');

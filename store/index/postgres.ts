@@ -43,10 +43,8 @@ export class PostgresDatabase implements Database {
   }
 
   async ensure(table: string, statements: string[]): Promise<void> {
-    const isThere = async (query: Query): Promise<boolean> =>
-      (await query('SELECT 1 WHERE to_regclass($1) IS NOT NULL', [table])).length > 0;
     // Looking first lets a role that may only read use tables that another role made.
-    if (await isThere(this.query)) return;
+    if (await has(this.query, table)) return;
     await this.write(async (query) => {
       await query('SELECT pg_advisory_xact_lock(hashtext($1))', [table]);
       for (const statement of statements) await query(statement);
@@ -60,7 +58,7 @@ export class PostgresDatabase implements Database {
   /** The tables stay, and with them the rights and views that a team has put on them. */
   async discard(tables: string[]): Promise<void> {
     await this.write(async (query) => {
-      for (const table of tables) await query(`DELETE FROM ${table}`);
+      for (const table of tables) if (await has(query, table)) await query(`DELETE FROM ${table}`);
     });
   }
 
@@ -99,4 +97,8 @@ export class PostgresDatabase implements Database {
       client.off('error', onError).release(unfinished);
     }
   }
+}
+
+async function has(query: Query, table: string): Promise<boolean> {
+  return (await query('SELECT 1 WHERE to_regclass($1) IS NOT NULL', [table])).length > 0;
 }

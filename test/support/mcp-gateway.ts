@@ -43,7 +43,7 @@ export async function setUp(start) {
         resources: {
           mail: { ...mail.resource, env: { TOKEN: '${MAIL_TOKEN}' }, trustAnnotations: true },
           fs: { ...reference('filesystem', shared), trustAnnotations: true },
-          every: { ...reference('everything', 'stdio'), reads: ['get-*', 'echo'] },
+          every: { ...reference('everything', 'stdio'), reads: ['get-*', 'echo', 'trigger-long-*'] },
           gone: { type: 'mcp', command: './missing' },
         },
         rules: [

@@ -124,9 +124,9 @@ const stories = {
   ],
   services: [
     ['init', { created: true }, { env: spareHome }],
-    ['up --host 127.0.0.1 --port 0 --temporal-port 0 --ui-port 0 --rate-limit 9 --no-worker', { ready: true }, { service: true, env: spareHome }],
+    ['up --host 127.0.0.1 --port 0 --temporal-port 0 --ui-port 0 --rate-limit 9 --metrics-port 0 --no-worker', { ready: true }, { service: true, env: spareHome }],
     ['gateway --host 127.0.0.1 --port 0 --rate-limit 9', { ready: true }, { service: true }],
-    ['worker --task-queue far', /task queue far/, { service: true }],
+    ['worker --metrics-port 0 --metrics-host 127.0.0.1 --task-queue far', /task queue far/, { service: true }],
     ['mcp --task r1/t --wait 1s', /"serverInfo"/, { ...agent, service: true, input: { jsonrpc: '2.0', id: 1, method: 'initialize', params: hello } }],
   ],
   'coding agents': [

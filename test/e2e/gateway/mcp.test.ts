@@ -246,3 +246,31 @@ test('doctor names a tool that is left out', async () => {
     message: expect.stringContaining('the tool "bare" of "odd" is left out: inputSchema is missing'),
   });
 });
+
+describe.each(['http', 'stdio', 'relay'])("a server's resources, prompts and progress, over %s", (via) => {
+  test('are passed on within the scope, and each read is an action', async () => {
+    const task = await stack.task({
+      scope: ['every:resources/demo://resource/static/**', 'every:prompts/args-*', 'every:trigger-long-*'],
+    });
+    const { client } = await connect(task, { via, sdk: 1, wait: '15s' });
+    const [{ uri }] = (await client.listResources()).resources;
+    const read = await client.readResource({ uri });
+    expect(read.contents).toMatchObject([{ uri }]);
+    expect(await stack.as('agent').show({ ref: refOf(read) })).toMatchObject({ tool: 'mcp.read', state: 'succeeded' });
+    await expect(client.readResource({ uri: 'demo://resource/dynamic/text/1' })).rejects.toThrow('Denied');
+    expect((await client.listPrompts()).prompts.map(({ name }) => name)).toEqual(['every__args-prompt']);
+    expect(
+      JSON.stringify(await client.getPrompt({ name: 'every__args-prompt', arguments: { city: 'Oslo' } })),
+    ).toContain('Oslo');
+
+    const heard = [];
+    const call = client.callTool(
+      { name: 'every__trigger-long-running-operation', arguments: { duration: 0.9, steps: 3 } },
+      undefined,
+      { onprogress: ({ progress }) => heard.push(progress) },
+    );
+    expect(stateOf(await call)).toBe('succeeded');
+    // The last one comes with the answer, and a client may drop it.
+    expect(heard.slice(0, 2)).toEqual([1, 2]);
+  });
+});

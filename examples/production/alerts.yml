@@ -1,0 +1,39 @@
+# Each alert has its entry in docs/runbook.md.
+groups:
+  - name: countersign
+    rules:
+      - alert: CountersignUnknownIsOld
+        expr: max(countersign_oldest_open_action_seconds{state="unknown"}) > 900
+        for: 1m
+        labels: { severity: page }
+        annotations: { summary: An action has been unknown for over 15 minutes }
+      - alert: CountersignApprovalIsLate
+        expr: max(countersign_oldest_open_action_seconds{state="waiting"}) > 14400
+        for: 1m
+        labels: { severity: ticket }
+        annotations: { summary: An action has waited for over four hours }
+      - alert: CountersignNoWorker
+        expr: absent(up{job="countersign-worker"} == 1)
+        for: 2m
+        labels: { severity: page }
+        annotations: { summary: No worker answers }
+      - alert: CountersignIndexLags
+        expr: min(countersign_index_lag_seconds) > 120
+        for: 2m
+        labels: { severity: ticket }
+        annotations: { summary: No worker keeps the index up to date }
+      - alert: CountersignNoticesFail
+        expr: sum(increase(countersign_notices_failed_total[10m])) > 2
+        for: 5m
+        labels: { severity: ticket }
+        annotations: { summary: Notices are not delivered }
+      - alert: CountersignLimitIsNearlyUsed
+        expr: max(countersign_limit_used_ratio) > 0.9
+        for: 1m
+        labels: { severity: ticket }
+        annotations: { summary: A limit is over nine tenths used }
+      - alert: CountersignGatewayFails
+        expr: sum(rate(countersign_gateway_requests_total{status=~"5.."}[5m])) > 0.1
+        for: 5m
+        labels: { severity: page }
+        annotations: { summary: The gateway answers with errors }
