@@ -63,9 +63,9 @@ export class Installation {
   }
 
   /** Runs a module as a process that cannot outlive this one. Its first message, `hello`, says that it is ready. */
-  async spawn(url, settings = {}) {
+  async spawn(url, settings = {}, more = {}) {
     const child = fork(fileURLToPath(url), [JSON.stringify({ dir: this.dir, home: this.home, ...settings })], {
-      env: this.env,
+      env: { ...this.env, ...more },
       execArgv: [],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });

@@ -18,6 +18,7 @@ import { check } from './checker.js';
 import { planFaults, Saboteur } from './faults.js';
 import { GOVERNED, Governor } from './governor.js';
 import { note, readLog } from './logs.js';
+import { Outages } from './outages.js';
 import { checkSequences, databaseAt, EFFECTS, isStep, planSequences } from './sequences.js';
 import { capOf, planCalls, rulesFor } from './workload.js';
 
@@ -48,11 +49,11 @@ export class Campaign {
     this.calls = planCalls({ seed, actions, tasks: this.chains.map((id) => `${id}/t`) });
     const remembering = this.chains.filter((id) => id !== this.forgetful).map((id) => `${id}/t`);
     this.sequences = planSequences({ seed, sequences: settings.sequences, tasks: remembering });
-    this.faults = planFaults(seed, faults + loneKills, longestFreezeMs).map((fault) =>
+    this.faults = planFaults(seed, faults + loneKills, longestFreezeMs, settings.outages).map((fault) =>
       fault.id < faults ? fault : { ...fault, kind: 'kill', lone: true },
     );
     this.saboteur = new Saboteur(this.installation, { ...settings, chains: this.chains, forgetful: this.forgetful });
-    Object.assign(this, { actions, progress, production: settings.production });
+    Object.assign(this, { actions, progress, settings });
   }
 
   async run() {
@@ -85,23 +86,30 @@ export class Campaign {
   }
 
   async #start() {
-    const { installation, saboteur } = this;
+    const { installation, saboteur, settings } = this;
+    if (settings.postgres || settings.outages || this.sequences.length > 0) this.postgres = await startPostgres();
+    if (settings.postgres) installation.env.COUNTERSIGN_STORE = await this.postgres.newDatabase();
+    const store = installation.env.COUNTERSIGN_STORE?.split('/').at(-1);
+    const outages = settings.outages && Object.assign(new Outages(), { postgres: this.postgres, store });
+    saboteur.outages = outages;
     const [receiver] = await Promise.all([installation.spawn(here('receiver.js')), installation.startServer()]);
     const { url } = receiver.hello;
-    if (this.production) {
+    const reached = async (address) => outages?.through(address) ?? address;
+    if (outages) saboteur.env = { TEMPORAL_ADDRESS: await reached(installation.server.address) };
+    if (outages?.store) saboteur.env.COUNTERSIGN_STORE = await reached(installation.env.COUNTERSIGN_STORE);
+    if (settings.production) {
       await startEncrypting(installation.backend.control);
       this.collector = await startCollector();
       Object.assign(installation.env, this.collector.env, { CHAOS_METRICS: 'on' });
     }
     if (this.sequences.length > 0) {
-      this.postgres = await startPostgres();
       this.database = await this.postgres.newDatabase();
       await this.postgres.sql(EFFECTS, this.database);
       installation.env.CHAOS_DATABASE = this.database;
     }
     this.governor = new Governor(installation, {
       resources: {
-        api: { type: 'http', url, timeout: '5s' },
+        api: { type: 'http', url: await reached(url), timeout: '5s' },
         ...(this.database && { db: databaseAt('${CHAOS_DATABASE}') }),
       },
       rules: rulesFor(this.actions),
@@ -192,10 +200,9 @@ export class Campaign {
       const names = ['', '.row', '.row.undo'].map((step) => `${task}/${key}${step}`);
       sequences.push(...(await Promise.all(names.map((ref) => lead.show({ ref }).catch(() => [])))).flat());
     }
-    const rows = await this.postgres?.sql(
-      'SELECT ref, extract(epoch FROM at) * 1000 AS at FROM effects',
-      this.database,
-    );
+    const rows =
+      this.database &&
+      (await this.postgres.sql('SELECT ref, extract(epoch FROM at) * 1000 AS at FROM effects', this.database));
     // A delivery's time is in whole milliseconds, and one that follows a row within the same must sort after it.
     const stamped = (rows ?? []).map(({ ref, at }) => ({ ref, at: Number(at) - 1 }));
     return { sequences, steps: [...readLog(this.installation.dir, 'deliveries').filter(isStep), ...stamped] };

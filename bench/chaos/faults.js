@@ -11,12 +11,14 @@ const TRAP_MS = 1500;
 /** The first fault is always a death between delivery and record, however slow the machine is. */
 const FIRST_TRAP_MS = 60_000;
 const KINDS = { kill: 40, freeze: 25, reset: 25, server: 10 };
+const OUTAGES = { network: 20, disk: 10, database: 10 };
 
 /** The faults that follow from a seed. Every kind comes once at the start, so that a short campaign has them all. */
-export function planFaults(seed, count, longestFreezeMs = Infinity) {
+export function planFaults(seed, count, longestFreezeMs = Infinity, outages = false) {
+  const kinds = { ...KINDS, ...(outages && OUTAGES) };
   return Array.from({ length: count }, (_, id) => ({
     id,
-    kind: Object.keys(KINDS)[id] ?? weighted(KINDS, seed, 'fault', id),
+    kind: Object.keys(kinds)[id] ?? weighted(kinds, seed, 'fault', id),
     point: id === 0 ? 'before-outcome' : oneOf([...POINTS, undefined], seed, 'point', id),
     trapMs: id === 0 ? FIRST_TRAP_MS : TRAP_MS,
     freezeMs: Math.min(longestFreezeMs, oneOf(FREEZES_MS, seed, 'freeze', id)),
@@ -39,7 +41,7 @@ export class Saboteur {
 
   async addWorker() {
     const start = () =>
-      this.installation.spawn(WORKER, { claimless: this.claimless, deaf: this.deaf }).catch(() => undefined);
+      this.installation.spawn(WORKER, { claimless: this.claimless, deaf: this.deaf }, this.env).catch(() => undefined);
     // A worker that starts while the server is down gives up, and its supervisor would start it again.
     const worker = await within(120_000, () => this.stopped || start(), 250);
     if (!worker) throw new Error(`no worker would start: see ${this.installation.dir}/errors.log`);
@@ -65,6 +67,7 @@ export class Saboteur {
     begin();
     await sleep(dice[2] * 500);
     const at = Date.now();
+    if (kind in OUTAGES) return this.outages.inflict(fault, [...this.healthy]).then(() => ({ kind, at }));
     if (kind === 'server') {
       process.kill(this.installation.server.pid, 'SIGKILL');
       await this.installation.server.exited;

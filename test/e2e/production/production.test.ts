@@ -41,6 +41,7 @@ const picture = (page, name) =>
 /** A browser that reaches loopback alone. */
 async function newPage() {
   const page = await (await browser.newContext()).newPage();
+  page.setDefaultTimeout(20_000);
   await page.route(
     ({ hostname }) => hostname !== '127.0.0.1',
     (route) => route.abort(),
@@ -174,12 +175,9 @@ describeInBrowser('a production installation', () => {
     await page.getByText('billing:/refunds').first().waitFor();
     await picture(page, 'web-ui');
     await page.getByRole('button', { name: 'More Actions' }).click();
-    await page.getByText('Send a Signal').click();
+    await page.getByRole('menuitem', { name: 'Send a Signal' }).click();
     const form = page.getByRole('dialog');
-    await form
-      .getByLabel(/Signal name/i)
-      .first()
-      .click();
+    await form.locator('input#signal-select').click();
     await page.getByRole('option', { name: 'approve', exact: true }).click();
     await form.locator('.cm-content').first().fill(JSON.stringify(signed));
     await picture(page, 'signal-form');
@@ -256,6 +254,8 @@ describeInBrowser('a production installation', () => {
     await eventually(
       async () =>
         (await site.postgres.sql("SELECT FROM countersign_actions WHERE state = 'succeeded'", site.store)).length === 3,
+      'three refunds in the index',
+      20_000,
     );
     expect(await agent.listActions({ where: `args.form.charge == '${PLANTED}'` })).toHaveLength(3);
     const file = join(fs.mkdtempSync(join(tmpdir(), 'countersign-test-')), 'evidence.jsonl');
