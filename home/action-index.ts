@@ -18,7 +18,7 @@ export async function openIndex(control: ControlLog, ledger: Ledger, env: NodeJS
 }
 
 /** The engine's keys in this home. They are read at each use, since they can be rotated at any time. */
-function engineKeysOf(control: ControlLog): EngineKeys {
+export function engineKeysOf(control: ControlLog): EngineKeys {
   const isAmong = (statement: Signed<unknown>, state?: ControlState): boolean =>
     signedBy(statement, state?.engineKeys ?? []) !== undefined;
   return {

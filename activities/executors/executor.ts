@@ -49,6 +49,8 @@ export interface Identity {
   /** Every earlier try has a recorded outcome, and none is `unknown`. */
   earlierAnswered?: boolean;
   traceparent?: string;
+  /** Takes the claim. An executor that `asksPermit` sends nothing until this has said yes. */
+  permit?: () => Promise<boolean>;
   /** Tells whoever waits for the try how far it has come. */
   onProgress?: (note: ProgressNote) => void;
 }
@@ -96,6 +98,9 @@ export interface Executor<R extends ResourceType = ResourceType> {
 
   /** Performs the effect, once, within the resource's `timeout`, and never resends. A throw is recorded as `unknown`. */
   send(call: Call<R>, prepared: Preparation, identity: Identity): Promise<Effect>;
+
+  /** `send` is called before the claim, so that it can connect first. It must then await `identity.permit`. */
+  asksPermit?: true;
 
   /** Performs a read for a fact. It is no try, so the receiver is told of none. */
   read?(call: Call<R>, prepared: Preparation): Promise<Effect>;

@@ -1,13 +1,11 @@
 import { messageOf } from '../../domain/base/fault.js';
 import { hashOf } from '../../domain/base/hash.js';
 import type { Json } from '../../domain/base/json.js';
-import { limits } from '../../domain/base/limits.js';
 import { mapText } from '../../domain/base/redact.js';
 import { iso, later } from '../../domain/base/time.js';
-import type { Claim, Result } from '../../domain/chain/claims.js';
+import type { Result } from '../../domain/chain/claims.js';
 import { movedEnding } from '../../domain/chain/decide/ending.js';
 import type { Ending, Ticket } from '../../domain/chain/records.js';
-import type { ControlState } from '../../domain/control/state.js';
 import { changesBetween } from '../../domain/tools/changes.js';
 import { applyOutcomes, judgeFor } from '../../domain/tools/outcomes.js';
 import { isRunByCaller } from '../../domain/tools/run-by.js';
@@ -19,8 +17,9 @@ import { inlineOrStored } from '../../store/requests.js';
 import { callFor, type Engine, type Frame, readSetup, requestFor, type Setup } from '../engine.js';
 import type { Call, Effect, Executor, Identity } from '../executors/executor.js';
 import { wasIssuedHere } from '../issued.js';
-import { conclude, giveBack, reserve } from '../limits/reservations.js';
+import { conclude } from '../limits/reservations.js';
 import { traced } from '../spans.js';
+import { type Claimed, claimFor, claimToSend, WHILE_STORE_IS_AWAY } from './claim.js';
 import { factsStillAllow } from './last-facts.js';
 import { cleanFault, cleanPreparation, cleanText, isFinal, preparationIn } from './preparation.js';
 import pRetry from 'p-retry';
@@ -36,8 +35,6 @@ interface DispatchContext extends Setup {
 export async function dispatchContext(engine: Engine, frame: Frame): Promise<DispatchContext> {
   return { ...(await readSetup(engine)), engine, frame };
 }
-
-const STORE_RETRIES = 8;
 
 export function identityOf(receipt: Ticket['receipt']): Identity {
   const { store, ref, try: number } = receipt.body;
@@ -63,64 +60,65 @@ function isGenuine(
   );
 }
 
-/** A revocation, a pause or a push since its recheck calls for another. */
-function isOvertaken({ tightened }: ControlState, { receipt }: Ticket): boolean {
-  return (receipt.body.control ?? Infinity) < tightened;
-}
-
 /** Sends one try, at most once among all workers: nothing is sent before the claim is won. */
 export async function attempt(context: DispatchContext, ticket: Ticket): Promise<Attempted> {
-  const { ledger, worker } = context.engine;
-  const { ref, try: number, epoch, expiresAt } = ticket.receipt.body;
+  const { engine } = context;
+  const { ledger } = engine;
+  const { ref, try: number, expiresAt } = ticket.receipt.body;
   if (!isGenuine(context, ticket)) return 'unclaimed';
   if (await ledger.claimOf(ref, number)) return 'taken';
   if (iso(Date.now()) >= expiresAt) return 'unclaimed';
 
-  const claim = (terms: Pick<Claim, 'fence' | 'reservation'>): Promise<boolean> =>
-    ledger.claim({ type: 'claim', version: 1, ticket, at: iso(Date.now()), worker, ...terms });
   const earlierAnswered = await wereAnswered(context, ref, number - 1);
   const ready = await lookAgain(context, ticket);
   if (!ready) return 'unclaimed';
-  if ('moved' in ready)
-    return (await claim({ fence: movedEnding({ retried: number > 1 }, ready.moved) })) ? 'over' : 'taken';
-  if (ticket.grounds.facts && !(await factsStillAllow(context, ticket, ready.call.request.args))) return 'unclaimed';
-  // Reading a large file again may outlast a receipt that was good when the reading began.
-  if (iso(Date.now()) >= later(expiresAt, ready.slow ? ticket.route.timeoutMs : 0)) return 'unclaimed';
-  if (isOvertaken(await context.engine.control.read(), ticket)) return 'unclaimed';
-  const reserved = ticket.receipt.body.limits && (await reserve(ledger, ticket));
-  if (ticket.receipt.body.limits && !reserved) return 'unclaimed';
-  if (!(await claim({ reservation: reserved?.id }))) {
-    if (reserved) await giveBack(ledger, ticket, reserved);
-    return 'taken';
+  if ('moved' in ready) {
+    const fence = movedEnding({ retried: number > 1 }, ready.moved);
+    return (await ledger.claim(claimFor(engine, ticket, { fence }))) ? 'over' : 'taken';
   }
+  if (ticket.grounds.facts && !(await factsStillAllow(context, ticket, ready.call.request.args))) return 'unclaimed';
 
-  // A reset ends the epoch and then lists the claims. So either it sees this claim, or this sees the reset.
-  const reason =
-    ((await ledger.hasEpoch(context.frame.requirement, epoch + 1)) && 'the chain was reset before it was sent') ||
-    (reserved && iso(Date.now()) > reserved.until && 'its share of a limit had lapsed before it was sent');
-  if (reason) {
-    await record(context, ticket, { state: 'not_run', reason }, { state: 'waiting', by: 'engine', reason });
-  } else if (!isRunByCaller(ticket.subject)) {
-    const progress = progressWriter(ledger, ref, number);
-    const send = (): Promise<Effect> =>
-      ready.executor
-        .send(ready.call, ready.preparation, {
-          ...identityOf(ticket.receipt),
-          earlierAnswered,
-          traceparent: traceparent(),
-          onProgress: progress.note,
-        })
-        .then((sent) => withOutcomes(ready.call, ticket, sent))
-        .catch((error: unknown): Effect => ({ state: 'unknown', reason: messageOf(error) }));
-    const effect = await traced(context.engine, ticket.origin, 'dispatch', send, {
-      describe: ({ state }) => ({ 'countersign.try': number, 'countersign.state': state }),
-    });
+  let claiming: Promise<Claimed> | undefined;
+  // Reading a large file again may outlast a receipt that was good when the reading began.
+  const claim = (): Promise<Claimed> =>
+    (claiming ??= claimToSend(engine, ticket, later(expiresAt, ready.slow ? ticket.route.timeoutMs : 0)));
+  const permit = (): Promise<boolean> =>
+    claim().then(
+      (claimed) => typeof claimed === 'object' && !claimed.unsent,
+      () => false,
+    );
+  const sends = !isRunByCaller(ticket.subject) && (ready.executor.asksPermit ?? (await permit()));
+  const effect = sends ? await send(engine, ticket, ready, { earlierAnswered, permit }) : undefined;
+
+  const claimed = await claim();
+  if (typeof claimed === 'string') return claimed;
+  const { reserved, unsent: reason } = claimed;
+  if (reason) await record(context, ticket, { state: 'not_run', reason }, { state: 'waiting', by: 'engine', reason });
+  else if (effect) {
     // Only a short cut: whoever reads the outcome concludes it too.
     const state = effect.state === 'stale' ? 'not_run' : effect.state;
     const concluded = reserved && conclude(ledger, ticket, state, reserved.id).catch(() => undefined);
-    await Promise.all([record(context, ticket, effect), concluded, progress.written()]);
+    await Promise.all([record(context, ticket, effect), concluded]);
   }
   return 'over';
+}
+
+async function send(
+  engine: Engine,
+  ticket: Ticket,
+  { executor, call, preparation }: Exclude<Ready, { moved: string }>,
+  more: Partial<Identity>,
+): Promise<Effect> {
+  const identity = identityOf(ticket.receipt);
+  const progress = progressWriter(engine.ledger, identity.ref, identity.try);
+  const work = (): Promise<Effect> =>
+    executor
+      .send(call, preparation, { ...identity, ...more, traceparent: traceparent(), onProgress: progress.note })
+      .then((sent) => withOutcomes(call, ticket, sent))
+      .catch((error: unknown): Effect => ({ state: 'unknown', reason: messageOf(error) }));
+  return traced(engine, ticket.origin, 'dispatch', work, {
+    describe: ({ state }) => ({ 'countersign.try': identity.try, 'countersign.state': state }),
+  }).finally(progress.written);
 }
 
 /** A person's settlement does not count: a try that they call `not_run` may still be running at the receiver. */
@@ -190,5 +188,5 @@ async function record(
     await ledger.putResult(result);
   };
   // The answer exists nowhere else, so a store that is briefly away is worth waiting for.
-  await pRetry(store, { retries: STORE_RETRIES, minTimeout: limits.momentMs });
+  await pRetry(store, WHILE_STORE_IS_AWAY);
 }

@@ -80,6 +80,7 @@ export const limits = {
   queriesInFlight: 4,
   lingeringUpdates: 4,
   sendsAtOnce: 32,
+  claimsAtOnce: 8,
 
   // What a chain keeps in memory.
   verdicts: 1000,
@@ -96,9 +97,9 @@ export const limits = {
   timerMs: 2 ** 31 - 1,
   receiptMs: 30 * SECOND,
   clockSkewMs: 5 * MINUTE,
-  heartbeatMs: SECOND,
-  heartbeatTimeoutMs: 5 * SECOND,
-  workflowTaskMs: 7 * SECOND,
+  heartbeatMs: 400,
+  heartbeatTimeoutMs: 3 * SECOND,
+  workflowTaskMs: 3 * SECOND,
   dispatchMarginMs: 30 * SECOND,
   prepareMs: 30 * MINUTE,
   momentMs: 250,

@@ -1,6 +1,6 @@
+import { isRunByCaller } from '../tools/run-by.js';
 import { lastTry } from './action.js';
 import type { Action, Ending, Outcome, Ticket } from './records.js';
-import { isRunByCaller } from '../tools/run-by.js';
 
 /** The durable right to send one try. Only its winner sends. */
 export interface Claim {
@@ -13,6 +13,8 @@ export interface Claim {
   fence?: Ending;
   /** Names what its winner has reserved in the totals of its limits. */
   reservation?: string;
+  /** Lets its writer know it, after a write that got no answer. */
+  id?: string;
 }
 
 /** What the winner of a claim stores when the try is over. */
@@ -31,7 +33,7 @@ export interface Trace {
   ref: string;
   try: number;
   request: string;
-  claim: Omit<Claim, 'type' | 'version' | 'ticket'>;
+  claim: Omit<Claim, 'type' | 'version' | 'ticket' | 'id'>;
   ticket?: Ticket;
   outcome?: Outcome;
   ending?: Ending;

@@ -3,8 +3,8 @@ import type { Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { messageOf } from '../../../domain/base/fault.js';
 import { Capture } from '../capture.js';
-import { sendRequest, Unsent } from './request.js';
 import { startTimer } from '../timer.js';
+import { sendRequest, Unsent } from './request.js';
 
 export interface Outgoing {
   /** Gives the scheme, host and port, and nothing else. */
@@ -14,6 +14,7 @@ export interface Outgoing {
   headers: Record<string, string>;
   body?: string;
   timeoutMs: number;
+  permit?: () => Promise<boolean>;
 }
 
 export interface Answer {

@@ -213,8 +213,10 @@ export const http: Executor<'http'> = {
     };
   },
 
+  asksPermit: true,
+
   async send(call, _prepared, identity) {
-    const answer = await exchange(outgoingOf(call, identityHeaders(call, identity)));
+    const answer = await exchange({ ...outgoingOf(call, identityHeaders(call, identity)), permit: identity.permit });
     if (!('lost' in answer)) {
       const pause = retryAfterMs(answer.headers['retry-after'], Date.now());
       const result = resultOf(answer, call.redact);

@@ -17,6 +17,8 @@ export interface Sending {
   headers?: Record<string, string>;
   body?: string;
   signal?: AbortSignal;
+  /** Asked once the connection stands. Nothing is written unless it says yes. */
+  permit?: () => Promise<boolean>;
 }
 
 // Every request gets a new connection. When a kept one turns out to be closed, nobody can tell whether the receiver
@@ -62,7 +64,7 @@ function routeOf(url: URL, { path = url.pathname + url.search, headers, signal }
  * `Unsent` if it cannot have arrived; after any other error it may have.
  */
 export function sendRequest(url: URL, sending: Sending): Promise<http.IncomingMessage> {
-  const { method, body, signal } = sending;
+  const { method, body, signal, permit = () => Promise.resolve(true) } = sending;
   return new Promise((resolve, reject) => {
     let connected = false;
     // An error that gathers several attempts to connect has a code and no message.
@@ -74,15 +76,20 @@ export function sendRequest(url: URL, sending: Sending): Promise<http.IncomingMe
       const proxy = proxyFor(url);
       const { request, ready, options } = routeOf(url, sending, proxy);
       const outgoing = request(url, { ...options, method, signal });
-      outgoing.on('socket', (socket) => socket.once(ready, () => (connected = true)));
+      const write = (permitted: boolean): void => {
+        if (!permitted || outgoing.destroyed) return void outgoing.destroy(new Error('it was withheld'));
+        connected = true;
+        outgoing.end(body);
+      };
+      outgoing.on('socket', (socket) => socket.once(ready, () => void permit().then(write)));
       outgoing.on('response', (incoming) => {
         // A refused tunnel is played back as if it were the receiver's answer.
-        const refused = proxy && (!connected || (url.protocol === 'http:' && incoming.statusCode === 407));
+        const refused = !connected || (proxy && url.protocol === 'http:' && incoming.statusCode === 407);
         if (!refused) return resolve(incoming);
-        reject(new Unsent(`the proxy answered ${incoming.statusCode}`));
+        reject(new Unsent(`the ${proxy ? 'proxy' : 'receiver, unasked,'} answered ${incoming.statusCode}`));
         outgoing.destroy();
       });
-      outgoing.on('error', fail).end(body);
+      outgoing.on('error', fail);
     } catch (error) {
       fail(error);
     }

@@ -1,0 +1,66 @@
+// The last steps before a try is sent. A worker that dies between a claim and its request leaves a doubt about
+// something that never left, so claims are taken as late as can be, and only a few at a time.
+import { newId } from '../../domain/base/ids.js';
+import { limits } from '../../domain/base/limits.js';
+import { parseRef } from '../../domain/base/refs.js';
+import { iso } from '../../domain/base/time.js';
+import type { Claim } from '../../domain/chain/claims.js';
+import { Ticket } from '../../domain/chain/records.js';
+import type { ControlState } from '../../domain/control/state.js';
+import type { Engine } from '../engine.js';
+import { giveBack, reserve } from '../limits/reservations.js';
+import pLimit, { type LimitFunction } from 'p-limit';
+import pRetry from 'p-retry';
+
+/** A claim that was won, with why its try must not be sent after all. Or that another holds it, or nobody. */
+export type Claimed = { reserved?: Awaited<ReturnType<typeof reserve>>; unsent?: string } | 'taken' | 'unclaimed';
+
+export const WHILE_STORE_IS_AWAY = { retries: 8, minTimeout: limits.momentMs };
+
+const turns = new WeakMap<Engine, LimitFunction>();
+
+function inTurn<T>(engine: Engine, work: () => Promise<T>): Promise<T> {
+  const limit = turns.get(engine) ?? pLimit(limits.claimsAtOnce);
+  turns.set(engine, limit);
+  return limit(work);
+}
+
+export function claimFor(
+  { worker }: Engine,
+  ticket: Ticket,
+  terms: Pick<Claim, 'fence' | 'reservation' | 'id'>,
+): Claim {
+  return { type: 'claim', version: 1, ticket, at: iso(Date.now()), worker, ...terms };
+}
+
+/** A revocation, a pause or a push since its recheck calls for another. */
+function isOvertaken({ tightened }: ControlState, { receipt }: Ticket): boolean {
+  return (receipt.body.control ?? Infinity) < tightened;
+}
+
+export async function claimToSend(engine: Engine, ticket: Ticket, expiresAt: string): Promise<Claimed> {
+  const { ledger } = engine;
+  const { ref, try: number, epoch, limits: uses } = ticket.receipt.body;
+  if (iso(Date.now()) >= expiresAt) return 'unclaimed';
+  if (isOvertaken(await engine.control.read(), ticket)) return 'unclaimed';
+  const reserved = uses && (await reserve(ledger, ticket));
+  if (uses && !reserved) return 'unclaimed';
+
+  const id = newId();
+  const take = async (): Promise<Claimed> => {
+    if (!(await ledger.claim(claimFor(engine, ticket, { reservation: reserved?.id, id })))) return 'taken';
+    // A reset ends the epoch and then lists the claims. So either it sees this claim, or this sees the reset.
+    if (await ledger.hasEpoch(parseRef(ref).requirement, epoch + 1))
+      return { reserved, unsent: 'the chain was reset before it was sent' };
+    const hasLapsed = reserved && iso(Date.now()) > reserved.until;
+    return { reserved, unsent: hasLapsed ? 'its share of a limit had lapsed before it was sent' : undefined };
+  };
+  const claimed = await inTurn(engine, take).catch(async (): Promise<Claimed> => {
+    // The write may have landed. If it did, only this worker knows that nothing was sent.
+    const found = await pRetry(() => ledger.claimOf(ref, number), WHILE_STORE_IS_AWAY);
+    if (!found) return 'unclaimed';
+    return found.id === id ? { reserved, unsent: 'the store failed before it was sent' } : 'taken';
+  });
+  if (claimed === 'taken' && reserved) await giveBack(ledger, ticket, reserved);
+  return claimed;
+}

@@ -1,0 +1,50 @@
+// Small breakages of the real code, each of which the simulation must catch. An edit is a file, a text and its stand-in.
+const [CLAIM, ATTEMPT] = ['claim', 'attempt'].map((name) => `activities/remote/${name}.ts`);
+const AUTHORIZE = 'domain/policy/authorize.ts';
+
+export const breakages = {
+  'claim-after-send': [[ATTEMPT, '{ earlierAnswered, permit }', '{ earlierAnswered }']],
+  'lost-claim-ignored': [[CLAIM, "id })))) return 'taken';", 'id }))));']],
+  'no-epoch-check': [[CLAIM, 'await ledger.hasEpoch(parseRef(ref).requirement, epoch + 1)', 'false']],
+  'no-survey-after-reset': [['activities/local/epochs.ts', 'epoch === 1 ? []', 'true ? []']],
+  'receipt-outlives-a-withdrawal': [[CLAIM, '(receipt.body.control ?? Infinity) < tightened', 'false']],
+  'limit-given-back-on-unknown': [
+    ['domain/limits/waiting.ts', "state === 'unknown' ? 'kept'", "state === 'unknown' ? 'returned'"],
+  ],
+  'limit-not-reserved': [[CLAIM, 'limits: uses }', 'none: uses }']],
+  'approval-outlives-its-digest': [
+    [AUTHORIZE, 'holds.includes(hold.key) && digest === digestOf(subject, holds)', 'true'],
+  ],
+  'revoked-approver-counts': [
+    [AUTHORIZE, 'person?.active === true', 'person'],
+    ['activities/local/authenticate.ts', 'if (principal.revoked ?? key.revoked)', 'if (false)'],
+  ],
+  'actor-approves-itself': [
+    ['domain/policy/approvers.ts', 'person.name === actor || ', ''],
+    ['domain/chain/decide/answers.ts', 'signer.name === parties.actor', 'false'],
+  ],
+  'lost-answer-is-not-run': [['activities/executors/http/executor.ts', 'if (!answer.connected)', 'if (true)']],
+  'cancel-without-a-fence': [['domain/chain/decide/ending.ts', 'if (!running) yield', 'if (!running?.dispatch) yield']],
+  'facts-not-read-again': [[ATTEMPT, 'ticket.grounds.facts && !', 'false && !']],
+  'sequence-goes-on-past-unknown': [
+    [
+      'domain/chain/decide/sequences.ts',
+      "?? '', stateOf(step)]",
+      "?? '', stateOf(step).replace('unknown', 'succeeded')]",
+    ],
+  ],
+  'amended-original-stays': [
+    [
+      'domain/chain/decide/amend.ts',
+      "yield* end(action, { state: 'rejected'",
+      "if (false) yield* end(action, { state: 'rejected'",
+    ],
+  ],
+  'dead-dispatch-never-looked-for': [
+    [
+      'workflows/chain/reconciler.ts',
+      'watch.unclaimed = running !== undefined && !running.dispatch;',
+      'watch.unclaimed = false; watch.look.putOff(9e9); if (running && !running.dispatch) watch.look.at = 9e15;',
+    ],
+  ],
+};

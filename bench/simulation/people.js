@@ -1,0 +1,214 @@
+// An agent, two managers and an operator. They keep their own account of what they asked for, signed and were told.
+import { actionView } from '../../domain/views/views.js';
+import { ControlLog } from '../../home/control/log.js';
+import { localKey } from '../../home/keys.js';
+import { sign } from '../../home/signatures.js';
+import { configText } from './installation.js';
+import { sim } from './scheduler.js';
+
+const KINDS = [
+  'plain',
+  'plain',
+  'held',
+  'held',
+  'amended',
+  'rejected',
+  'forbidden',
+  'capped',
+  'capped',
+  'once',
+  'checked',
+  'closing',
+  'sequence',
+];
+const PATHS = { amended: 'held', rejected: 'held' };
+export const ASKING_MS = 8000;
+const ROUND_MS = 1000;
+
+const post = (path, json) => ({ tool: 'http.request', target: `api:/${path}`, args: { method: 'POST', json } });
+
+export function planRequests(count) {
+  const kinds = KINDS.filter(() => sim.draw('plan') < 0.5).concat('plain');
+  return Array.from({ length: count }, (_, index) => {
+    const [key, kind] = [`k${index}`, sim.pick('plan', kinds)];
+    const json = {
+      key,
+      amount: sim.pick('plan', [3, 4, 5]),
+      charge: sim.pick('plan', ['a', 'b']),
+      refuse: sim.draw('plan') < 0.15,
+    };
+    const [at, againAt, cancelAt] = [
+      sim.pick('plan', [0, 0, 0.3, 0.6, 1]),
+      3 * sim.draw('plan'),
+      sim.draw('plan') ** 4,
+    ].map((share) => share * ASKING_MS);
+    const steps = [
+      {
+        id: 'pay',
+        ...post(sim.pick('plan', ['plain', 'held']), { key }),
+        undo: post('plain', { key, undoes: '{{ steps.pay.body.id }}' }),
+      },
+      { id: 'tell', ...post('plain', { key, refuse: sim.draw('plan') < 0.4 }) },
+    ];
+    const request =
+      kind === 'sequence'
+        ? { tool: 'sequence', target: steps[0].target, args: { onFailure: 'undo', steps } }
+        : post(PATHS[kind] ?? kind, json);
+    return {
+      key,
+      ref: `r/t/${key}`,
+      kind,
+      request,
+      at,
+      againAt,
+      cancelAt: sim.draw('plan') < 0.15 ? cancelAt : undefined,
+    };
+  });
+}
+
+export class People {
+  /** Each approval that was signed, with the rules that its signer saw. */
+  approvals = [];
+  /** Each state that anyone was shown. */
+  told = [];
+  /** By what was withdrawn, the step at which it was. */
+  withdrawn = {};
+  shown = new Map();
+  #count = 0;
+  #seen = -1;
+  #decided = new Map();
+
+  constructor(world, { state }, requests) {
+    Object.assign(this, { world, state, requests });
+    this.control = new ControlLog(world.home, async () => world.ledger);
+  }
+
+  signed(by, intent) {
+    const heading = {
+      version: 1,
+      id: `c${++this.#count}`,
+      installation: this.state.installation,
+      requirement: 'r',
+      by,
+      at: new Date(sim.now).toISOString(),
+    };
+    return sign({ ...intent, ...heading }, localKey(this.world.home, by));
+  }
+
+  opening() {
+    const task = {
+      id: 't',
+      goal: 'work',
+      assignee: 'agent',
+      scope: ['api:**'],
+      criteria: ['done'],
+      after: [],
+      preferAfter: [],
+    };
+    return { open: this.signed('manager', { type: 'requirement.open', goal: 'work', tasks: [task] }) };
+  }
+
+  #signal(by, intent) {
+    this.world.temporal.push({ type: 'signal', name: intent.type, text: JSON.stringify([this.signed(by, intent)]) });
+  }
+
+  /** Like a client, it sends the same command again until it has been applied. */
+  #update(intent) {
+    const text = JSON.stringify([this.signed('agent', intent), { waitMs: 0 }]);
+    const send = () => this.world.temporal.push({ type: 'update', name: intent.type, text, answered });
+    const answered = (answer) => {
+      if (answer.again || answer.trouble) sim.after(250, undefined, send);
+      else for (const action of answer.actions) this.#hear(actionView(action));
+    };
+    send();
+  }
+
+  #hear(view) {
+    this.told.push({ ref: view.ref, state: view.state, step: sim.step });
+    return view;
+  }
+
+  begin() {
+    const act = (...some) =>
+      this.#update({ type: 'act', actions: some.map(({ key, request }) => ({ task: 't', key, ...request })) });
+    for (const at of new Set(this.requests.map((one) => one.at)))
+      sim.after(at + 1000, undefined, () => act(...this.requests.filter((one) => one.at === at)));
+    for (const one of this.requests) {
+      sim.after(one.at + 1000 + one.againAt, undefined, () => act(one));
+      if (one.cancelAt !== undefined)
+        sim.after(one.at + 1000 + one.cancelAt, undefined, () => this.#update({ type: 'cancel', ref: one.ref }));
+    }
+    const changes = {
+      leaver: () => this.control.append(() => [{ kind: 'principal.revoke', name: 'leaver' }]),
+      rules: () =>
+        this.control.append(({ config, can }) => [
+          { kind: 'config.push', text: configText(2), folder: config.folder, can },
+        ]),
+      charge: () => this.world.disputed.set('a', sim.step),
+    };
+    for (const [what, change] of Object.entries(changes)) {
+      sim.after(2 * ASKING_MS * sim.draw('plan') ** 2, undefined, async () => {
+        if (!sim.strikes('withdrawal', what, 0.7)) return;
+        await change();
+        this.withdrawn[what] = sim.step;
+      });
+    }
+    sim.after(ROUND_MS, undefined, () => this.#round());
+  }
+
+  async #round() {
+    sim.after(ROUND_MS * (0.5 + sim.draw('round')), undefined, () => this.#round());
+    if (await this.#look()) for (const view of this.shown.values()) this.#decide(view);
+  }
+
+  async #look() {
+    const { temporal, ledger } = this.world;
+    this.isCurrent = temporal.committed !== undefined;
+    if (!this.isCurrent || this.#seen === temporal.commits) return this.isCurrent;
+    const refs = this.requests.flatMap(({ ref, kind }) =>
+      ['', ...({ sequence: ['.pay', '.tell', '.pay.undo'], amended: ['.amended'] }[kind] ?? [])].map(
+        (end) => ref + end,
+      ),
+    );
+    const { again, actions } = temporal.committed.query({ actions: refs });
+    if (again === 'reset') temporal.push({ type: 'signal', name: 'look', text: '[{}]' });
+    if (again) return (this.isCurrent = false);
+    this.#seen = temporal.commits;
+    this.shown.clear();
+    for (const ref of refs) {
+      const action = actions.find(({ origin }) => origin.ref === ref) ?? (await ledger.archived(ref));
+      if (action) this.shown.set(ref, this.#hear(actionView(action)));
+      else this.told.push({ ref, state: 'absent', step: sim.step });
+    }
+    return true;
+  }
+
+  #decide({ ref, state, digest, findings, blocked, tries, try: number }) {
+    const situation = `${ref} ${state} ${digest} ${number}`;
+    if (this.#decided.get(situation) > sim.now) return;
+    this.#decided.set(situation, sim.now + 3 * ROUND_MS);
+    const { kind, key, request } = this.requests.find((one) => `${ref}.`.startsWith(`${one.ref}.`));
+    const isSequence = kind === 'sequence' && !ref.includes('.');
+    const rules = findings.filter((finding) => finding.class === 'approval').map(({ rule }) => rule);
+    if (state === 'waiting' && !blocked && rules.length > 0) {
+      if (kind === 'rejected') return this.#signal('manager', { type: 'reject', ref, reason: 'no' });
+      if (
+        kind === 'amended' &&
+        !ref.endsWith('.amended') &&
+        tries.length === 0 &&
+        rules.every((rule) => /held|second/.test(rule))
+      )
+        return this.#signal('manager', { type: 'amend', ref, digest, ...request, set: { 'json.amount': 1 } });
+      const by = sim.pick('approver', ['manager', 'manager', 'leaver', 'agent']);
+      this.approvals.push({ ref, by, rules });
+      return this.#signal(by, { type: 'approve', approvals: [{ ref, digest }] });
+    }
+    if (state === 'not_run' && !isSequence) return this.#signal('manager', { type: 'retry', ref, try: number + 1 });
+    if (state !== 'unknown' || isSequence) return undefined;
+    const arrived = this.world.deliveries.find((one) => one.ref === ref && one.try === number);
+    if (!arrived && this.world.mayYetSend(`"${ref}"`)) return undefined;
+    const outcome = !arrived ? 'not_run' : arrived.json.refuse ? 'failed' : 'ok';
+    const observed = outcome === 'ok' ? { status: 200, body: { id: `id-${key}` } } : undefined;
+    return this.#signal('manager', { type: 'settle', ref, try: number, outcome, note: 'asked the receiver', observed });
+  }
+}

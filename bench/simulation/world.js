@@ -1,0 +1,165 @@
+// The workers, their store and their receiver. Every wait for one of these is a place for a fault.
+import { Capture } from '../../activities/executors/capture.js';
+import { http } from '../../activities/executors/http/executor.js';
+import { createActivities } from '../../activities/index.js';
+import { engineKeysOf } from '../../home/action-index.js';
+import { ControlLog } from '../../home/control/log.js';
+import { Ledger } from '../../store/ledger.js';
+import { Register } from '../../store/register.js';
+import { sim } from './scheduler.js';
+
+const WORKERS = 3;
+const KINDS = [
+  'crash',
+  'freeze',
+  'store error',
+  'unanswered write',
+  'late activity',
+  'repeated activity',
+  'lost task',
+  'reset',
+  'clock skew',
+  'lost answer',
+  'refused connection',
+];
+const marks = { mark: async () => undefined, unmark: () => undefined };
+
+/** A store in memory. `meet` is awaited around each of its steps. */
+export function storeOn(values, meet = () => undefined, fails = () => false) {
+  const step = async (place, fault) => {
+    await meet(place);
+    if (fault && fails(fault, place)) throw new Error('the store is away');
+  };
+  const kindOf = (collection) => collection.split('/')[0];
+  return {
+    async putIfAbsent(collection, name, value) {
+      await step(`a write of ${kindOf(collection)}`, 'store error');
+      const own = values.get(collection) ?? values.set(collection, new Map()).get(collection);
+      const won = !own.has(name) && own.set(name, value).size > 0;
+      await step(`the end of a write of ${kindOf(collection)}`, 'unanswered write');
+      return won;
+    },
+    async get(collection, name) {
+      const value = values.get(collection)?.get(name);
+      await step(`a read of ${kindOf(collection)}`, 'store error');
+      return value;
+    },
+    async *list(collection) {
+      const found = [...(values.get(collection)?.values() ?? [])];
+      await step(`a list of ${kindOf(collection)}`, 'store error');
+      yield* found;
+    },
+  };
+}
+
+export class World {
+  workers = [];
+  deliveries = [];
+  /** The charges that are disputed, each with the step since which it is. */
+  disputed = new Map();
+  /** By its receipt's signature, the step at which a dispatch first took a try up. */
+  takenUp = new Map();
+  #count = 0;
+
+  constructor({ home, values }) {
+    this.home = home;
+    this.values = new Map([...values].map(([collection, own]) => [collection, new Map(own)]));
+    this.ledger = new Ledger(storeOn(this.values));
+    // Each seed has a climate of its own: some kinds of fault are frequent, and others absent.
+    const density = sim.pick('climate', [0.005, 0.02, 0.05, 0.1]);
+    this.chances = Object.fromEntries(KINDS.map((kind) => [kind, density * sim.pick('climate', [0, 0.2, 1, 1])]));
+    sim.world = this;
+  }
+
+  strikes(kind, place, weight = 1) {
+    return sim.strikes(kind, place, weight * this.chances[kind]);
+  }
+
+  start(temporal) {
+    this.temporal = temporal;
+    this.workers.forEach((worker) => this.#equip(worker));
+  }
+
+  hire() {
+    while (this.workers.length < WORKERS) this.workers.push({ name: `worker-${++this.#count}` });
+  }
+
+  #equip(worker) {
+    worker.meets = (place) => this.meets(worker, place);
+    const ledger = new Ledger(storeOn(this.values, worker.meets, (kind, place) => this.strikes(kind, place)));
+    const control = new ControlLog(this.home, async () => ledger);
+    const register = new Register(ledger.store, engineKeysOf(control));
+    const engine = {
+      home: this.home,
+      ledger,
+      control,
+      register,
+      marks,
+      executors: { http },
+      temporal: this.temporal.client,
+      taskQueue: 'q',
+      worker: worker.name,
+    };
+    worker.activities = createActivities(engine);
+  }
+
+  meets(worker, place) {
+    // Faults are thickest around a claim, where they matter most.
+    const weight = /claims|outcomes|request/.test(place) ? 0.6 : 0.1;
+    if (this.strikes('crash', place, weight)) {
+      worker.dead = true;
+      this.workers = this.workers.filter((other) => other !== worker);
+      this.hire();
+      this.#equip(this.workers.at(-1));
+    } else if (this.strikes('freeze', place, weight))
+      worker.frozenUntil = sim.now + sim.pick('freeze', [50, 500, 4000, 8000, 35_000]);
+    else if (this.strikes('clock skew', place, 0.1))
+      worker.skew = sim.pick('skew', [-120_000, -5000, -100, 0, 100, 5000, 120_000]);
+    if (this.strikes('reset', place, weight / 2)) sim.after(0, undefined, () => this.temporal.reset());
+    return sim.pause(sim.draw('latency') ** 4 * 20, worker);
+  }
+
+  began({ text }) {
+    for (const { receipt } of JSON.parse(text)[1].tickets ?? []) {
+      const signature = receipt.signature.split('.').at(-1);
+      if (!this.takenUp.has(signature)) this.takenUp.set(signature, sim.step);
+    }
+  }
+
+  /** Whether a worker that lives still has a try of this action in hand. */
+  mayYetSend(ref = '') {
+    return [...this.temporal.running].some(({ worker, command }) => !worker.dead && command.text.includes(ref));
+  }
+}
+
+function answerOf(status, json) {
+  const body = new Capture();
+  body.add(Buffer.from(JSON.stringify(json)));
+  return { status, headers: { 'content-type': 'application/json' }, body };
+}
+
+/** Stands in for the HTTP executor's connection. The receiver does not deduplicate. */
+export async function exchange({ method, path, headers, body, permit }) {
+  const { world, owner: worker } = sim;
+  await worker.meets('a connection');
+  if (world.strikes('refused connection', 'the receiver', 3)) return { lost: 'refused', connected: false };
+  if (method === 'GET') return answerOf(200, { disputed: world.disputed.has(path.split('/').at(-1)) });
+  if (permit && !(await permit())) return { lost: 'withheld', connected: false };
+  await worker.meets('a request');
+  if (world.strikes('lost answer', 'the way there', 2)) return { lost: 'reset', connected: true };
+  const [ref, json] = [headers['Countersign-Ref'], JSON.parse(body)];
+  const receipt = headers['Countersign-Receipt'];
+  world.deliveries.push({
+    ref,
+    try: Number(headers['Countersign-Try']),
+    path,
+    json,
+    receipt,
+    step: sim.step,
+    takenUp: world.takenUp.get(receipt.split('.').at(-1)),
+  });
+  await worker.meets("a request's answer");
+  return world.strikes('lost answer', 'the way back', 5)
+    ? { lost: 'reset', connected: true }
+    : answerOf(json.refuse ? 422 : 200, { id: `id-${json.key}` });
+}
