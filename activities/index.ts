@@ -1,5 +1,5 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { CountersignError, faultOf, type Fault } from '../domain/base/fault.js';
+import { CountersignError, type Fault, faultOf } from '../domain/base/fault.js';
 import { limits } from '../domain/base/limits.js';
 import { workflowIdOf } from '../domain/base/refs.js';
 import { clip } from '../domain/base/text.js';
@@ -10,7 +10,7 @@ import type { Engine, Frame } from './engine.js';
 import { account } from './limits/reservations.js';
 import { room } from './limits/totals.js';
 import { admit } from './local/admit.js';
-import { begin, survey } from './local/epochs.js';
+import { begin, hasLostItsEpoch, survey } from './local/epochs.js';
 import { collect, leave, stow, unstow } from './local/handover.js';
 import { readable } from './local/principals.js';
 import { recheck } from './local/recheck.js';
@@ -33,6 +33,13 @@ type Work<I, O> = (engine: Engine, frame: Frame, input: I) => Promise<O>;
  */
 export type LocalResult<O> = { value: O } | { pages: string[] } | { run: string } | { trouble: Fault };
 
+interface LocalTerms<I> {
+  anyRun?: boolean;
+  isPage?: boolean;
+  /** Whether the chain must go on as after a reset, although its run is the right one. */
+  isReset?: Work<I, boolean>;
+}
+
 /** The run that this activity belongs to. Any client can start an activity, so it must prove to be a chain's own. */
 function runOf(frame: Frame | undefined, wantsLocal: boolean): string {
   const { workflowExecution, workflowType, isLocal } = Context.current().info;
@@ -52,12 +59,13 @@ async function checkStore({ ledger }: Engine, { store, requirement }: Frame): Pr
 export function createActivities(engine: Engine) {
   /** A local activity. Only a worker can give it a result, so the chain believes what it returns. */
   const local =
-    <I, O>(work: Work<I, O>, { anyRun = false, isPage = false } = {}) =>
+    <I, O>(work: Work<I, O>, { anyRun = false, isPage = false, isReset }: LocalTerms<I> = {}) =>
     async (frame: Frame, input: I): Promise<LocalResult<O>> => {
       const run = runOf(frame, true);
       if (run !== frame.run && !anyRun) return { run };
       try {
         await checkStore(engine, frame);
+        if (await isReset?.(engine, frame, input)) return { run };
         const value = await work(engine, frame, input);
         const text = isPage ? '' : JSON.stringify(value ?? null);
         return Buffer.byteLength(text) > limits.payloadBytes
@@ -98,7 +106,7 @@ export function createActivities(engine: Engine) {
       begin: local(begin),
       survey: local(survey),
       admit: local(admit),
-      recheck: local(recheck),
+      recheck: local(recheck, { isReset: hasLostItsEpoch }),
       look: local(look),
       account: local(account),
       room: local(room),

@@ -58,7 +58,7 @@ function apply(decision) {
 
 async function send(intent) {
   const payload = await signCommand(control, localSigner(control, 'lead'), 'r', intent);
-  const [admission] = await authenticate(engine, frame, [{ name: intent.type, payload }]);
+  const [admission] = await authenticate(engine, frame, [{ name: intent.type, payload }], []);
   apply(decide(state, admission, now()));
   const checks = [...state.actions.values()].map((action) => ({ action, facts: factsFor(state, action) }));
   for (const [index, judgement] of (await recheck(engine, frame, { checks })).entries()) {
@@ -88,7 +88,14 @@ try {
   await send({ type: 'requirement.close' });
 
   const file = join(home, 'evidence.jsonl');
-  await writeEvidence({ home, ledger: () => ledger, chains: () => ({ statusOf: () => 'COMPLETED' }) }, 'r', file);
+  await writeEvidence(
+    { home, control, ledger: () => ledger, chains: () => ({ statusOf: () => 'COMPLETED' }) },
+    'r',
+    file,
+  );
+  const floorBegan = Date.now();
+  spawnSync(process.execPath, [join(import.meta.dirname, 'evidence-floor.js'), file], { stdio: 'inherit' });
+  const floorSeconds = (Date.now() - floorBegan) / 1000;
   const usage = `data:text/javascript,process.on('exit', () => console.log(JSON.stringify(process.resourceUsage())))`;
   const began = Date.now();
   const { stdout } = spawnSync(
@@ -104,15 +111,18 @@ try {
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
-  console.log({
-    verified,
-    entries: counts.entries,
-    receipts: counts.receipts,
-    fileMiB: Math.round(statSync(file).size / 2 ** 20),
-    seconds: (Date.now() - began) / 1000,
-    cpuSeconds: (userCPUTime + systemCPUTime) / 1e6,
-    peakMiB: Math.round(maxRSS / 1024),
-  });
+  console.log(
+    JSON.stringify({
+      verified,
+      floorSeconds,
+      entries: counts.entries,
+      receipts: counts.receipts,
+      fileMiB: Math.round(statSync(file).size / 2 ** 20),
+      seconds: (Date.now() - began) / 1000,
+      cpuSeconds: (userCPUTime + systemCPUTime) / 1e6,
+      peakMiB: Math.round(maxRSS / 1024),
+    }),
+  );
 } finally {
   rmSync(home, { recursive: true });
 }

@@ -1,8 +1,8 @@
-import crypto, { type KeyObject } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import type { Signed } from '../domain/chain/commands.js';
-import { canonical } from '../domain/base/hash.js';
+import { canonical, hashWith } from '../domain/base/hash.js';
 import { isObject } from '../domain/base/json.js';
+import type { Signed } from '../domain/chain/commands.js';
+import crypto, { type KeyObject } from 'node:crypto';
 
 // Detached Ed25519 JWS (RFC 7515, appendix F) over the RFC 8785 form of a body. It calls node:crypto directly, since
 // WebCrypto would queue each signature in the thread pool behind the store's flushes.
@@ -12,6 +12,8 @@ export interface SigningKey {
   publicKey: string;
   privateKey: KeyObject;
 }
+
+hashWith((data) => crypto.hash('sha256', data));
 
 const encode = (text: string): string => Buffer.from(text).toString('base64url');
 
@@ -38,23 +40,60 @@ const keyObjects = new LRUCache<string, KeyObject>({
 /** A command is verified when it is admitted and again at each recheck. Whether its key still stands is not kept here. */
 const verified = new LRUCache<string, true>({ max: 1000 });
 
-/** Which of `publicKeys` signed this, if any did. */
-export function signedBy({ body, signature }: Signed<unknown>, publicKeys: readonly string[]): string | undefined {
+type Verifying = [algorithm: null, input: Buffer, key: KeyObject, signature: Buffer];
+
+function signerIn(
+  { body, signature }: Signed<unknown>,
+  publicKeys: readonly string[],
+  holds: (input: string, bytes: string, key: string) => boolean,
+): string | undefined {
   const [, header, bytes] = /^([\w-]+)\.\.([\w-]{86})$/.exec(signature) ?? [];
   if (!header || !bytes) return undefined;
   try {
     const claimed: unknown = JSON.parse(Buffer.from(header, 'base64url').toString());
     const key =
       isObject(claimed) && claimed.alg === 'EdDSA' ? publicKeys.find((known) => known === claimed.kid) : undefined;
-    if (!key) return undefined;
-    const input = `${header}.${encode(canonical(body))}`;
-    const whole = crypto.hash('sha256', `${input}.${bytes}`);
-    const holds = (): boolean =>
-      crypto.verify(null, Buffer.from(input), keyObjects.memo(key), Buffer.from(bytes, 'base64url'));
-    if (!verified.has(whole) && !holds()) return undefined;
-    verified.set(whole, true);
-    return key;
+    return key && holds(`${header}.${encode(canonical(body))}`, bytes, key) ? key : undefined;
   } catch {
     return undefined;
+  }
+}
+
+const verifying = (input: string, bytes: string, key: string): Verifying => [
+  null,
+  Buffer.from(input),
+  keyObjects.memo(key),
+  Buffer.from(bytes, 'base64url'),
+];
+
+/** Which of `publicKeys` signed this, if any did. */
+export function signedBy(signed: Signed<unknown>, publicKeys: readonly string[]): string | undefined {
+  return signerIn(signed, publicKeys, (input, bytes, key) => {
+    const whole = crypto.hash('sha256', `${input}.${bytes}`);
+    if (!verified.has(whole) && !crypto.verify(...verifying(input, bytes, key))) return false;
+    verified.set(whole, true);
+    return true;
+  });
+}
+
+/** Takes each signature at its word, and checks it on another core. Nothing that it said counts unless `allHold`. */
+export class BackgroundSignatures {
+  private readonly checks: Promise<boolean>[] = [];
+  private held = true;
+
+  readonly signedBy: typeof signedBy = (signed, publicKeys) =>
+    signerIn(signed, publicKeys, (...parts) => {
+      const terms = verifying(...parts);
+      return (
+        this.checks.push(
+          new Promise((resolve) => crypto.verify(...terms, (error, holds) => resolve(!error && holds))),
+        ) > 0
+      );
+    });
+
+  /** Waits for all but the latest `spared`. */
+  async allHold(spared = 0): Promise<boolean> {
+    for (const check of this.checks.splice(0, Math.max(0, this.checks.length - spared))) this.held &&= await check;
+    return this.held;
   }
 }

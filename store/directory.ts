@@ -1,13 +1,13 @@
 import { hash, randomUUID } from 'node:crypto';
-import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { LRUCache } from 'lru-cache';
-import { codeOf, CountersignError, messageOf } from '../domain/base/fault.js';
+import { codeOf, messageOf } from '../domain/base/fault.js';
 import { inBatches } from '../domain/base/json.js';
-import { pack, unpack, type Entry } from './packs.js';
-import type { Store } from './store.js';
+import { type Entry, pack, unpack } from './packs.js';
+import { type Store, StoreFailure } from './store.js';
+import fs from 'node:fs';
 
 const fsync = promisify(fs.fsync);
 const fdatasync = promisify(fs.fdatasync);
@@ -92,7 +92,7 @@ export class DirectoryStore implements Store {
 
   private fail(error: unknown): never {
     const help = 'Check that it is a folder that we may write, on a disk that has room and supports hard links.';
-    throw new CountersignError('unavailable', `cannot use the store at ${this.root}: ${messageOf(error)}`, help);
+    throw new StoreFailure('unavailable', `cannot use the store at ${this.root}: ${messageOf(error)}`, help);
   }
 
   private beginGroup(folder: string): { writes: Write[]; done: Promise<void> } {

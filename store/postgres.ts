@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
-import pg from 'pg';
 import { codeOf, CountersignError, messageOf } from '../domain/base/fault.js';
-import type { Store } from './store.js';
+import { type Store, StoreFailure } from './store.js';
+import pg from 'pg';
 
 const CONNECTIONS = 10;
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -118,7 +118,7 @@ export class PostgresStore implements Store {
       // Failing on each of a host's addresses gives an error with a code and no message.
       const problem = messageOf(error) || String(codeOf(error));
       const help = 'Check that PostgreSQL is running, and that COUNTERSIGN_STORE names a database that we may write.';
-      throw new CountersignError('unavailable', `cannot use the store at ${this.place}: ${problem}`, help);
+      throw new StoreFailure('unavailable', `cannot use the store at ${this.place}: ${problem}`, help);
     }
   }
 }

@@ -1,3 +1,5 @@
+import { CountersignError } from '../domain/base/fault.js';
+
 /**
  * A write-once store. Values are kept under a name within a collection; both may be any text.
  *
@@ -13,3 +15,6 @@ export interface Store {
   probe(): Promise<void>;
   close(): Promise<void>;
 }
+
+/** The store did not answer. That says nothing of the request in hand, which must wait and not be refused. */
+export class StoreFailure extends CountersignError {}

@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { fileURLToPath } from 'node:url';
@@ -11,7 +10,6 @@ import { catalogActivities } from '../activities/remote/catalog.js';
 import { factActivities } from '../activities/remote/facts.js';
 import { signInActivities } from '../activities/remote/sign-in.js';
 import { CountersignError, messageOf } from '../domain/base/fault.js';
-import { hashWith } from '../domain/base/hash.js';
 import { limits } from '../domain/base/limits.js';
 import { openIndex } from '../home/action-index.js';
 import { configOf } from '../home/config.js';
@@ -72,7 +70,7 @@ export async function startWorker({
   const control: ControlLog = new ControlLog(home, () => Promise.resolve(ledger));
   const address = given.metrics && { ...given.metrics, sdkPort: await choosePort(0, "the SDK's metrics") };
   installLogger({ sdkPort: address?.sdkPort, isEncrypted: () => control.known?.dataKeys !== undefined });
-  hashWith((data) => hash('sha256', data));
+
   const settings = await temporalSettings(home);
   const { namespace } = settings;
   const store = given.store ?? (await openStore(home));

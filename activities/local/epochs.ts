@@ -1,10 +1,14 @@
 import { Context } from '@temporalio/activity';
-import type { Seal } from '../../domain/chain/protocol.js';
 import { inBatches } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
 import { workflowIdOf } from '../../domain/base/refs.js';
 import { iso } from '../../domain/base/time.js';
+import { replacementOf } from '../../domain/chain/amendment.js';
+import type { Seal } from '../../domain/chain/protocol.js';
+import { Finding } from '../../domain/chain/records.js';
+import { builtIn } from '../../domain/policy/hard-facts.js';
 import type { Engine, Frame } from '../engine.js';
+import type { Check } from './recheck.js';
 
 export interface Begun {
   store: string;
@@ -65,4 +69,31 @@ export async function survey(
   const refs = [...missing].sort(([, a], [, b]) => a.localeCompare(b)).map(([ref]) => ref);
   const pages = inBatches(refs, limits.batchActions, limits.batchBytes);
   return Promise.all(pages.map((items) => ledger.content.put({ type: 'page', version: 1, items })));
+}
+
+/**
+ * Whether a run that a reset had ended took an epoch after this one did, as it can when its worker wakes from a pause.
+ * None of this run's tries could ever be sent then, so it must begin anew. It is asked only once a try has been spent.
+ */
+export async function hasLostItsEpoch(
+  { ledger, temporal }: Engine,
+  { requirement, epoch, run }: Frame,
+  { checks }: { checks: Check[] },
+): Promise<boolean> {
+  if (!checks.some(({ action }) => action.tries.length > 0) || !(await ledger.hasEpoch(requirement, epoch + 1)))
+    return false;
+  return (await temporal.workflow.getHandle(workflowIdOf(requirement)).describe()).runId === run;
+}
+
+/** A reset can forget that a request was amended. If its replacement has had a try, the two must not both run. */
+export async function replacementIn({ ledger }: Engine, ref: string): Promise<Finding | undefined> {
+  const origin = (await ledger.claimOf(replacementOf(ref), 1))?.ticket.origin;
+  return (
+    origin?.amendment &&
+    builtIn(
+      'chain-reset',
+      'deny',
+      `${origin.amendment.by} had amended it before the chain was reset, and it went on as ${origin.ref}`,
+    )
+  );
 }

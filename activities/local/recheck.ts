@@ -23,6 +23,7 @@ import { issue } from '../issued.js';
 import { awaitTries } from '../limits/patience.js';
 import { cleanFault, type Prepared } from '../remote/preparation.js';
 import { judgeSequence } from '../sequence/judge.js';
+import { replacementIn } from './epochs.js';
 import { type ToRead, withReadings } from './facts.js';
 import { GroundsVerifier } from './grounds.js';
 import { collect } from './handover.js';
@@ -107,6 +108,8 @@ async function check(
   // Nobody without standing gets a target looked at, or learns from an error what is there.
   const unfit = denial([]);
   if (unfit) return unfit;
+  const replaced = context.frame.epoch > 1 && (await replacementIn(context.engine, origin.ref));
+  if (replaced) return { kind: 'deny', findings: [replaced], grounds, policy: context.policyHash };
 
   const revision = facts.lineage[0]?.revision ?? 0;
   const { ref, actor, tool, runBy } = origin;

@@ -1,9 +1,10 @@
-import { faultOf, type Fault } from '../../domain/base/fault.js';
+import { type Fault, faultOf } from '../../domain/base/fault.js';
 import type { JsonObject } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
 import { mapText } from '../../domain/base/redact.js';
 import { clip } from '../../domain/base/text.js';
 import { Preparation } from '../../domain/tools/subject.js';
+import { StoreFailure } from '../../store/store.js';
 import type { Setup } from '../engine.js';
 import type { Call, Executor } from '../executors/executor.js';
 
@@ -19,6 +20,7 @@ export function cleanText({ redact }: Pick<Setup, 'redact'>, text: string): stri
 }
 
 export function cleanFault(setup: Setup, error: unknown): Fault {
+  if (error instanceof StoreFailure) throw error;
   const { code, message, help } = faultOf(error, 'unavailable');
   return { code, message: cleanText(setup, message), help: cleanText(setup, help) };
 }

@@ -12,7 +12,17 @@ const action = DBOS.registerWorkflow(
   { name: 'action' },
 );
 
+const batch = DBOS.registerWorkflow(
+  async (url, count) =>
+    void (await Promise.allSettled(
+      Array.from({ length: count }, () => DBOS.runStep(() => post(url), { name: 'post' })),
+    )),
+  { name: 'batch' },
+);
+
 const verbs = {
+  steps: ({ url, count }) => batch(url, count),
+  workflows: ({ url, count }) => Promise.all(Array.from({ length: count }, () => action(url, false))),
   start: async ({ id, url, held }) => void (await DBOS.startWorkflow(action, { workflowID: id })(url, held)),
   run: ({ url }) => action(url, false),
   approve: ({ id }) => DBOS.send(id, true, 'approve'),

@@ -94,6 +94,7 @@ export function check({ deliveries, requests, approvals, told, withdrawn, shown,
     'an action ended unsent for no reason': views.filter(({ ref, state }) => {
       const { kind, cancelAt } = requestOf(ref);
       const denies =
+        (kind === 'amended' && resets.length > 0 && shown.has(`${ref}.amended`)) ||
         /forbidden|capped|once/.test(kind) ||
         (kind === 'closing' && withdrawn.rules) ||
         (kind === 'checked' && withdrawn.charge);

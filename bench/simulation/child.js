@@ -4,6 +4,7 @@ import { rmSync } from 'node:fs';
 const { file, seed: first, stride, faults: wanted, seeds: most } = JSON.parse(process.argv[2]);
 const { runSeed, shrink } = await import(file);
 rmSync(file);
+process.on('disconnect', () => process.exit());
 const report = { seeds: 0, faults: 0, kinds: {}, deliveries: 0, digest: 0 };
 for (let seed = first; report.faults < wanted && report.seeds < most && !report.failure; seed += stride) {
   const result = await runSeed(seed);

@@ -11,7 +11,7 @@ import { World } from './world.js';
 
 const REQUESTS = 8;
 const FAULTY_SECONDS = 60;
-const CALM_SECONDS = 1800;
+const CALM_SECONDS = 400;
 
 new Scheduler(0);
 takeOverClock();
@@ -49,7 +49,7 @@ export async function runSeed(seed, only) {
     await sim.until(() => sim.seconds > calmAt + CALM_SECONDS || (sim.seconds > calmAt + 5 && isOver()));
     if (temporal.failure) throw temporal.failure;
 
-    sim.now += CALM_SECONDS * 1000;
+    sim.now += 3_600_000;
     const { limit } = configOf(world.home, installation.state).rules.find(({ id }) => id === 'capped');
     const totals = {};
     void standingOf(world.ledger, { bucket: bucketOfRule('capped', limit) }).then(

@@ -170,6 +170,7 @@ export class Temporal {
   client = {
     workflow: {
       getHandle: () => ({
+        describe: async () => this.info,
         signal: async (name, hint) => this.push({ type: 'signal', name, text: JSON.stringify([hint]) }),
       }),
     },

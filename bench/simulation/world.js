@@ -6,6 +6,7 @@ import { engineKeysOf } from '../../home/action-index.js';
 import { ControlLog } from '../../home/control/log.js';
 import { Ledger } from '../../store/ledger.js';
 import { Register } from '../../store/register.js';
+import { StoreFailure } from '../../store/store.js';
 import { sim } from './scheduler.js';
 
 const WORKERS = 3;
@@ -28,7 +29,7 @@ const marks = { mark: async () => undefined, unmark: () => undefined };
 export function storeOn(values, meet = () => undefined, fails = () => false) {
   const step = async (place, fault) => {
     await meet(place);
-    if (fault && fails(fault, place)) throw new Error('the store is away');
+    if (fault && fails(fault, place)) throw new StoreFailure('unavailable', 'the store is away', 'Wait.');
   };
   const kindOf = (collection) => collection.split('/')[0];
   return {
@@ -66,7 +67,7 @@ export class World {
     this.values = new Map([...values].map(([collection, own]) => [collection, new Map(own)]));
     this.ledger = new Ledger(storeOn(this.values));
     // Each seed has a climate of its own: some kinds of fault are frequent, and others absent.
-    const density = sim.pick('climate', [0.005, 0.02, 0.05, 0.1]);
+    const density = sim.pick('climate', [0.02, 0.1, 0.2, 0.3]);
     this.chances = Object.fromEntries(KINDS.map((kind) => [kind, density * sim.pick('climate', [0, 0.2, 1, 1])]));
     sim.world = this;
   }

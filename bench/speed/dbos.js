@@ -6,6 +6,7 @@ import { startPostgres } from '../../examples/postgres.js';
 import { all, ourApproval, post, toArrival } from './measures.js';
 import { sideBySide, timed } from './sampling.js';
 
+const BATCH = 100;
 const folder = new URL('../dbos/', import.meta.url);
 
 /** DBOS in a process of its own, on a real PostgreSQL. `restart` kills that process and starts another. */
@@ -41,7 +42,26 @@ export async function dbos(rig) {
     },
     { warm: 30, rounds: 100 },
   );
+  const rate = async (work) => (1000 * BATCH) / (await timed(work));
+  const theirs = (verb) => () => rate(() => app.ask(verb, { url: `${rig.receiver.url}/plain`, count: BATCH }));
+  const ours = async () => {
+    const own = await rig.task();
+    const actions = Array.from({ length: BATCH }, () => post(own, 'allowed'));
+    return rate(async () => all('succeeded', ...(await rig.agent.actAll({ actions }))));
+  };
+  const batches = await sideBySide(
+    { ours, steps: theirs('steps'), workflows: theirs('workflows') },
+    { warm: 20, rounds: 15 },
+  );
   return [
+    {
+      name: `${BATCH} effects as a batch`,
+      against: "DBOS's better way",
+      unit: '/s',
+      ours: batches.ours,
+      theirs: Math.max(batches.steps, batches.workflows),
+      atLeast: 1,
+    },
     { name: 'approval to arrival, after a pause', against: 'DBOS', unit: 'ms', ...approval },
     { name: 'allowed HTTP action, round trip', against: 'DBOS, a workflow of one step', unit: 'ms', ...allowed },
   ];

@@ -48,7 +48,51 @@ export async function allowed(rig) {
       unit: 'ms',
       ours,
       theirs,
-      atMost: 1.5,
+      atMost: 1.3,
+    },
+  ];
+}
+
+export async function ticket(rig) {
+  const medians = await sideBySide(
+    {
+      ours: () =>
+        timed(async () =>
+          all(
+            'succeeded',
+            await rig.planner.act({ ...post(`ticket-${randomUUID()}/t`, 'allowed'), open: true, close: true }),
+          ),
+        ),
+      theirs: () =>
+        timed(() =>
+          rig.plain.execute('once', {
+            workflowId: randomUUID(),
+            taskQueue: 'plain',
+            args: [`${rig.receiver.url}/bare`],
+          }),
+        ),
+    },
+    { warm: 60, rounds: 100 },
+  );
+  return [
+    { name: 'a whole ticket', against: 'a bare workflow with one activity', unit: 'ms', ...medians, atMost: 1.5 },
+  ];
+}
+
+export function verify() {
+  const script = fileURLToPath(new URL('../evidence.js', import.meta.url));
+  const { verified, seconds, floorSeconds } = JSON.parse(
+    spawnSync(process.execPath, [script], { stdio: ['ignore', 'pipe', 'inherit'] }).stdout,
+  );
+  if (!verified) throw new Error('the export did not verify');
+  return [
+    {
+      name: 'evidence verify, 100,000 entries',
+      against: 'parsing, hashing and signatures alone',
+      unit: 's',
+      ours: seconds,
+      theirs: floorSeconds,
+      atMost: 2,
     },
   ];
 }
@@ -90,7 +134,7 @@ export async function approval(rig) {
   const row = { against: 'a workflow for each action, stock server', unit: 'ms' };
   return [
     { name: 'approval to arrival, one after another', ...row, ...busy, atMost: 0.5 },
-    { name: 'approval to arrival, after a pause', ...row, ...idle },
+    { name: 'approval to arrival, after a pause', ...row, ...idle, atMost: 1 },
   ];
 }
 

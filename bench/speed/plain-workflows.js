@@ -9,6 +9,10 @@ export async function bare() {
   await condition(() => false);
 }
 
+export async function once(url) {
+  return post(url);
+}
+
 /** The usual approval pattern: a workflow for each action, which waits for a signal. */
 export async function approval(url) {
   let approved = false;

@@ -109,7 +109,11 @@ export async function startRig(settings = {}) {
   initHome(home);
   const config = {
     version: 1,
-    roles: { agent: { can: ['act'], tools: ['*'] }, manager: { can: ['plan', 'approve'] } },
+    roles: {
+      agent: { can: ['act'], tools: ['*'] },
+      manager: { can: ['plan', 'approve'] },
+      planner: { can: ['plan', 'act'], tools: ['*'] },
+    },
     resources: {
       api: { type: 'http', url: rig.receiver.url },
       app: { type: 'files', root: rig.app },
@@ -135,7 +139,7 @@ export async function startRig(settings = {}) {
   rig.worker = await rig.start('own-worker.js', home, JSON.stringify(settings));
   rig.control = new Backend(home, env).control;
   if (settings.encrypted) await startEncrypting(rig.control);
-  for (const role of ['agent', 'manager']) {
+  for (const role of ['agent', 'manager', 'planner']) {
     await addPrincipal(rig.control, role, role);
     rig[role] = connect({ home, as: role, env });
     rig.onStop(() => rig[role].close());

@@ -5,7 +5,8 @@ import { dbos } from './dbos.js';
 import { gateway } from './gateway.js';
 import { inbox } from './inbox.js';
 import { limit } from './limits.js';
-import { allowed, approval, batch, show } from './measures.js';
+import { allowed, approval, batch, show, ticket, verify } from './measures.js';
+import { workers } from './workers.js';
 import { list, memory } from './memory.js';
 import { production } from './production.js';
 import { startRig } from './rig.js';
@@ -13,6 +14,7 @@ import { sequence } from './sequence.js';
 
 const measures = {
   allowed,
+  ticket,
   approval,
   batch,
   show,
@@ -23,6 +25,8 @@ const measures = {
   sequence,
   inbox,
   production,
+  verify,
+  workers,
   dbos,
   crash: crashTrial,
 };

@@ -4,19 +4,21 @@ import { realpath, rename, rm, stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { z } from 'zod';
-import type { Span } from './period.js';
-import type { Trust } from '../../domain/evidence/keys.js';
-import { Verifier, type Verification } from '../../domain/evidence/verify.js';
-import type { Source } from '../../domain/evidence/format.js';
-import { isPeriod, PeriodVerifier, type Period } from '../../domain/evidence/period.js';
 import { codeOf, CountersignError, messageOf } from '../../domain/base/fault.js';
 import { Id, PublicKey } from '../../domain/base/names.js';
-import { validate } from '../../domain/base/validate.js';
 import { iso } from '../../domain/base/time.js';
+import { validate } from '../../domain/base/validate.js';
+import type { Source } from '../../domain/evidence/format.js';
+import type { Trust } from '../../domain/evidence/keys.js';
+import { isPeriod, type Period, PeriodVerifier } from '../../domain/evidence/period.js';
+import { type Verification, Verifier } from '../../domain/evidence/verify.js';
 import { parseJson, readText } from '../../home/files.js';
 import { readInstallation } from '../../home/installation.js';
-import { publicJwk, signedBy } from '../../home/signatures.js';
+import { BackgroundSignatures, publicJwk, signedBy } from '../../home/signatures.js';
 import type { Backend } from '../temporal/session.js';
+import type { Span } from './period.js';
+
+const SIGNATURES_AHEAD = 256;
 
 export interface Exported {
   requirement: string;
@@ -126,16 +128,26 @@ export async function verifyEvidence(
   trust: Trust,
   onProgress?: (progress: { bytes: number; entries: number }) => void,
 ): Promise<Verification & { period?: Period }> {
-  let verifier: Verifier | PeriodVerifier = new Verifier(trust, signedBy);
-  let begun = false;
-  let bytes = 0;
-  const lines = linesOf(path, (count) => onProgress?.({ bytes: (bytes += count), entries: verifier.counts.entries }));
-  for await (const line of lines) {
-    if (!begun && isPeriod(line)) verifier = new PeriodVerifier(trust, signedBy);
-    begun ||= line.trim() !== '';
-    verifier.take(line);
+  async function pass(background?: BackgroundSignatures): Promise<Verification> {
+    const check = background?.signedBy ?? signedBy;
+    let verifier: Verifier | PeriodVerifier = new Verifier(trust, check);
+    let [begun, bytes, count] = [false, 0, 0];
+    for await (const line of linesOf(path, (more) =>
+      onProgress?.({ bytes: (bytes += more), entries: verifier.counts.entries }),
+    )) {
+      if (!begun && isPeriod(line)) verifier = new PeriodVerifier(trust, check);
+      begun ||= line.trim() !== '';
+      verifier.take(line);
+      if (background && ++count % SIGNATURES_AHEAD === 0 && !(await background.allHold(SIGNATURES_AHEAD))) break;
+    }
+    return verifier.finish();
   }
-  return verifier.finish();
+
+  // A false signature takes a second reading to name its line, and a pipe gives only one.
+  if (!(await stat(path).catch(() => undefined))?.isFile()) return pass();
+  const background = new BackgroundSignatures();
+  const [hoped] = await Promise.allSettled([pass(background)]);
+  return (await background.allHold()) && hoped.status === 'fulfilled' ? hoped.value : pass();
 }
 
 export function trustOfHome(home: string): Trust {

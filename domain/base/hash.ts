@@ -11,19 +11,25 @@ const quoted = (text: string): string => (PLAIN.test(text) ? `"${text}"` : JSON.
 export function canonical(value: unknown): string {
   if (typeof value === 'string') return quoted(value);
   if (typeof value !== 'object' || value === null) return JSON.stringify(value) ?? 'null';
-  if (Array.isArray(value)) return `[${Array.from(value, canonical).join(',')}]`;
-  let members = '';
-  for (const key of Object.keys(value).sort()) {
-    const member = (value as Record<string, unknown>)[key];
-    if (member !== undefined) members += `,${quoted(key)}:${canonical(member)}`;
+  let text = '';
+  if (Array.isArray(value)) {
+    for (const item of value) text += text ? `,${canonical(item)}` : canonical(item);
+    return `[${text}]`;
   }
-  return `{${members.slice(1)}}`;
+  const keys = Object.keys(value);
+  // What is read from the store or an export is mostly in order already.
+  if (keys.some((key, index) => index > 0 && key < (keys[index - 1] as string))) keys.sort();
+  for (const key of keys) {
+    const member = (value as Record<string, unknown>)[key];
+    if (member !== undefined) text += `${text && ','}${quoted(key)}:${canonical(member)}`;
+  }
+  return `{${text}}`;
 }
 
 type Digest = (data: Uint8Array | string) => string;
 let digest: Digest = (data) => bytesToHex(sha256(typeof data === 'string' ? utf8ToBytes(data) : data));
 
-/** Workflows and pages hash in JavaScript. A worker hands in its platform's SHA-256, in hex, which is faster. */
+/** Workflows and pages hash in JavaScript. Under Node, home/signatures.ts hands in the native SHA-256, in hex, which is faster. */
 export function hashWith(native: Digest): void {
   digest = native;
 }

@@ -93,5 +93,6 @@ const encoder = new TextEncoder();
 
 /** The size of a value's JSON form in UTF-8. */
 export function jsonBytes(value: unknown): number {
-  return encoder.encode(JSON.stringify(value)).length;
+  const text = (JSON.stringify(value) as string | undefined) ?? '';
+  return /[\u0080-\uffff]/.test(text) ? encoder.encode(text).length : text.length;
 }
