@@ -30,6 +30,10 @@ const decode = <T>(bytes: Uint8Array): T => JSON.parse(decoder.decode(bytes)) as
 const tryName = (ref: string, number: number): string => `${ref}#${number}`;
 const of = (kind: string, ref: string): string => `${kind}/${parseRef(ref).requirement}`;
 
+/** How many claims and outcomes a record has. Those are in the store for good, so a truer record never has fewer. */
+const knownOf = ({ tries }: Action): number =>
+  tries.flatMap(({ dispatch, outcome }) => (dispatch ? [dispatch, outcome] : [])).filter(Boolean).length;
+
 /** The records in a store, by their kind. */
 export class Ledger {
   readonly content: Content;
@@ -119,7 +123,8 @@ export class Ledger {
     for (let version = 1; !(await this.put(of('actions', ref), tryName(ref, version), record)); version++) {
       const kept = await this.get<Archived>(of('actions', ref), tryName(ref, version));
       const isLast = !(await this.store.get(of('actions', ref), tryName(ref, version + 1)));
-      if (isLast && hashOf(kept) === hashOf(record)) return;
+      // A worker that wakes from a pause may finish a workflow task that another has done since, and done otherwise.
+      if (isLast && kept && (hashOf(kept) === hashOf(record) || knownOf(kept.action) > knownOf(action))) return;
     }
   }
 

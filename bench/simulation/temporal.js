@@ -111,7 +111,12 @@ export class Temporal {
     const { runId } = this.info;
     if (command.type === 'timer') sim.after(command.ms, undefined, () => this.push({ seq: command.seq }, runId));
     else if (command.type === 'activity') this.#attempt(command, this.info, 1);
-    else command.job.answered?.(JSON.parse(command.text));
+    else {
+      const { answered } = command.job;
+      // Its sender hears once, and nothing of what a reset applies again.
+      command.job.answered = undefined;
+      answered?.(JSON.parse(command.text));
+    }
   }
 
   #attempt(command, info, attempt) {
@@ -156,7 +161,7 @@ export class Temporal {
     this.info = { ...this.info, runId: `run-${++this.#runs}` };
     this.resets.push({ runId: this.info.runId, at: sim.now, step: sim.step });
     this.#task = this.committed = undefined;
-    this.inbox = lost.filter((job) => job.type).map((job) => ({ ...job, answered: undefined }));
+    this.inbox = lost.filter((job) => job.type);
     const ended = new Set(this.history.flatMap(({ jobs }) => jobs.map(({ seq }) => seq)));
     for (const command of this.history.flatMap(({ commands }) => commands)) {
       if (command.type === 'answer' || ended.has(command.seq)) continue;

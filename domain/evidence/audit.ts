@@ -54,6 +54,7 @@ export class Audit {
 
   /** A chain lets go of its finished actions at each seal. */
   sealed(at: string): void {
+    if (!this.state.requirement) return;
     for (const [ref, action] of this.state.actions) {
       if (!isUnresolved(this.state, action) && !isKept(action, at)) this.state.actions.delete(ref);
     }

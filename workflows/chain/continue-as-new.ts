@@ -7,17 +7,17 @@ import {
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
-import { isUnresolved } from '../../domain/chain/action.js';
-import { isKept } from '../../domain/chain/kept.js';
-import type { Admission } from '../../domain/chain/admission.js';
-import type { Signed } from '../../domain/chain/commands.js';
 import { isObject, jsonBytes } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
+import { isUnresolved } from '../../domain/chain/action.js';
+import type { Admission } from '../../domain/chain/admission.js';
+import type { Signed } from '../../domain/chain/commands.js';
+import { isKept } from '../../domain/chain/kept.js';
 import type { ChainInput, Checkpoint, Seal } from '../../domain/chain/protocol.js';
 import { flattenState, isOpen, restoreState } from '../../domain/chain/state.js';
 import { Backoff } from './backoff.js';
-import { BOUNDED, TemporaryFailure, type Core } from './core.js';
-import type { Queued, Mailbox, Unheard } from './mailbox.js';
+import { BOUNDED, type Core, TemporaryFailure } from './core.js';
+import type { Mailbox, Queued, Unheard } from './mailbox.js';
 
 // How a chain outlives its history: the journal is sealed into the store, and each run hands its state to the next.
 
@@ -36,7 +36,9 @@ const GROWING = ['task.add', 'task.revise', 'task.report', 'task.ask', 'grant.gi
 
 export async function seal(core: Core): Promise<void> {
   const { state, now } = core;
-  const finished = [...state.actions.values()].filter((action) => !isUnresolved(state, action));
+  // After a reset to its very start a chain adopts tries before it is opened again, and must not take itself for closed.
+  const isOpening = !state.requirement && state.actions.size > 0 && patched('keep-until-opened');
+  const finished = [...state.actions.values()].filter((action) => !isOpening && !isUnresolved(state, action));
   const events = core.unsealed;
   // One that is still watched for a late outcome stays, and is archived again whenever it changes.
   const since = events[0]?.at ?? now;

@@ -1,0 +1,44 @@
+// What the simulation found: each is the work of a worker that woke late, or of a store that failed for a moment.
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { hasLostItsEpoch, replacementIn } from '../../../activities/local/epochs.js';
+import { cleanFault } from '../../../activities/remote/preparation.js';
+import { StoreFailure } from '../../../store/store.js';
+import { startEngine } from '../../support/engine.js';
+
+let stack, ledger;
+beforeAll(async () => {
+  stack = await startEngine({
+    config: { rules: [{ id: 'held', target: 'api:/held', decision: 'approval', amendable: ['json.n'] }] },
+  });
+  ledger = await stack.ledger();
+});
+afterAll(() => stack.stop());
+
+test('a run whose epoch an ended run took begins anew, and the ended run does not', async () => {
+  for (const run of ['live', 'ended']) await ledger.beginEpoch('late', run, 0);
+  const engine = {
+    ledger,
+    temporal: { workflow: { getHandle: () => ({ describe: async () => ({ runId: 'live' }) }) } },
+  };
+  const asks = (run) =>
+    hasLostItsEpoch(engine, { requirement: 'late', epoch: 1, run }, { checks: [{ action: { tries: [{}] } }] });
+  expect([await asks('live'), await asks('earlier')]).toEqual([true, false]);
+});
+
+test('a late record of an action as unsent does not replace the record of its try', async () => {
+  const sent = { origin: { ref: 'late/t/k' }, tries: [{ try: 1, dispatch: {}, outcome: { state: 'succeeded' } }] };
+  for (const action of [sent, { ...sent, tries: [], ending: { state: 'denied' } }]) await ledger.archive(action);
+  expect(await ledger.archived('late/t/k')).toEqual(sent);
+});
+
+test('a request whose replacement was sent is denied after a reset', async () => {
+  const { ref, digest } = await stack.post(await stack.task(), '/held', { args: { method: 'POST', json: { n: 2 } } });
+  expect(await replacementIn({ ledger }, ref)).toBeUndefined();
+  await stack.as('manager').approve({ ref, digest, set: { 'json.n': 1 }, wait: '30s' });
+  await stack.reaches(`${ref}.amended`, 'succeeded');
+  expect(await replacementIn({ ledger }, ref)).toMatchObject({ class: 'deny' });
+});
+
+test("a store's failure is never taken for a fault of the request", () => {
+  expect(() => cleanFault({ redact: String }, new StoreFailure('unavailable', 'away', ''))).toThrow('away');
+});
