@@ -28,7 +28,8 @@ const ROUND_MS = 1000;
 const post = (path, json) => ({ tool: 'http.request', target: `api:/${path}`, args: { method: 'POST', json } });
 
 export function planRequests(count) {
-  const kinds = KINDS.filter(() => sim.draw('plan') < 0.5).concat('plain');
+  const share = sim.pick('plan', [0.1, 0.5]);
+  const kinds = KINDS.filter(() => sim.draw('plan') < share).concat(sim.pick('plan', KINDS));
   return Array.from({ length: count }, (_, index) => {
     const [key, kind] = [`k${index}`, sim.pick('plan', kinds)];
     const json = {
@@ -146,13 +147,17 @@ export class People {
         ]),
       charge: () => this.world.disputed.set('a', sim.step),
     };
-    for (const [what, change] of Object.entries(changes)) {
-      sim.after(2 * ASKING_MS * sim.draw('plan') ** 2, undefined, async () => {
-        if (!sim.strikes('withdrawal', what, 0.7)) return;
-        await change();
-        this.withdrawn[what] = sim.step;
-      });
-    }
+    // Each comes at a random moment, or between a recheck and its dispatch.
+    this.world.onDispatch = () => Object.keys(changes).forEach((what) => void withdraw(what, 'a dispatch', 0.15));
+    const withdraw = async (what, place, chance) => {
+      if (!changes[what] || !sim.strikes('withdrawal', `${place}: ${what}`, chance)) return;
+      const change = changes[what];
+      delete changes[what];
+      await change();
+      this.withdrawn[what] = sim.step;
+    };
+    for (const what of Object.keys(changes))
+      sim.after(2 * ASKING_MS * sim.draw('plan'), undefined, () => withdraw(what, 'random', 0.4));
     sim.after(ROUND_MS, undefined, () => this.#round());
   }
 
@@ -205,6 +210,8 @@ export class People {
     }
     if (state === 'not_run' && !isSequence) return this.#signal('manager', { type: 'retry', ref, try: number + 1 });
     if (state !== 'unknown' || isSequence) return undefined;
+    // A doubt often stands for a while before anyone looks into it.
+    if (sim.draw('attention') < 0.5) return undefined;
     const arrived = this.world.deliveries.find((one) => one.ref === ref && one.try === number);
     if (!arrived && this.world.mayYetSend(`"${ref}"`)) return undefined;
     const outcome = !arrived ? 'not_run' : arrived.json.refuse ? 'failed' : 'ok';

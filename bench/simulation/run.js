@@ -35,7 +35,8 @@ async function share(edits, terms) {
 const began = Date.now();
 if (values.break) {
   const names = values.break === 'all' ? Object.keys(breakages) : [values.break];
-  await pLimit(cores).map(names, async (name) => {
+  const limit = pLimit(cores);
+  const attempt = async (name) => {
     const { failure } = await share(breakages[name], { seed, stride: 1, faults: Math.min(faults, 100_000), seeds });
     console.log(
       failure
@@ -43,7 +44,8 @@ if (values.break) {
         : `${name}: NOT CAUGHT`,
     );
     if (!failure) process.exitCode = 1;
-  });
+  };
+  await Promise.all(names.map((name) => limit(attempt, name)));
 } else {
   const stride = Math.min(cores, seeds);
   const reports = await Promise.all(

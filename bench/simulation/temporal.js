@@ -148,6 +148,7 @@ export class Temporal {
           .finally(() => this.running.delete(activity));
       });
     };
+    if (name === 'dispatch') this.world.onDispatch();
     const delay = () => sim.pick('delay', [0, 5, 50, 2000, 10_000, 40_000]);
     start(this.world.strikes('late activity', name, 8) ? delay() : 1);
     if (this.world.strikes('repeated activity', name, 8)) start(delay());

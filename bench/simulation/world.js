@@ -116,7 +116,9 @@ export class World {
       worker.frozenUntil = sim.now + sim.pick('freeze', [50, 500, 4000, 8000, 35_000]);
     else if (this.strikes('clock skew', place, 0.1))
       worker.skew = sim.pick('skew', [-120_000, -5000, -100, 0, 100, 5000, 120_000]);
-    if (this.strikes('reset', place, weight / 2)) sim.after(0, undefined, () => this.temporal.reset());
+    // A worker that is frozen on its way to a claim is the one that a reset must fence.
+    const isFrozen = worker.frozenUntil > sim.now;
+    if (this.strikes('reset', place, isFrozen ? 2 : weight / 2)) sim.after(0, undefined, () => this.temporal.reset());
     return sim.pause(sim.draw('latency') ** 4 * 20, worker);
   }
 

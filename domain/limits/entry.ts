@@ -84,7 +84,10 @@ export function resolve(draft: Entry, { ref, try: number, id, fate, order }: Res
   const before: Settled | undefined = open ? { reservation: open, fate: 'kept', order: open.doubt, n: 0 } : last;
   if (!before) return entry;
   const isFinal = !open && !before.order;
-  if (isFinal || (order && before.order && compare(order, before.order) <= 0)) return entry;
+  // Within an epoch a doubt comes before its settlement, whatever numbers an abandoned workflow task gave them.
+  const isMixed = order?.[0] === before.order?.[0] && (fate === 'kept') !== (before.fate === 'kept');
+  const isOld = order && before.order && (isMixed ? fate === 'kept' : compare(order, before.order) <= 0);
+  if (isFinal || isOld) return entry;
 
   const { reservation } = before;
   const rest = without(entry, (one) => one === open);

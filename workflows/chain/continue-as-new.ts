@@ -12,11 +12,11 @@ import { limits } from '../../domain/base/limits.js';
 import { isUnresolved } from '../../domain/chain/action.js';
 import type { Admission } from '../../domain/chain/admission.js';
 import type { Signed } from '../../domain/chain/commands.js';
-import { isKept } from '../../domain/chain/kept.js';
+import { isKept, sequenceBehind } from '../../domain/chain/kept.js';
 import type { ChainInput, Checkpoint, Seal } from '../../domain/chain/protocol.js';
 import { flattenState, isOpen, restoreState } from '../../domain/chain/state.js';
 import { Backoff } from './backoff.js';
-import { BOUNDED, type Core, TemporaryFailure } from './core.js';
+import { ADOPTED_STEPS, BOUNDED, type Core, TemporaryFailure } from './core.js';
 import type { Mailbox, Queued, Unheard } from './mailbox.js';
 
 // How a chain outlives its history: the journal is sealed into the store, and each run hands its state to the next.
@@ -42,7 +42,9 @@ export async function seal(core: Core): Promise<void> {
   const events = core.unsealed;
   // One that is still watched for a late outcome stays, and is archived again whenever it changes.
   const since = events[0]?.at ?? now;
-  const leaving = finished.filter((action) => !isKept(action, now));
+  const leaving = finished.filter(
+    (action) => !isKept(action, now) && !(sequenceBehind(state, action) && patched(ADOPTED_STEPS)),
+  );
   const archived = [
     ...new Set([...leaving, ...finished.filter(({ updatedAt }) => updatedAt >= since || !isOpen(state))]),
   ];

@@ -1,28 +1,31 @@
 import {
   ActivityCancellationType,
+  type ActivityOptions,
   condition,
   patched,
   scheduleActivity,
   scheduleLocalActivity,
   workflowInfo,
-  type ActivityOptions,
 } from '@temporalio/workflow';
 import type { Frame } from '../../activities/engine.js';
-import type { Activities, LocalResult, LocalActivities } from '../../activities/index.js';
-import type { Decision, Event, Happening } from '../../domain/chain/events.js';
-import { evolve } from '../../domain/chain/evolve.js';
+import type { Activities, LocalActivities, LocalResult } from '../../activities/index.js';
 import type { Fault } from '../../domain/base/fault.js';
-import { EMPTY_SEAL } from '../../domain/evidence/journal.js';
 import { jsonBytes } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
+import { iso } from '../../domain/base/time.js';
+import type { Decision, Event, Happening } from '../../domain/chain/events.js';
+import { evolve } from '../../domain/chain/evolve.js';
 import type { Seal } from '../../domain/chain/protocol.js';
 import { initialState, type State } from '../../domain/chain/state.js';
-import { iso } from '../../domain/base/time.js';
-import { Timer } from './timer.js';
+import { EMPTY_SEAL } from '../../domain/evidence/journal.js';
 import { PayloadBudget } from './payload-budget.js';
+import { Timer } from './timer.js';
 
 /** The patch under which a workflow task keeps all that it sends within Temporal's limits. */
 export const BOUNDED = 'bounded-payloads';
+/** The patch under which a sequence that is stopped after a reset counts the steps that were sent before it. */
+export const ADOPTED_STEPS = 'adopted-steps';
+
 /** What scheduling an activity takes, beside its input. */
 const ACTIVITY_BYTES = 1024;
 

@@ -1,13 +1,13 @@
-import { allHandlersFinished, ApplicationFailure, condition } from '@temporalio/workflow';
+import { allHandlersFinished, ApplicationFailure, condition, patched } from '@temporalio/workflow';
 import type { Fault } from '../../domain/base/fault.js';
 import { inBatches } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
-import { refsIn, type Admission } from '../../domain/chain/admission.js';
+import { type Admission, refsIn } from '../../domain/chain/admission.js';
 import { expiryOf } from '../../domain/chain/decide/ending.js';
 import { commands, decide } from '../../domain/chain/decide/index.js';
 import { nextTry } from '../../domain/chain/decide/judgement.js';
 import { close } from '../../domain/chain/decide/plan.js';
-import { followSteps } from '../../domain/chain/decide/sequences.js';
+import { catchUpStopped, followSteps } from '../../domain/chain/decide/sequences.js';
 import { closeIfDone } from '../../domain/chain/decide/ticket.js';
 import { excerptFor } from '../../domain/chain/excerpt.js';
 import type { Hint } from '../../domain/chain/protocol.js';
@@ -16,8 +16,8 @@ import { unresolvedActions } from '../../domain/chain/tasks.js';
 import { UNKNOWN_OPERATOR } from '../../domain/evidence/journal.js';
 import { tryLabel } from '../../domain/views/operator-view.js';
 import { Backoff } from './backoff.js';
-import { seal, type ContinueAsNew } from './continue-as-new.js';
-import { Reset, TemporaryFailure, type Core } from './core.js';
+import { type ContinueAsNew, seal } from './continue-as-new.js';
+import { ADOPTED_STEPS, type Core, Reset, TemporaryFailure } from './core.js';
 import { Limits } from './limits.js';
 import { Listing } from './listing.js';
 import type { Mailbox } from './mailbox.js';
@@ -104,6 +104,8 @@ export class Loop {
       await this.readMail().catch((error: unknown) => this.noteFailure(error, this.retries.mail));
       if (mailbox.cancelled && mailbox.queue.length === 0)
         core.apply(close(core.state, UNKNOWN_OPERATOR, 'its workflow was cancelled'));
+      const sent = catchUpStopped(core.state);
+      if (sent.length > 0 && patched(ADOPTED_STEPS)) core.apply(sent);
       await this.reconciler.run();
       await this.limits.account();
       await this.limits.wake();

@@ -6,6 +6,7 @@ import { clip } from '../../base/text.js';
 import { resultOf, stateOf } from '../action.js';
 import { twinOf } from '../chain-facts.js';
 import type { Decision, Happening } from '../events.js';
+import { sequenceBehind } from '../kept.js';
 import type { Action, Origin, Progress } from '../records.js';
 import { isUnderWay, moveOf } from '../sequence.js';
 import { isOpen, type State } from '../state.js';
@@ -86,4 +87,14 @@ export function* beginStep(state: State, { origin: own, name }: Turn, filled: Or
     yield { type: 'action.requested', ref, origin: filled, duplicateOf };
   }
   yield { type: 'sequence.stepped', ref: own.ref, progress: progressFrom(sequence, state.actions.get(ref) as Action) };
+}
+
+/** A sequence that is stopped will never come that far by itself, and must still say what was sent. */
+export function catchUpStopped(state: State): Happening[] {
+  return [...state.actions.values()].flatMap((step): Happening[] => {
+    const sequence = sequenceBehind(state, step);
+    return sequence?.ending
+      ? [{ type: 'sequence.stepped', ref: sequence.origin.ref, progress: progressFrom(sequence, step) }]
+      : [];
+  });
 }
