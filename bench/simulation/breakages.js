@@ -26,11 +26,11 @@ export const breakages = {
   'lost-answer-is-not-run': [['activities/executors/http/executor.ts', 'if (!answer.connected)', 'if (true)']],
   'cancel-without-a-fence': [['domain/chain/decide/ending.ts', 'if (!running) yield', 'if (!running?.dispatch) yield']],
   'facts-not-read-again': [[ATTEMPT, 'ticket.grounds.facts && !', 'false && !']],
-  'sequence-goes-on-past-unknown': [
+  'undo-despite-a-doubt': [
     [
-      'domain/chain/decide/sequences.ts',
-      "?? '', stateOf(step)]",
-      "?? '', stateOf(step).replace('unknown', 'succeeded')]",
+      'domain/chain/sequence.ts',
+      '=> UNRESOLVED.includes(state));\n  if (awaits)',
+      "=> UNRESOLVED.includes(state) && state !== 'unknown');\n  if (awaits)",
     ],
   ],
   'amended-original-stays': [
