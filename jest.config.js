@@ -1,6 +1,11 @@
+// These need further programs, or take a minute each. `npm run test:long` runs them, and so does CI.
+const LONG = ['production/production', 'inbox/faults', 'inbox/managing', 'hosts/day', 'chain/scale'].map(
+  (name) => `**/e2e/${name}.test.ts`,
+);
+
 export default {
   roots: ['<rootDir>/test'],
-  testMatch: ['**/*.test.ts'],
+  testMatch: process.env.LONG ? LONG : ['**/*.test.ts', ...LONG.map((path) => `!${path}`)],
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023' } }] },
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },

@@ -29,7 +29,6 @@ async function bundleWorkflows() {
   const { code } = await bundleWorkflowCode({
     workflowsPath: resolve('dist/workflows/index.js'),
     payloadConverterPath: resolve('dist/workflows/sdk/payload-converter.js'),
-    failureConverterPath: resolve('dist/workflows/sdk/failure-converter.js'),
     workflowInterceptorModules: ['read-ahead', 'signals-first'].map((name) => resolve(`dist/workflows/sdk/${name}.js`)),
     logger: new DefaultLogger('WARN'),
   });

@@ -24,6 +24,7 @@ import type { Store } from '../store/store.js';
 import { codecOf } from '../temporal-config/codec.js';
 import { temporalSettings } from '../temporal-config/connection.js';
 import { choosePort } from '../temporal-config/ports.js';
+import { encodeFailuresWhen } from './failure-converter.js';
 import { runIndexer } from './indexer.js';
 import { installLogger } from './logger.js';
 import { serveMetrics, WorkerMetrics } from './metrics.js';
@@ -69,7 +70,9 @@ export async function startWorker({
   ownKey(home, 'engine');
   const control: ControlLog = new ControlLog(home, () => Promise.resolve(ledger));
   const address = given.metrics && { ...given.metrics, sdkPort: await choosePort(0, "the SDK's metrics") };
-  installLogger({ sdkPort: address?.sdkPort, isEncrypted: () => control.known?.dataKeys !== undefined });
+  const isEncrypted = (): boolean => control.known?.dataKeys !== undefined;
+  installLogger({ sdkPort: address?.sdkPort, isEncrypted });
+  encodeFailuresWhen(isEncrypted);
 
   const settings = await temporalSettings(home);
   const { namespace } = settings;
@@ -124,7 +127,7 @@ export async function startWorker({
       : { activities: { ...local, ...activities, ...signInActivities(engine) }, workflowBundle: workflowBundle() }),
     dataConverter: {
       payloadConverterPath: fileURLToPath(new URL('../workflows/sdk/payload-converter.js', import.meta.url)),
-      failureConverterPath: fileURLToPath(new URL('../workflows/sdk/failure-converter.js', import.meta.url)),
+      failureConverterPath: fileURLToPath(new URL('failure-converter.js', import.meta.url)),
       payloadCodecs,
     },
     // After a worker's death its chains would otherwise wait ten seconds for it.

@@ -141,7 +141,8 @@ export class Loop {
   /** A chain that could not be opened fails, which leaves its id free. */
   private refuseToStart(fault: Fault): void {
     if (this.core.state.epoch === 0 && !this.wasReset)
-      throw ApplicationFailure.nonRetryable(fault.message, fault.code, fault);
+      // A failure's message is never encrypted, so the fault's own words go in its details.
+      throw ApplicationFailure.nonRetryable('the requirement was not opened', fault.code, fault);
   }
 
   private async begin(reset: boolean): Promise<void> {

@@ -73,6 +73,8 @@ const scenes = {
     return { fill: { ID: JSON.parse(stdout)[0].id } };
   },
   'principal add manager --role manager --no-key': () => inOtherHome('keyless'),
+  down: () => inOtherHome('idle'),
+  'key encrypt': () => inOtherHome('encrypted'),
   config: () => inOtherHome('pushed', ['principal', 'add', 'manager', '--role', 'manager']),
   'principal role': () => stack.add('maria', 'manager').then(() => ({})),
   'principal rotate': () => inOtherHome('rotated', ['principal', 'add', 'agent', '--role', 'agent']),
@@ -97,6 +99,7 @@ describe('the commands in code blocks run as they are written', () => {
   beforeAll(async () => {
     stack = await startStack({
       config: ({ receiver }) => ({
+        roles: { 'coding-agent': { can: ['act'], tools: ['shell.run'] } },
         // The receiver loses its answer to whatever is under /drop.
         resources: { billing: { type: 'http', url: `${receiver.url}/drop` } },
         rules: [{ id: 'billing', target: 'billing:**', decision: 'approval' }],

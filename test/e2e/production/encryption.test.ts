@@ -34,6 +34,14 @@ test('what was stored in clear, and under each key, goes on after a rotation and
   ]);
 });
 
+test("a failure's words are not left in clear", async () => {
+  const tasks = [{ id: 't', goal: 'g', assignee: 'agent', scope: ['api:**'], after: ['quoted-in-a-failure'] }];
+  await expect(stack.as('lead').openRequirement({ id: 'refused', goal: 'g', tasks })).rejects.toThrow(
+    'quoted-in-a-failure',
+  );
+  expect(await isInHome('quoted-in-a-failure')).toBe(false);
+});
+
 test('a signal that only looks encrypted holds up no chain', async () => {
   const action = await hold('meets-junk');
   const data = Buffer.concat([Buffer.from('\0countersign-aes'), randomBytes(80)]);

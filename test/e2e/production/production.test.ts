@@ -158,7 +158,7 @@ describeInBrowser('a production installation', () => {
     );
     for (const name of new Set(shipped.join().match(/(countersign|temporal)_\w+/g)))
       await eventually(async () => (await ask(name)).length, name, 15_000);
-    expect(await ask('max(countersign_limit_used_ratio)')).toMatchObject([{ value: [expect.anything(), '0.255'] }]);
+    await eventually(async () => (await ask('max(countersign_limit_used_ratio) == 0.255')).length);
   });
 
   test("an operator reads a history in Temporal's Web UI, and approves from its signal form", async () => {
@@ -177,9 +177,11 @@ describeInBrowser('a production installation', () => {
     await page.getByRole('button', { name: 'More Actions' }).click();
     await page.getByRole('menuitem', { name: 'Send a Signal' }).click();
     const form = page.getByRole('dialog');
-    await form.locator('input#signal-select').click();
+    await form.locator('button:has(input#signal-select)').click();
     await page.getByRole('option', { name: 'approve', exact: true }).click();
     await form.locator('.cm-content').first().fill(JSON.stringify(signed));
+    // The editor lays its text out anew when it is left, which would move the button from under a click.
+    await form.locator('.cm-content').first().blur();
     await picture(page, 'signal-form');
     await form.getByRole('button', { name: 'Submit' }).click();
     expect(await agent.show({ ref: 'waits/t/k', wait: '30s', until: 'ended' })).toMatchObject({

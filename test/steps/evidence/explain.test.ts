@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Story } from '../../../domain/views/explain.js';
-import { config, facts, tellStory } from '../../support/evidence-story.js';
 import { startEngine } from '../../support/engine.js';
+import { config, facts, tellStory } from '../../support/evidence-story.js';
 
 let engine, task, story;
 beforeAll(async () => {
@@ -18,7 +18,7 @@ describe('explain', () => {
     expect(facts(told)).toEqual([
       ...['request agent', 'subject engine', 'rule engine'],
       ...['receipt engine', 'dispatch engine', 'response engine', 'settlement operator?', 'observation (nobody)?'],
-      ...['retry manager', 'receipt engine', 'dispatch engine', 'response engine', 'observation (nobody)?'],
+      ...['retry manager', 'receipt engine', 'dispatch engine', 'response engine'],
     ]);
     expect(told.rows.at(-1)).toMatchObject({ at: null, try: 2, text: expect.stringMatching(/^unobserved/) });
   });

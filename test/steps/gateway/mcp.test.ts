@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
+import { eventually, startEngine } from '../../support/engine.js';
 import { connect, mail, mailTask, refOf, setUp, stack, stateOf, tearDown, textOf } from '../../support/mcp-gateway.js';
 import { toolNamed, toolsOnSdk, upstreamIn } from '../../support/mcp-upstream.js';
-import { eventually, startEngine } from '../../support/engine.js';
 import { BIN, run } from '../../support/processes.js';
 
 beforeAll(() => setUp(startEngine));
@@ -89,7 +89,9 @@ test('the list hides what the role and the task can never use', async () => {
     'undo_action',
   ];
   const task = await stack.task({ scope: ['mail:{send,peek}'] });
-  expect((await connect(task)).names.sort()).toEqual([...working, 'mcp_call', 'mail__send', 'mail__peek'].sort());
+  expect((await connect(task)).names.sort()).toEqual(
+    [...working, 'mcp_call', 'mcp_read', 'mail__send', 'mail__peek'].sort(),
+  );
 
   await stack.add('writer', 'writer');
   expect((await connect(task, { as: 'writer' })).names.sort()).toEqual(reading.sort());

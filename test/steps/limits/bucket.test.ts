@@ -3,12 +3,12 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, jest, test } from '@jest/globals';
-import fc from 'fast-check';
 import { EMPTY } from '../../../domain/limits/entry.js';
 import { Bucket } from '../../../store/bucket.js';
 import { Ledger } from '../../../store/ledger.js';
 import { openStore } from '../../../store/open.js';
 import { describeWithPostgres, startPostgres } from '../../support/postgres.js';
+import fc from 'fast-check';
 
 const scratch = mkdtempSync(join(tmpdir(), 'countersign-bucket-'));
 const START = Date.parse('2030-01-01T00:00:00Z');
@@ -89,7 +89,9 @@ function keepsExactTotals(storeOf, numRuns) {
       tries,
       used: (now) => tries.filter((one) => counts(one, now)).reduce((sum, { tenths }) => sum + tenths, 0),
       resolve(one, fate, seq = Infinity) {
-        if (seq <= one.seq || (fate === 'kept' && one.fate === 'spent')) return;
+        // Among a chain's own words, a settlement always follows the doubt.
+        const isMixed = one.seq > 0 && Number.isFinite(seq + one.seq) && (fate === 'kept') !== (one.fate === 'kept');
+        if ((isMixed ? fate === 'kept' : seq <= one.seq) || (fate === 'kept' && one.fate === 'spent')) return;
         Object.assign(one, { at: fate === one.fate ? one.at : Date.now(), fate, seq });
       },
     };
