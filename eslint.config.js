@@ -9,12 +9,15 @@ const borders = {
   workflows: { folders: ['domain'], types: ['activities'], packages: ['node:', 'zod'] },
   store: { folders: ['domain'], packages: ['@temporalio/'] },
   home: { folders: ['domain', 'store'], packages: ['@temporalio/'] },
-  'temporal-config': { folders: ['domain', 'home'], packages: ['@temporalio/worker'] },
+  'temporal-config': { folders: ['domain', 'store', 'home'], packages: ['@temporalio/worker'] },
   activities: { folders: ['domain', 'store', 'home', 'hosts'], packages: ['@temporalio/worker'] },
   client: { folders: ['domain', 'store', 'home', 'temporal-config'], packages: ['@temporalio/worker'] },
   worker: { folders: ['domain', 'store', 'home', 'temporal-config', 'activities'], packages: [] },
   hosts: { folders: ['domain', 'home', 'temporal-config', 'client'], packages: ['@temporalio/'] },
-  gateway: { folders: ['domain', 'store', 'home', 'client', 'hosts'], packages: ['@temporalio/worker'] },
+  gateway: {
+    folders: ['domain', 'store', 'home', 'temporal-config', 'client', 'hosts'],
+    packages: ['@temporalio/worker'],
+  },
 };
 const folders = [...Object.keys(borders), 'cli'];
 

@@ -56,7 +56,7 @@ export class Installation {
 
   /** Starts the server, or starts it again on the same port. */
   async startServer() {
-    for (const role of Object.keys(ROLES)) await addPrincipal(this.backend.control, role, role);
+    if (!this.server) for (const role of Object.keys(ROLES)) await addPrincipal(this.backend.control, role, role);
     const port = Number(this.server?.address.split(':')[1] ?? 0);
     this.server = await startServer({ home: this.home, port, ui: false });
     writeAddresses(this.home, { pid: process.pid, temporal: this.server.address });

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from '@temporalio/worker';
+import pLimit from 'p-limit';
 import { trustOfHome, verifyEvidence, writePeriod } from '../../dist/client/evidence/file.js';
 import { readActions } from '../../dist/client/temporal/reading.js';
 import { actionView } from '../../dist/domain/views/views.js';
@@ -28,6 +29,7 @@ const WORKERS = 3;
 /** Faults wait while this many calls are unanswered, so that they meet work in progress and not a queue. */
 const BACKLOG_CALLS = 60;
 const FAULT_GAP_MS = 500;
+const STORM = { atOnce: 3, governedEvery: 20 };
 const CALM_MS = 180_000;
 /** A worker that wakes with a task which another has since done meets its updates twice: there, and in the history. */
 const FROZEN = /handling update response .* in state Accepted|UpdateMachine in state Accept/;
@@ -43,13 +45,13 @@ export class Campaign {
   #open = new Set();
 
   constructor(settings, progress) {
-    const { seed, actions, faults, loneKills, chains, longestFreezeMs } = settings;
+    const { seed, actions, faults, loneKills, chains } = settings;
     this.chains = Array.from({ length: chains }, (_, index) => `r${index + 1}`);
     this.forgetful = chains > 1 ? this.chains.at(-1) : undefined;
     this.calls = planCalls({ seed, actions, tasks: this.chains.map((id) => `${id}/t`) });
     const remembering = this.chains.filter((id) => id !== this.forgetful).map((id) => `${id}/t`);
     this.sequences = planSequences({ seed, sequences: settings.sequences, tasks: remembering });
-    this.faults = planFaults(seed, faults + loneKills, longestFreezeMs, settings.outages).map((fault) =>
+    this.faults = planFaults(seed, faults + loneKills, settings).map((fault) =>
       fault.id < faults ? fault : { ...fault, kind: 'kill', lone: true },
     );
     this.saboteur = new Saboteur(this.installation, { ...settings, chains: this.chains, forgetful: this.forgetful });
@@ -59,11 +61,15 @@ export class Campaign {
   async run() {
     await this.#start();
     const inflicted = [];
-    for (const fault of this.faults) {
+    const inflict = async (fault) => {
       inflicted.push(await this.#round(fault));
       note(this.installation.dir, 'faults', inflicted.slice(-1));
       this.progress(`${inflicted.length}/${this.faults.length} ${fault.kind}, ${this.#open.size} calls open`);
-    }
+    };
+    const overlaps = ({ id, lone }) => this.settings.storm && id > 0 && !lone;
+    const [alone, together] = [this.faults.filter((one) => !overlaps(one)), this.faults.filter(overlaps)];
+    for (const fault of alone) await inflict(fault);
+    await pLimit(STORM.atOnce).map(together, inflict);
     await this.#calm();
     const world = await this.#gather();
     const broken = {
@@ -129,6 +135,7 @@ export class Campaign {
 
   /** Sets off one fault's share of the calls, and inflicts it. A lone kill has calm before it, and is timed. */
   async #round(fault) {
+    const { storm } = this.settings;
     const share = this.calls.filter(({ id }) => Math.floor((id * this.faults.length) / this.calls.length) === fault.id);
     // The first fault is kept for a single action.
     const ownsSequence = (index) => (index % this.faults.length || this.faults.length - 1) === fault.id;
@@ -140,7 +147,8 @@ export class Campaign {
     if (fault.lone) await this.#calm();
     else await within(CALM_MS, () => this.#open.size < BACKLOG_CALLS);
     const inflicted = await this.saboteur.inflict(fault, () => {
-      if (!fault.lone && fault.id > 0) this.governor.begin(fault.id);
+      if (!fault.lone && fault.id > 0 && (!storm || fault.id % STORM.governedEvery === 0))
+        this.governor.begin(fault.id);
       for (const call of share) {
         this.#open.add(call.id);
         this.agents[call.id % this.agents.length].send(call);
@@ -148,7 +156,7 @@ export class Campaign {
     });
     // The first fault is kept for one of the agents' own tries.
     if (fault.id === 0) this.governor.begin(fault.id);
-    if (!fault.lone) return sleep(FAULT_GAP_MS, inflicted);
+    if (!fault.lone) return sleep(storm ? 0 : FAULT_GAP_MS, { ...inflicted, idle: this.#open.size === 0 });
     const caught = this.#open.size;
     await within(CALM_MS, () => this.#open.size === 0, 10);
     return { ...inflicted, lone: true, recoveryMs: caught > 0 ? Date.now() - inflicted.at : undefined };

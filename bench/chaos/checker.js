@@ -90,6 +90,9 @@ export async function check({ requests, told, deliveries, actions, journaled, en
       const unsent = [...UNSENT, 'waiting', 'not_run', undefined].includes(shown.get(one.ref)?.state);
       return unsent || !recordOf(one)?.dispatch || resultOf(recordOf(one)) === 'not_run';
     }),
+    "a record differs from the receiver's answer": tries(
+      ({ ref, body }) => shown.get(ref)?.state === (JSON.parse(body).answer === 422 ? 'succeeded' : 'failed'),
+    ),
     'a delivery is missing from the journal': tries((one) => !journaled.has(tryOf(one))),
     'an unsent action is recorded as sent': among(
       [...actions, ...told],

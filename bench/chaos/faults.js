@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { within } from '../installation.js';
 import { draw, oneOf, weighted } from './dice.js';
 
@@ -13,15 +14,23 @@ const FIRST_TRAP_MS = 60_000;
 const KINDS = { kill: 40, freeze: 25, reset: 25, server: 10 };
 const OUTAGES = { network: 20, disk: 10, database: 10 };
 
+/** A storm's faults overlap, and most are short ones that cost no restart. */
+const STORM = {
+  kinds: { kill: 6, freeze: 40, reset: 9, server: 0.5, network: 24, disk: 19, database: 1.5 },
+  freezesMs: [50, 50, 100, 100, 100, 200, 200, 200, 400, 400, 800, 4000],
+  trapMs: 300,
+};
+
 /** The faults that follow from a seed. Every kind comes once at the start, so that a short campaign has them all. */
-export function planFaults(seed, count, longestFreezeMs = Infinity, outages = false) {
-  const kinds = { ...KINDS, ...(outages && OUTAGES) };
+export function planFaults(seed, count, { longestFreezeMs = Infinity, outages, storm } = {}) {
+  const usual = { kinds: { ...KINDS, ...(outages && OUTAGES) }, freezesMs: FREEZES_MS, trapMs: TRAP_MS };
+  const { kinds, freezesMs, trapMs } = storm ? STORM : usual;
   return Array.from({ length: count }, (_, id) => ({
     id,
     kind: Object.keys(kinds)[id] ?? weighted(kinds, seed, 'fault', id),
     point: id === 0 ? 'before-outcome' : oneOf([...POINTS, undefined], seed, 'point', id),
-    trapMs: id === 0 ? FIRST_TRAP_MS : TRAP_MS,
-    freezeMs: Math.min(longestFreezeMs, oneOf(FREEZES_MS, seed, 'freeze', id)),
+    trapMs: id === 0 ? FIRST_TRAP_MS : trapMs,
+    freezeMs: Math.min(longestFreezeMs, oneOf(freezesMs, seed, 'freeze', id)),
     dice: ['victim', 'depth', 'moment'].map((label) => draw(seed, label, id)),
   }));
 }
@@ -33,6 +42,7 @@ export class Saboteur {
   /** The workers that ended by themselves. */
   crashes = [];
   #mending = new Set();
+  #serverTurn = pLimit(1);
 
   /** `forgetful` is the one chain that is reset without reapplying its commands. */
   constructor(installation, { chains, forgetful, claimless, deaf }) {
@@ -68,12 +78,7 @@ export class Saboteur {
     await sleep(dice[2] * 500);
     const at = Date.now();
     if (kind in OUTAGES) return this.outages.inflict(fault, [...this.healthy]).then(() => ({ kind, at }));
-    if (kind === 'server') {
-      process.kill(this.installation.server.pid, 'SIGKILL');
-      await this.installation.server.exited;
-      await this.installation.startServer();
-      return { kind, at };
-    }
+    if (kind === 'server') return this.#serverTurn(() => this.#restartServer()).then(() => ({ kind, at }));
     const chain = this.chains[Math.floor(dice[0] * this.chains.length)];
     const reapply = chain !== this.forgetful;
     // Mostly a little way back, and now and then to the very start of the run.
@@ -84,11 +89,16 @@ export class Saboteur {
     return { kind, at, chain, reapply };
   }
 
+  async #restartServer() {
+    process.kill(this.installation.server.pid, 'SIGKILL');
+    await this.installation.server.exited;
+    await this.installation.startServer();
+  }
+
   async #strike({ kind, point, trapMs, freezeMs, dice }, begin) {
-    await within(120_000, () => this.healthy.length > 1);
     const signal = kind === 'kill' ? 'SIGKILL' : 'SIGSTOP';
     // Chains stick to a worker, so the one that has been healthy longest tends to hold the most.
-    const victim = this.healthy.shift();
+    const victim = await within(120_000, () => this.healthy.length > 1 && this.healthy.shift());
     victim.doomed = kind === 'kill';
     const hears = (word) => new Promise((resolve) => victim.on('message', (said) => said === word && resolve(true)));
     const [armed, struck] = [hears('armed'), hears('struck')];

@@ -20,9 +20,9 @@ function isAlive(worker) {
 async function settle({ ref, try: number, tries }) {
   const { dispatch, outcome } = tries.at(-1);
   const over = outcome !== undefined || !isAlive(dispatch.worker);
-  const { ok: arrived } = await fetch(`${receiver}/${ref}/${number}`);
-  if (!arrived && !over) return [];
-  return client.settle({ ref, try: number, outcome: arrived ? 'ok' : 'not_run', note: 'asked the receiver' });
+  const fate = await (await fetch(`${receiver}/${ref}/${number}`)).text();
+  if (fate === 'not_run' && !over) return [];
+  return client.settle({ ref, try: number, outcome: fate, note: 'asked the receiver' });
 }
 
 function decide(actions, how) {

@@ -1,14 +1,16 @@
 // Faults of what a worker stands on: its network, its disk and its database.
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { splice } from '../../dist/hosts/confine/splice.js';
 
 const LONGEST_MS = 3000;
 
 export class Outages {
   #links = [];
+  #turns = { network: pLimit(1), storage: pLimit(1) };
 
   /** Gives the same address by a link that can be cut. */
   async through(address) {
@@ -26,7 +28,8 @@ export class Outages {
 
   /** Begins one, and resolves when it is over. */
   inflict({ kind, freezeMs, dice }, workers) {
-    return this[kind](() => sleep(Math.min(freezeMs, LONGEST_MS)), dice, workers);
+    const turn = this.#turns[kind === 'network' ? 'network' : 'storage'];
+    return turn(() => this[kind](() => sleep(Math.min(freezeMs, LONGEST_MS)), dice, workers));
   }
 
   async network(pause, dice) {
@@ -44,7 +47,7 @@ export class Outages {
 
   /** No file of a worker's may grow. A PostgreSQL store turns read-only, as a hosted one does when its disk is full. */
   async disk(pause, _, workers) {
-    const limit = (size) => workers.forEach(({ pid }) => execFileSync('prlimit', ['--pid', pid, `--fsize=${size}:`]));
+    const limit = (size) => workers.forEach(({ pid }) => spawnSync('prlimit', ['--pid', pid, `--fsize=${size}:`]));
     const readOnly = async (setting) => {
       await this.postgres.sql(`ALTER DATABASE ${this.store} SET default_transaction_read_only = ${setting}`);
       await this.postgres.sql(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '${this.store}'`);

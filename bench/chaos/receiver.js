@@ -1,22 +1,21 @@
-// A receiver that does not deduplicate. It logs each POST before it answers, and a GET says whether a try has arrived.
+// A receiver that does not deduplicate. It logs each POST before it answers, and a GET says what became of a try.
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { note } from './logs.js';
 
 const { dir } = JSON.parse(process.argv[2]);
-const arrived = new Set();
+const fates = new Map();
 
 async function receive(request, response) {
   const { method, url: path, headers } = request;
-  if (method === 'GET') return response.writeHead(arrived.has(path) ? 200 : 404).end();
+  if (method === 'GET') return response.end(fates.get(path) ?? 'not_run');
   const { 'countersign-ref': ref, 'countersign-receipt': receipt, 'idempotency-key': key } = headers;
   const number = Number(headers['countersign-try']);
   const body = await text(request);
   note(dir, 'deliveries', [{ ref, try: number, path, body, key, receipt, at: Date.now() }]);
-  arrived.add(`/${ref}/${number}`);
-
   const { answer = 200, afterMs = 0 } = JSON.parse(body || '{}');
+  fates.set(`/${ref}/${number}`, answer === 422 ? 'failed' : 'ok');
   if (afterMs) await sleep(afterMs);
   return answer === 'none' ? request.socket.destroy() : response.writeHead(answer).end();
 }

@@ -1,5 +1,5 @@
 // npm run chaos -- [--seed N] [--actions N] [--sequences N] [--faults N] [--lone-kills N] [--chains N]
-//   [--postgres] [--outages] [--record] [--production] [--claimless] [--deaf] [--keep]
+//   [--postgres] [--outages] [--storm] [--record] [--production] [--claimless] [--deaf] [--keep]
 // Prints a JSON report, and exits 1 if a promise was broken. See docs/reliability.md.
 import { parseArgs } from 'node:util';
 import { percentile } from '../installation.js';
@@ -28,6 +28,7 @@ function readSettings() {
     production: { type: 'boolean' },
     postgres: { type: 'boolean' },
     outages: { type: 'boolean' },
+    storm: { type: 'boolean' },
     record: { type: 'boolean' },
     keep: { type: 'boolean' },
   };
@@ -60,6 +61,7 @@ function summarise(result) {
     faults: tally(faults, ({ kind, point, reapply }) =>
       [kind, point, reapply === false && 'without reapplying'].filter(Boolean).join(' '),
     ),
+    endedWithNoCallOpen: faults.filter(({ idle }) => idle).length,
     states: tally(actions, ({ state }) => state),
     sequences: tally(
       result.sequences.filter(({ tool }) => tool === 'sequence'),
@@ -80,6 +82,7 @@ function summarise(result) {
 }
 
 const settings = readSettings();
+settings.outages ||= settings.storm;
 const began = Date.now();
 const seconds = () => Math.round((Date.now() - began) / 1000);
 const campaign = new Campaign(settings, (text) => console.error(`${seconds()} s: ${text}`));
@@ -94,7 +97,7 @@ const failed = Object.keys(report.broken).length > 0;
 const keep = settings.keep || (failed && !settings.claimless && !settings.deaf);
 console.log(JSON.stringify({ seed: settings.seed, seconds: seconds(), ...report }, null, 2));
 if (settings.record)
-  record({ ...report, seed: settings.seed, seconds: seconds(), store: settings.postgres ? 'postgres' : 'directory' });
+  record({ ...report, ...settings, actions: report.actions, faults: report.faults, seconds: seconds() });
 await campaign.stop({ keep });
 if (keep) console.error(`The home and the logs are in ${dir}`);
 process.exitCode = failed ? 1 : 0;

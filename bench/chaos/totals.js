@@ -1,8 +1,9 @@
 // Campaigns add up: `--record` keeps each one's figures in runs.jsonl, and `node bench/chaos/totals.js` sums them.
 import { note, readLog } from './logs.js';
 
-export function record({ seed, store, seconds, actions, faults, unknown, broken }) {
-  note(import.meta.dirname, 'runs', [{ seed, store, seconds, actions, faults, unknown, broken: Object.keys(broken) }]);
+export function record({ seed, postgres, storm, production, seconds, actions, faults, unknown, broken }) {
+  const terms = { seed, store: postgres ? 'postgres' : 'directory', storm, production };
+  note(import.meta.dirname, 'runs', [{ ...terms, seconds, actions, faults, unknown, broken: Object.keys(broken) }]);
 }
 
 if (process.argv[1] === import.meta.filename) {

@@ -30,4 +30,5 @@ for (let seed = first; report.faults < wanted && report.seeds < most && !report.
     delivered: story.deliveries.map((one) => `${one.ref}#${one.try}`),
   };
 }
-process.send(report, () => process.exit());
+const { user, system } = process.cpuUsage();
+process.send({ ...report, cpuSeconds: Math.round((user + system) / 1e6) }, () => process.exit());

@@ -61,7 +61,7 @@ if (values.break) {
       {
         seconds: Math.round((Date.now() - began) / 1000),
         ...Object.fromEntries(
-          ['seeds', 'faults', 'deliveries', 'digest'].map((name) => [name, sum((one) => one[name])]),
+          ['cpuSeconds', 'seeds', 'faults', 'deliveries', 'digest'].map((name) => [name, sum((one) => one[name])]),
         ),
         kinds: Object.fromEntries(kinds.map((kind) => [kind, sum((one) => one.kinds[kind])])),
         failures,

@@ -31,6 +31,7 @@ export class Scheduler {
   /** With `only`, no fault happens but those that it names. */
   constructor(seed, only) {
     Object.assign(this, { seed, only: only && new Set(only) });
+    // eslint-disable-next-line @typescript-eslint/no-this-alias -- the stand-ins for the SDK reach the world by this name
     sim = this;
   }
 

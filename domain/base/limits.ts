@@ -99,7 +99,7 @@ export const limits = {
   clockSkewMs: 5 * MINUTE,
   heartbeatMs: 400,
   heartbeatTimeoutMs: 3 * SECOND,
-  workflowTaskMs: 3 * SECOND,
+  workflowTaskMs: 5 * SECOND,
   dispatchMarginMs: 30 * SECOND,
   prepareMs: 30 * MINUTE,
   momentMs: 250,
