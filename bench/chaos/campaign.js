@@ -69,7 +69,8 @@ export class Campaign {
     const overlaps = ({ id, lone }) => this.settings.storm && id > 0 && !lone;
     const [alone, together] = [this.faults.filter((one) => !overlaps(one)), this.faults.filter(overlaps)];
     for (const fault of alone) await inflict(fault);
-    await pLimit(STORM.atOnce).map(together, inflict);
+    const limit = pLimit(STORM.atOnce);
+    await Promise.all(together.map((fault) => limit(inflict, fault)));
     await this.#calm();
     const world = await this.#gather();
     const broken = {

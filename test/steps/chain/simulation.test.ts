@@ -13,7 +13,7 @@ test('a few seeds break no promise, and replay exactly', async () => {
   );
   expect(first.failures).toEqual([]);
   expect(first.faults).toBeGreaterThan(200);
-  expect(second).toEqual({ ...first, seconds: expect.any(Number) });
+  expect(second).toEqual({ ...first, seconds: expect.any(Number), cpuSeconds: expect.any(Number) });
 });
 
 test('a claim that comes after its request is caught, and the failure is shrunk', async () => {
