@@ -48,8 +48,8 @@ export function openPool(url: string, connections: number): { pool: pg.Pool; pla
     keepAlive: true,
     allowExitOnIdle: true,
   });
-  // The pool drops a broken idle connection by itself, but an error event that nobody hears ends the process.
-  pool.on('error', () => {});
+  // A broken connection fails its query and leaves the pool, but an error event that nobody hears ends the process.
+  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
   return { pool, place };
 }
 
@@ -132,9 +132,7 @@ async function confirmed<Row extends object>(
   const client = await pool.connect();
   let unreplicated = false;
   const onNotice = ({ routine }: { routine?: string }): void => void (unreplicated ||= routine === 'SyncRepWaitForLSN');
-  // A broken connection also fails the query.
-  const onError = (): void => {};
-  client.on('notice', onNotice).on('error', onError);
+  client.on('notice', onNotice);
   let broken = true;
   try {
     const result = await client.query<Row>(text, values);
@@ -142,7 +140,7 @@ async function confirmed<Row extends object>(
     broken = false;
     return result;
   } finally {
-    client.off('notice', onNotice).off('error', onError).release(broken);
+    client.off('notice', onNotice).release(broken);
   }
 }
 

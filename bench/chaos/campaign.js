@@ -1,3 +1,4 @@
+import assert from 'node:assert';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -72,6 +73,7 @@ export class Campaign {
     const limit = pLimit(STORM.atOnce);
     await Promise.all(together.map((fault) => limit(inflict, fault)));
     await this.#calm();
+    this.progress('at rest');
     const world = await this.#gather();
     const broken = {
       ...(await check(world)),
@@ -124,9 +126,14 @@ export class Campaign {
     await this.governor.push();
     for (const name of MANAGERS) await addPrincipal(installation.backend.control, name, 'manager');
     saboteur.deaf &&= installation.backend.control.latest.position;
+    const person = async (file, name) => {
+      const child = await installation.spawn(here(file), { name, receiver: url });
+      void child.exited.then(() => assert(saboteur.stopped, `${name} crashed: see ${installation.dir}/errors.log`));
+      return child;
+    };
     [this.agents] = await Promise.all([
-      Promise.all(AGENTS.map((name) => installation.spawn(here('agent.js'), { name }))),
-      ...MANAGERS.map((name) => installation.spawn(here('manager.js'), { name, receiver: url })),
+      Promise.all(AGENTS.map((name) => person('agent.js', name))),
+      ...MANAGERS.map((name) => person('manager.js', name)),
       // The first worker gets every chain, so that the first fault is sure to meet a try.
       saboteur.addWorker().then(() => Promise.all([...this.chains, GOVERNED].map((id) => installation.task(id)))),
     ]);

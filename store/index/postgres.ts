@@ -82,9 +82,7 @@ export class PostgresDatabase implements Database {
 
   private async transaction<T>(begin: string, work: (query: Query) => Promise<T>): Promise<T> {
     const client = await this.pool.connect().catch((error: unknown) => this.fail(error));
-    // A broken connection also fails the next query.
-    const onError = (): void => {};
-    const query = this.on(client.on('error', onError));
+    const query = this.on(client);
     let unfinished = true;
     try {
       await query(begin);
@@ -94,7 +92,7 @@ export class PostgresDatabase implements Database {
       return value;
     } finally {
       // Ending the connection rolls the transaction back.
-      client.off('error', onError).release(unfinished);
+      client.release(unfinished);
     }
   }
 }

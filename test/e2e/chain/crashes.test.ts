@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { signForRef } from '../../../client/signer.js';
 import { revokePrincipal } from '../../../home/principals.js';
 import { markOf } from '../../../home/processes.js';
-import { audit } from '../../support/evidence.js';
+import { audit } from '../../support/evidence/evidence.js';
 import { makeRepositories } from '../../support/repositories.js';
 import { eventually, startStack } from '../../support/stack.js';
 

@@ -1,5 +1,5 @@
 import { workflowIdOf } from '../../../domain/base/refs.js';
-import { audit } from '../../support/evidence.js';
+import { audit } from '../../support/evidence/evidence.js';
 import { eventually } from '../../support/processes.js';
 import { startStack } from '../../support/stack.js';
 

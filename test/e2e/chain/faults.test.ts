@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { hearingSilence } from '../../../client/temporal/silent.js';
 import { limits } from '../../../domain/base/limits.js';
-import { audit } from '../../support/evidence.js';
+import { audit } from '../../support/evidence/evidence.js';
 import { eventually, startStack } from '../../support/stack.js';
 
 let stack;

@@ -1,8 +1,8 @@
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { describeInBrowser, openBrowser } from '../../support/browser.js';
-import { audit } from '../../support/evidence.js';
+import { describeInBrowser, openBrowser } from '../../support/inbox/browser.js';
+import { audit } from '../../support/evidence/evidence.js';
 import { eventually, query, startStack } from '../../support/stack.js';
 
 const MARKUP = '` \\n\\n<img src=x alt=planted> [planted](/planted)\n\n# planted \u202e';

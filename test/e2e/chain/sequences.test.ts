@@ -1,8 +1,8 @@
 import { afterAll, beforeAll } from '@jest/globals';
 import { startPostgres } from '../../../examples/postgres.js';
-import { audit } from '../../support/evidence.js';
-import { ORDERS, ordersAt } from '../../support/orders.js';
-import { describeWithPostgres } from '../../support/postgres.js';
+import { audit } from '../../support/evidence/evidence.js';
+import { ORDERS, ordersAt } from '../../support/postgres/orders.js';
+import { describeWithPostgres } from '../../support/postgres/postgres.js';
 import { startStack } from '../../support/stack.js';
 
 let stack, postgres, url;

@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from '@jest/globals';
-import { describeWithPostgres } from '../../support/postgres.js';
-import { startPostgres } from '../../support/postgres.js';
+import { describeWithPostgres } from '../../support/postgres/postgres.js';
+import { startPostgres } from '../../support/postgres/postgres.js';
 import { cleanEnv, run } from '../../support/processes.js';
 
 const script = fileURLToPath(new URL('../../../examples/refunds/run.js', import.meta.url));

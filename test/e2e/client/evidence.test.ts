@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { localSigner, signCommand } from '../../../client/signer.js';
 import { hashOf } from '../../../domain/base/hash.js';
-import { approve, close, config, facts, rules, tellStory } from '../../support/evidence-story.js';
-import { audit } from '../../support/evidence.js';
+import { approve, close, config, facts, rules, tellStory } from '../../support/evidence/story.js';
+import { audit } from '../../support/evidence/evidence.js';
 import { eventually, startStack } from '../../support/stack.js';
 
 let stack;

@@ -21,8 +21,8 @@ import {
   textOf,
   tokenOf,
   TOOLS,
-} from '../../support/mcp-gateway.js';
-import { toolNamed, upstreamIn } from '../../support/mcp-upstream.js';
+} from '../../support/mcp/gateway.js';
+import { toolNamed, upstreamIn } from '../../support/mcp/upstream.js';
 import { BIN, cleanEnv, eventually, startStack } from '../../support/stack.js';
 
 beforeAll(() => setUp(startStack));

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, beforeAll, beforeEach } from '@jest/globals';
 import { workflowIdOf } from '../../../domain/base/refs.js';
-import { describeInBrowser } from '../../support/browser.js';
-import { startStage } from '../../support/inbox-stage.js';
+import { describeInBrowser } from '../../support/inbox/browser.js';
+import { startStage } from '../../support/inbox/stage.js';
 import { eventually } from '../../support/processes.js';
 
 const [PHONE, DESKTOP] = [

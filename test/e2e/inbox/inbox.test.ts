@@ -2,15 +2,14 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { browsersOf, enrolmentLink } from '../../../home/enrolment.js';
-import { describeInBrowser, openBrowser } from '../../support/browser.js';
-import { axeFindings, openTab, signIn, startBuiltGateway, startProxy } from '../../support/inbox.js';
+import { describeInBrowser, openBrowser } from '../../support/inbox/browser.js';
+import { axeFindings, openTab, signIn, startBuiltGateway } from '../../support/inbox/inbox.js';
 import { eventually, startStack } from '../../support/stack.js';
 import { principalNamed } from '../../../domain/control/principals.js';
 
 const RULES = [
   { id: 'guard', target: '*:**guarded*', decision: 'approval', message: 'it needs a manager' },
   { id: 'pair', target: 'api:/pair', decision: 'approval', approvers: { count: 2 } },
-  { id: 'second-look', target: 'api:/reviewed', decision: 'review' },
 ];
 
 describeInBrowser('the inbox in a browser', () => {
@@ -299,57 +298,5 @@ describeInBrowser('the inbox in a browser', () => {
     await page.button('Revoke').click();
     await page.shows('manager revoked it: enough');
     expect((await write('guarded-6.txt', 'not granted', task)).state).toBe('waiting');
-  });
-
-  test("a task's owner answers its reviews, reads nobody else's work, and is shut out once revoked", async () => {
-    const task = { id: 't', goal: 'their task', assignee: 'agent', scope: ['api:**'] };
-    await stack.add('planner', 'lead');
-    await stack.as('planner').openRequirement({ id: 'own', goal: 'their own', tasks: [task] });
-    const [own, foreign] = [await stack.post('own/t', '/reviewed'), await stack.post(await stack.task(), '/reviewed')];
-    const tab = await signIn(browser, gateway.url, stack.home, 'planner');
-    await tab.getByRole('link', { name: /api:\/reviewed/ }).waitFor();
-    expect(await tab.locator('.list li').count()).toBe(1);
-    await tab.keyboard.press('j');
-    await tab.button('Approve').click();
-    await stack.reaches(own.ref, 'succeeded');
-    await tab.view(`actions/${foreign.ref}`);
-    await tab.shows(`planner may not read ${foreign.ref}`);
-
-    const [{ id }] = (await stack.cli(['principal', 'browsers', 'planner', '--json'])).json;
-    expect((await stack.cli(['principal', 'unlink', 'planner', id, '--json'])).json).toMatchObject({ active: false });
-    await tab.shows('Sign in with a link');
-    await tab.shows('was revoked');
-    await tab.context().close();
-  });
-
-  test("it works under a proxy's prefix, and signing out takes back an approval that is not yet used", async () => {
-    const proxy = await startProxy(gateway.url, '/tools/countersign');
-    try {
-      const { ref, digest } = await stack.post(await stack.task(), '/pair');
-      const tab = await signIn(browser, proxy.url, stack.home, 'director');
-      await tab.view(`actions/${ref}`);
-      await tab.button('Approve').click();
-      await tab.shows('1 of 2 given');
-      await tab.view('account');
-      await tab.button('Sign out').click();
-      await tab.shows('Sign in with a link');
-      await stack.as('manager').approve({ ref, digest });
-      await eventually(async () => (await stack.as('agent').show({ ref })).approvedBy.join() === 'manager');
-      expect(await stateOf(ref)).toBe('waiting');
-      expect(tab.complaints).toEqual([]);
-      await tab.context().close();
-    } finally {
-      proxy.stop();
-    }
-  });
-
-  test('the policy lets the page run only its own script, and nobody frame it', async () => {
-    const policy = (await fetch(`${gateway.url}/inbox`)).headers.get('content-security-policy').split('; ');
-    expect(policy).toEqual(
-      expect.arrayContaining(["default-src 'none'", "script-src 'self'", "frame-ancestors 'none'"]),
-    );
-    expect(policy.join()).not.toMatch(/unsafe|\*|:\/\//);
-    await expect(page.evaluate("document.body.innerHTML = '<b>markup</b>'")).rejects.toThrow('TrustedHTML');
-    page.complaints.length = 0;
   });
 });

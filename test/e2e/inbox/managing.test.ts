@@ -2,9 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll } from '@jest/globals';
-import { describeInBrowser } from '../../support/browser.js';
-import { startStage } from '../../support/inbox-stage.js';
-import { axeFindings } from '../../support/inbox.js';
+import { describeInBrowser } from '../../support/inbox/browser.js';
+import { startStage } from '../../support/inbox/stage.js';
+import { axeFindings } from '../../support/inbox/inbox.js';
 import { eventually } from '../../support/processes.js';
 
 describeInBrowser('a manager runs the agents', () => {

@@ -16,7 +16,7 @@ import { signInAtWorker } from '../../../dist/gateway/sso.js';
 import { newKey } from '../../../dist/home/keys.js';
 import { findProgram } from '../../../dist/temporal-config/program.js';
 import { startProduction } from '../../../examples/production/installation.js';
-import { describeInBrowser, openBrowser } from '../../support/browser.js';
+import { describeInBrowser, openBrowser } from '../../support/inbox/browser.js';
 import { eventually, run } from '../../support/processes.js';
 import fs from 'node:fs';
 

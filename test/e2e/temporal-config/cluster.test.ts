@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { connect } from '../../../client/index.js';
 import { forgetAddresses } from '../../../home/addresses.js';
 import { choosePort } from '../../../temporal-config/ports.js';
-import { describeWithPostgres, startPostgres } from '../../support/postgres.js';
+import { describeWithPostgres, startPostgres } from '../../support/postgres/postgres.js';
 import { withProgram } from '../../support/programs.js';
 import { startService } from '../../support/service.js';
 import { startStack } from '../../support/stack.js';

@@ -2,7 +2,7 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { connect } from '../../../client/index.js';
-import { describeWithPostgres, startPostgres } from '../../support/postgres.js';
+import { describeWithPostgres, startPostgres } from '../../support/postgres/postgres.js';
 import { eventually, startStack } from '../../support/stack.js';
 import { spawnGateway } from '../../support/gateway.js';
 import { product } from '../../../home/product.js';

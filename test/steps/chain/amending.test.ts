@@ -1,7 +1,7 @@
 import { afterAll, afterEach, beforeAll, beforeEach } from '@jest/globals';
 import { revokePrincipal } from '../../../home/principals.js';
 import { startEngine } from '../../support/engine.js';
-import { audit } from '../../support/evidence.js';
+import { audit } from '../../support/evidence/evidence.js';
 
 const rules = [
   {

@@ -2,7 +2,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { trustOfHome } from '../../../client/evidence/file.js';
 import { ownKey } from '../../../home/installation.js';
 import { eventually, startEngine } from '../../support/engine.js';
-import { audit, mended, verifyRecords } from '../../support/evidence.js';
+import { audit, mended, verifyRecords } from '../../support/evidence/evidence.js';
 import { startSource } from '../../support/source.js';
 
 let engine, shop;

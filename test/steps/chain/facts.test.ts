@@ -5,8 +5,8 @@ import { hashOf } from '../../../domain/base/hash.js';
 import { ownKey } from '../../../home/installation.js';
 import { sign } from '../../../home/signatures.js';
 import { startEngine } from '../../support/engine.js';
-import { audit, mended, verifyRecords } from '../../support/evidence.js';
-import { toolNamed, upstreamIn } from '../../support/mcp-upstream.js';
+import { audit, mended, verifyRecords } from '../../support/evidence/evidence.js';
+import { toolNamed, upstreamIn } from '../../support/mcp/upstream.js';
 import { startSource } from '../../support/source.js';
 
 const charge = { for: '*:/refunds', read: 'billing:/charges/{{ args.json.charge }}', keep: ['amount', 'disputed'] };

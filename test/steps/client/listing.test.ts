@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { startEngine } from '../../support/engine.js';
-import { describeWithPostgres, startPostgres } from '../../support/postgres.js';
+import { describeWithPostgres, startPostgres } from '../../support/postgres/postgres.js';
 import { directTransport, verbsOver } from '../../../client/client.js';
 import { withReadAccess } from '../../../gateway/read-access.js';
 import { hearingSilence } from '../../../client/temporal/silent.js';

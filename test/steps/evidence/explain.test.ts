@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Story } from '../../../domain/views/explain.js';
 import { startEngine } from '../../support/engine.js';
-import { config, facts, tellStory } from '../../support/evidence-story.js';
+import { config, facts, tellStory } from '../../support/evidence/story.js';
 
 let engine, task, story;
 beforeAll(async () => {

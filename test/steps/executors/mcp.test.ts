@@ -5,7 +5,7 @@ import { mcp } from '../../../activities/executors/mcp/executor.js';
 import { workerPath } from '../../../activities/executors/program.js';
 import { jsonBytes } from '../../../domain/base/json.js';
 import { limits } from '../../../domain/base/limits.js';
-import { toolNamed, toolsOnSdk, upstreamIn } from '../../support/mcp-upstream.js';
+import { toolNamed, toolsOnSdk, upstreamIn } from '../../support/mcp/upstream.js';
 import { callOf, detailsOf, identity, newFolder, run, SECRET } from './call.js';
 
 const call = (resource, args = {}, target = 'mail:send') =>

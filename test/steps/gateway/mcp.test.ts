@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
 import { eventually, startEngine } from '../../support/engine.js';
-import { connect, mail, mailTask, refOf, setUp, stack, stateOf, tearDown, textOf } from '../../support/mcp-gateway.js';
-import { toolNamed, toolsOnSdk, upstreamIn } from '../../support/mcp-upstream.js';
+import { connect, mail, mailTask, refOf, setUp, stack, stateOf, tearDown, textOf } from '../../support/mcp/gateway.js';
+import { toolNamed, toolsOnSdk, upstreamIn } from '../../support/mcp/upstream.js';
 import { BIN, run } from '../../support/processes.js';
 
 beforeAll(() => setUp(startEngine));

@@ -14,7 +14,7 @@ import { addPrincipal, revokePrincipal } from '../../../home/principals.js';
 import { publicJwk, sign } from '../../../home/signatures.js';
 import { initHome } from '../../../home/starter.js';
 import { issueToken } from '../../../home/tokens.js';
-import { startBuiltGateway } from '../../support/inbox.js';
+import { startBuiltGateway } from '../../support/inbox/inbox.js';
 import { BIN, cleanEnv, run } from '../../support/processes.js';
 import { controlOf } from '../../support/installation.js';
 import { principalNamed } from '../../../domain/control/principals.js';

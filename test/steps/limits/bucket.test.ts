@@ -7,7 +7,7 @@ import { EMPTY } from '../../../domain/limits/entry.js';
 import { Bucket } from '../../../store/bucket.js';
 import { Ledger } from '../../../store/ledger.js';
 import { openStore } from '../../../store/open.js';
-import { describeWithPostgres, startPostgres } from '../../support/postgres.js';
+import { describeWithPostgres, startPostgres } from '../../support/postgres/postgres.js';
 import fc from 'fast-check';
 
 const scratch = mkdtempSync(join(tmpdir(), 'countersign-bucket-'));

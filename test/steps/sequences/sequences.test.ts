@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from '@jest/globals';
 import { startEngine } from '../../support/engine.js';
-import { audit } from '../../support/evidence.js';
+import { audit } from '../../support/evidence/evidence.js';
 import { eventually } from '../../support/processes.js';
 
 let engine, task;

@@ -2,10 +2,10 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import pg from 'pg';
 import { limits } from '../../../domain/base/limits.js';
 import { startEngine } from '../../support/engine.js';
-import { audit } from '../../support/evidence.js';
-import { ORDERS, ordersAt } from '../../support/orders.js';
-import { startPostgresProxy } from '../../support/postgres-proxy.js';
-import { describeWithPostgres, startPostgres } from '../../support/postgres.js';
+import { audit } from '../../support/evidence/evidence.js';
+import { ORDERS, ordersAt } from '../../support/postgres/orders.js';
+import { startPostgresProxy } from '../../support/postgres/proxy.js';
+import { describeWithPostgres, startPostgres } from '../../support/postgres/postgres.js';
 import { eventually } from '../../support/processes.js';
 
 describeWithPostgres('sql.run', () => {

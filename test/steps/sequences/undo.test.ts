@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { startEngine } from '../../support/engine.js';
-import { audit } from '../../support/evidence.js';
+import { audit } from '../../support/evidence/evidence.js';
 import { makeRepositories } from '../../support/repositories.js';
 
 let engine, repo, task;

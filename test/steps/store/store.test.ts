@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { openStore } from '../../../store/open.js';
-import { describeWithPostgres, PASSWORD, startPostgres } from '../../support/postgres.js';
+import { describeWithPostgres, PASSWORD, startPostgres } from '../../support/postgres/postgres.js';
 import { eventually } from '../../support/processes.js';
 
 const scratch = fs.mkdtempSync(join(tmpdir(), 'countersign-store-'));

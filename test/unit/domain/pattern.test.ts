@@ -3,7 +3,7 @@ import { gunzipSync } from 'node:zlib';
 import { expect, test } from '@jest/globals';
 import { covers, matchesTarget } from '../../../domain/policy/pattern.js';
 import { normalizePath, splitTarget } from '../../../domain/tools/target.js';
-import { verifyRecords } from '../../support/evidence.js';
+import { verifyRecords } from '../../support/evidence/evidence.js';
 
 const types = { app: 'files', repo: 'git', api: 'http', tools: 'mcp' };
 const nfd = (text) => text.normalize('NFD');

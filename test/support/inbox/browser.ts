@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { describe } from '@jest/globals';
 import { chromium, firefox } from 'playwright-core';
-import { onPath } from '../../temporal-config/program.js';
+import { onPath } from '../../../temporal-config/program.js';
 
 const MAC_APPS = ['Chromium', 'Google Chrome'].map((name) => `/Applications/${name}.app/Contents/MacOS/${name}`);
 const missing = (kind) => `no ${kind} was found: install it, or name its program in ${kind.toUpperCase()}_BIN`;

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { trustOfHome, verifyEvidence, writeEvidence } from '../../client/evidence/file.js';
-import { Verifier } from '../../domain/evidence/verify.js';
-import { Numbering } from '../../domain/evidence/format.js';
-import { link } from '../../domain/evidence/journal.js';
-import { sign, signedBy } from '../../home/signatures.js';
+import { trustOfHome, verifyEvidence, writeEvidence } from '../../../client/evidence/file.js';
+import { Verifier } from '../../../domain/evidence/verify.js';
+import { Numbering } from '../../../domain/evidence/format.js';
+import { link } from '../../../domain/evidence/journal.js';
+import { sign, signedBy } from '../../../home/signatures.js';
 
 export const parseLines = (file) =>
   readFileSync(file, 'utf8')

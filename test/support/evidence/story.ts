@@ -1,9 +1,9 @@
 import { expect } from '@jest/globals';
-import { signForRef } from '../../client/signer.js';
-import { ownKey } from '../../home/installation.js';
-import { revokePrincipal } from '../../home/principals.js';
+import { signForRef } from '../../../client/signer.js';
+import { ownKey } from '../../../home/installation.js';
+import { revokePrincipal } from '../../../home/principals.js';
 import { audit, mended, unbranched } from './evidence.js';
-import { eventually } from './processes.js';
+import { eventually } from '../processes.js';
 
 export const rules = [
   { id: 'guard', target: 'api:/guarded/**', decision: 'approval' },

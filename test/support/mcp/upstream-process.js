@@ -1,4 +1,4 @@
-// A real MCP server, steered by files: node mcp-upstream-process.js FOLDER [http-sessions|http-2026|stdio-2026]
+// A real MCP server, steered by files: node upstream-process.js FOLDER [http-sessions|http-2026|stdio-2026]
 // It lists FOLDER/tools.json two to a page, and appends each call to FOLDER/calls.jsonl before it answers. A call's
 // `then` argument says how to answer; while FOLDER/crash exists, the server exits instead.
 import { randomUUID } from 'node:crypto';

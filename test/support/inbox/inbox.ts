@@ -6,9 +6,9 @@ import https from 'node:https';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import axe from 'axe-core';
-import { enrolmentLink } from '../../home/enrolment.js';
-import { controlOf } from './installation.js';
-import { BIN } from './processes.js';
+import { enrolmentLink } from '../../../home/enrolment.js';
+import { controlOf } from '../installation.js';
+import { BIN } from '../processes.js';
 
 /** The built gateway, which has the built page beside it, in a process of its own. */
 export async function startBuiltGateway(env) {

@@ -1,7 +1,7 @@
 import { describe } from '@jest/globals';
-import { whyNoPostgres } from '../../examples/postgres.js';
+import { whyNoPostgres } from '../../../examples/postgres.js';
 
-export { PASSWORD, startPostgres } from '../../examples/postgres.js';
+export { PASSWORD, startPostgres } from '../../../examples/postgres.js';
 
 if (whyNoPostgres) {
   if (process.env.CI) throw new Error(`${whyNoPostgres}. In CI its tests are never skipped.`);

@@ -3,15 +3,15 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { writeWhole } from '../../home/files.js';
+import { writeWhole } from '../../../home/files.js';
 
-const PROGRAM = fileURLToPath(new URL('./mcp-upstream-process.js', import.meta.url));
+const PROGRAM = fileURLToPath(new URL('./upstream-process.js', import.meta.url));
 
-/** A resource that runs mcp-tools-process.js on the 1.x or the 2.x SDK. */
+/** A resource that runs tools-process.js on the 1.x or the 2.x SDK. */
 export const toolsOnSdk = (major) => ({
   type: 'mcp',
   command: process.execPath,
-  args: [fileURLToPath(new URL('./mcp-tools-process.js', import.meta.url)), String(major)],
+  args: [fileURLToPath(new URL('./tools-process.js', import.meta.url)), String(major)],
 });
 
 export const toolNamed = (name, more = {}) => ({
@@ -22,7 +22,7 @@ export const toolNamed = (name, more = {}) => ({
   ...more,
 });
 
-/** The controls of mcp-upstream-process.js. `resource` runs it on standard input and output; `listen` starts it on HTTP. */
+/** The controls of upstream-process.js. `resource` runs it on standard input and output; `listen` starts it on HTTP. */
 export function upstreamIn(folder, tools = [toolNamed('send')]) {
   mkdirSync(folder, { recursive: true });
   const log = join(folder, 'calls.jsonl');

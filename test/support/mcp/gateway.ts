@@ -5,10 +5,10 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport as OldStdio } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport as OldHttp } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { startGateway } from '../../gateway/server.js';
-import { issueToken } from '../../home/tokens.js';
-import { toolNamed, upstreamIn } from './mcp-upstream.js';
-import { BIN, cleanEnv } from './processes.js';
+import { startGateway } from '../../../gateway/server.js';
+import { issueToken } from '../../../home/tokens.js';
+import { toolNamed, upstreamIn } from './upstream.js';
+import { BIN, cleanEnv } from '../processes.js';
 
 // A gateway in front of real MCP servers, and the official clients, for one test file.
 

@@ -1,6 +1,6 @@
 import { openBrowser } from './browser.js';
 import { selfSigned, signIn, startBuiltGateway, startProxy } from './inbox.js';
-import { startStack } from './stack.js';
+import { startStack } from '../stack.js';
 
 const rules = [
   {

@@ -1,4 +1,4 @@
-// A server as most people write one, on an official SDK's McpServer: node mcp-tools-process.js 1|2
+// A server as most people write one, on an official SDK's McpServer: node tools-process.js 1|2
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { z } from 'zod';
