@@ -11,7 +11,8 @@ import { restoreState } from '../../domain/chain/state.js';
 import { iso } from '../../domain/base/time.js';
 import { authenticate, type Mail } from './authenticate.js';
 import { fitting, type Engine, type Frame } from '../engine.js';
-import { recheck, type Checked } from './recheck.js';
+import type { Checked } from './check.js';
+import { recheck } from './recheck.js';
 
 /** A recheck that was made before the chain had applied the command that calls for it. */
 export interface Prechecked {

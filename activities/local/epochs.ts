@@ -8,7 +8,7 @@ import type { Seal } from '../../domain/chain/protocol.js';
 import { Finding } from '../../domain/chain/records.js';
 import { builtIn } from '../../domain/policy/hard-facts.js';
 import type { Engine, Frame } from '../engine.js';
-import type { Check } from './recheck.js';
+import type { Check } from './check.js';
 
 export interface Begun {
   store: string;

@@ -1,7 +1,7 @@
 import type { Action } from '../../domain/chain/records.js';
 import type { Engine } from '../engine.js';
 import { traced } from '../spans.js';
-import type { Checked } from './recheck.js';
+import type { Checked } from './check.js';
 
 const rulesOf = (checked: Checked): string[] => [
   ...new Set('findings' in checked ? checked.findings?.map(({ rule }) => rule) : []),

@@ -4,7 +4,7 @@ import { limits } from '../../domain/base/limits.js';
 import { iso, later } from '../../domain/base/time.js';
 import { reconcileRequest, type Trace } from '../../domain/chain/claims.js';
 import { isBound, type Judgement, nextTry } from '../../domain/chain/decide/judgement.js';
-import type { Action, ChainFacts, Grounds, Receipt, Route } from '../../domain/chain/records.js';
+import type { Action, Grounds, Receipt, Route } from '../../domain/chain/records.js';
 import { noticeTerms } from '../../domain/config/notice-channels.js';
 import { pauseOn } from '../../domain/control/pauses.js';
 import { attest } from '../../domain/facts/attest.js';
@@ -23,6 +23,7 @@ import { issue } from '../issued.js';
 import { awaitTries } from '../limits/patience.js';
 import { cleanFault, type Prepared } from '../remote/preparation.js';
 import { judgeSequence } from '../sequence/judge.js';
+import type { Check, Checked, Later } from './check.js';
 import { replacementIn } from './epochs.js';
 import { type ToRead, withReadings } from './facts.js';
 import { GroundsVerifier } from './grounds.js';
@@ -31,26 +32,6 @@ import { matterOfSequence, NOT_PREPARED, prepareHere, routeOf, slowTargets, unpr
 import { Measurer } from './measure.js';
 import { observed } from './observed.js';
 import { tracesOf } from './reconcile.js';
-
-export interface Check {
-  action: Action;
-  facts: ChainFacts;
-  /** Where a `prepare` activity left its result. */
-  slot?: string;
-  /** Where `readFacts` activities left theirs. */
-  factSlots?: string[];
-}
-
-/** It is to be rechecked in a moment. */
-type Later = { kind: 'later' };
-
-/** A judgement; or what the store already holds; or what an activity must first prepare or read. */
-export type Checked = (
-  Judgement | { kind: 'found'; traces: Trace[] } | { kind: 'prepare'; taskQueue?: string } | ToRead | Later
-) & {
-  /** With a hold: those whose approval or grant did not count, since they are yet to be carried into the control log. */
-  unread?: string[];
-};
 
 /** All that the checks of one local activity share. */
 interface RecheckContext extends Setup {

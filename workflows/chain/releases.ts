@@ -1,6 +1,6 @@
 import { uuid4 } from '@temporalio/workflow';
 import type { Prechecked } from '../../activities/local/admit.js';
-import type { Check, Checked } from '../../activities/local/recheck.js';
+import type { Check, Checked } from '../../activities/local/check.js';
 import type { Dispatched } from '../../activities/remote/dispatch.js';
 import { inBatches, sameJson } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { inlineCode, writtenByCode } from './code.js';
-import type { Run } from './line.js';
+import type { Run } from './steps.js';
 import { type Field, literal, pathsOf } from './words.js';
 import fs from 'node:fs';
 

@@ -13,34 +13,10 @@ import {
 import { quote } from '../../../domain/base/text.js';
 import { inlineCode, linesInCode } from './code.js';
 import { type Script, scriptsOf } from './scripts.js';
+import type { Step } from './steps.js';
 import { joinPipeline, restoreBy } from './streams.js';
 import { expand, expandParts, expandWhole, type Field, literal, pathsOf, type Shell } from './words.js';
 import { innerOf } from './wrappers.js';
-
-export interface Run {
-  kind: 'run';
-  /** The program as the line spells it. */
-  name: Field;
-  program: string;
-  args: Field[];
-  folders: string[];
-  input?: Field;
-  /** Whether what it is told to run is listed as steps of its own. */
-  wraps: boolean;
-  /** Whether its input comes from a file. */
-  redirected?: boolean;
-}
-
-/** One thing that a line does, or a place where that cannot be told. */
-export type Step = (
-  | Run
-  | { kind: 'write' | 'read'; file: Field; folders: string[] }
-  | { kind: 'assign'; name: string; value: Field }
-  | { kind: 'doubt'; why: string }
-) & {
-  /** The command of the line whose script has this step. */
-  via?: string;
-};
 
 /** Loops and nested shells multiply the work, which must stay short enough for the chain to wait for it. */
 const NODES_VISITED = 50_000;

@@ -5,7 +5,7 @@ import { resolve } from 'node:path';
 import { limits } from '../../../domain/base/limits.js';
 import { inlineCode, textsIn } from './code.js';
 import { operandsOf } from './files.js';
-import type { Run } from './line.js';
+import type { Run } from './steps.js';
 import { type Field, literal, pathsOf } from './words.js';
 
 /** They look at a name, or change a file, and show nothing of what it holds. */

@@ -7,7 +7,7 @@ import type { Capability } from '../../../domain/policy/policy.js';
 import { quote } from '../../../domain/base/text.js';
 import { landing, within, type Places } from '../../../hosts/places.js';
 import { onlyReads } from './files.js';
-import type { Run } from './line.js';
+import type { Run } from './steps.js';
 import { pathsOf, type Field } from './words.js';
 
 /** What a line is judged against. */

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { within } from '../../../hosts/places.js';
 import { isInterpreter, linesInCode } from './code.js';
 import { operandsOf } from './files.js';
-import type { Run } from './line.js';
+import type { Run } from './steps.js';
 import { type Field, literal, pathsOf, repositoryOf } from './words.js';
 
 const SCRIPT_BYTES = 256 * 1024;

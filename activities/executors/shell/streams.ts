@@ -1,6 +1,6 @@
 // What commands do together: one feeds the next through a pipe, or its output replaces a file.
 import { operandsOf } from './files.js';
-import type { Run, Step } from './line.js';
+import type { Run, Step } from './steps.js';
 import { type Field, literal } from './words.js';
 
 const says = ({ args }: Run, word: RegExp): boolean => args.some(({ text }) => word.test(text));

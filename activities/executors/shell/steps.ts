@@ -1,0 +1,26 @@
+import type { Field } from './words.js';
+
+export interface Run {
+  kind: 'run';
+  /** The program as the line spells it. */
+  name: Field;
+  program: string;
+  args: Field[];
+  folders: string[];
+  input?: Field;
+  /** Whether what it is told to run is listed as steps of its own. */
+  wraps: boolean;
+  /** Whether its input comes from a file. */
+  redirected?: boolean;
+}
+
+/** One thing that a line does, or a place where that cannot be told. */
+export type Step = (
+  | Run
+  | { kind: 'write' | 'read'; file: Field; folders: string[] }
+  | { kind: 'assign'; name: string; value: Field }
+  | { kind: 'doubt'; why: string }
+) & {
+  /** The command of the line whose script has this step. */
+  via?: string;
+};
