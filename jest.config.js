@@ -1,7 +1,8 @@
 // These need further programs, or take a minute each. `npm run test:long` runs them, and so does CI.
-const LONG = ['production/production', 'inbox/faults', 'inbox/managing', 'hosts/day', 'chain/scale'].map(
-  (name) => `**/e2e/${name}.test.ts`,
-);
+const LONG = [
+  ...['production/production', 'inbox/faults', 'inbox/managing', 'hosts/day'],
+  ...['chain/scale', 'chain/faults', 'cli/refunds', 'cli/team'],
+].map((name) => `**/e2e/${name}.test.ts`);
 
 export default {
   roots: ['<rootDir>/test'],

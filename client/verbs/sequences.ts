@@ -37,7 +37,7 @@ export const sequenceVerbs = {
     output: ActionView,
     scope: (input) => [...requestScopes({ tool: SEQUENCE, args: input }), ...ticketScopes(input)],
     read: byAnswer,
-    mcp: { act_sequence: { own: 'task', for: 'actor', more: 'A step that fails stops the rest.' } },
+    mcp: { act_sequence: { own: 'task', for: 'assignee', more: 'A step that fails stops the rest.' } },
     run: (session, { onFailure, steps, ...rest }) =>
       actOne(session, { ...rest, ...sequenceRequest({ onFailure, steps }) }),
   }),
@@ -56,7 +56,7 @@ export const sequenceVerbs = {
     output: ActionView,
     scope: (input) => ['act:*:*', ...ticketScopes(input)],
     read: byInput,
-    mcp: { undo_action: { for: 'actor' } },
+    mcp: { undo_action: { for: 'assignee' } },
     async run(session, { ref, task = ref.split('/', 2).join('/'), key, ...rest }) {
       key ??= `${parseRef(ref).key.slice(0, limits.idChars / 2)}.undo`;
       return actOne(session, { task, key, ...rest, ...(await reversal(session, ref)) });

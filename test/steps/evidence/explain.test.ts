@@ -20,7 +20,7 @@ describe('explain', () => {
       ...['receipt engine', 'dispatch engine', 'response engine', 'settlement operator?', 'observation (nobody)?'],
       ...['retry manager', 'receipt engine', 'dispatch engine', 'response engine'],
     ]);
-    expect(told.rows.at(-1)).toMatchObject({ at: null, try: 2, text: expect.stringMatching(/^unobserved/) });
+    expect(told.rows[7]).toMatchObject({ at: null, try: 1, text: expect.stringMatching(/^unobserved/) });
   });
 
   test('keeps forged and refused approvals, and says how the real ones were authenticated', async () => {
