@@ -36,8 +36,9 @@ export class DirectoryStore implements Store {
     memoMethod: (collection) =>
       join(this.root, /^[a-z]{1,32}/.exec(collection)?.[0] ?? 'other', hashed(collection).slice(0, 32)),
   });
-  /** For each folder, the writes of this turn of the event loop, which are made durable together. */
+  /** For each folder, the writes that came while the group before was flushed, and are made durable together. */
   private readonly groups = new Map<string, { writes: Write[]; done: Promise<void> }>();
+  private readonly flushing = new Map<string, Promise<unknown>>();
   private isFolder = false;
 
   constructor(private readonly root: string) {}
@@ -97,7 +98,7 @@ export class DirectoryStore implements Store {
 
   private beginGroup(folder: string): { writes: Write[]; done: Promise<void> } {
     const writes: Write[] = [];
-    const done = nextTurn().then(async () => {
+    const done = Promise.allSettled([nextTurn(), this.flushing.get(folder)]).then(async () => {
       this.groups.delete(folder);
       await this.make(folder);
       const fresh = writes.filter(({ name }) => !fs.existsSync(join(folder, name)));
@@ -111,6 +112,10 @@ export class DirectoryStore implements Store {
       await flush(folder);
     });
     this.groups.set(folder, { writes, done });
+    const ended: Promise<unknown> = Promise.allSettled([done]).then(
+      () => this.flushing.get(folder) === ended && this.flushing.delete(folder),
+    );
+    this.flushing.set(folder, ended);
     return { writes, done };
   }
 

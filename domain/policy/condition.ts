@@ -39,18 +39,23 @@ function environmentOf(variables: Record<string, string>): Environment {
   });
 }
 
-const environment = environmentOf(conditionVariables);
-
 /** A resource's condition judges an answer, so it can also read `result`. */
-const dialects = {
-  step: { environment: environmentOf({ steps: 'map' }), programs: new Map<string, ParseResult>() },
-  rule: { environment: environment.clone(), programs: new Map<string, ParseResult>() },
-  resource: {
-    environment: environment.clone().registerVariable('result', 'dyn'),
-    programs: new Map<string, ParseResult>(),
-  },
+const variablesOf = {
+  step: { steps: 'map' },
+  rule: conditionVariables,
+  resource: { ...conditionVariables, result: 'dyn' },
 };
-type Owner = keyof typeof dialects;
+type Owner = keyof typeof variablesOf;
+
+interface Dialect {
+  environment: Environment;
+  programs: Map<string, ParseResult>;
+}
+const dialects: Partial<Record<Owner, Dialect>> = {};
+
+/** Each is made when it is first needed: that is slow, and most commands need none. */
+const dialectOf = (owner: Owner): Dialect =>
+  (dialects[owner] ??= { environment: environmentOf(variablesOf[owner]), programs: new Map() });
 
 function nodesIn(part: unknown): ASTNode[] {
   if (Array.isArray(part)) return part.flatMap(nodesIn);
@@ -67,7 +72,7 @@ function matchesIn(tree: ASTNode): { text: ASTNode; pattern: ASTNode }[] {
 }
 
 function withLinearMatches(condition: string): string {
-  const calls = matchesIn(environment.parse(condition).ast).sort((a, b) => b.text.end - a.text.end);
+  const calls = matchesIn(dialectOf('rule').environment.parse(condition).ast).sort((a, b) => b.text.end - a.text.end);
   // Beside the name, only punctuation and comments can stand between a receiver and an argument.
   return calls.reduce((source, { text, pattern }) => {
     const between = source.slice(text.end, pattern.start).replace(/\/\/.*/g, '');
@@ -79,7 +84,7 @@ function withLinearMatches(condition: string): string {
 type Patterns = 're2' | 'javascript';
 
 function compile(condition: string, owner: Owner = 'rule', patterns: Patterns = 'javascript'): ParseResult {
-  const { environment, programs } = dialects[owner];
+  const { environment, programs } = dialectOf(owner);
   const key = `${patterns} ${condition}`;
   const program = programs.get(key) ?? environment.parse(patterns === 're2' ? withLinearMatches(condition) : condition);
   programs.set(key, program);
@@ -92,7 +97,7 @@ export function summaryOf(error: unknown): string {
 
 /** The patterns that a condition spells out for `matches`. */
 export function patternsIn(condition: string): string[] {
-  return matchesIn(environment.parse(condition).ast).flatMap(({ pattern: { op, args } }) =>
+  return matchesIn(dialectOf('rule').environment.parse(condition).ast).flatMap(({ pattern: { op, args } }) =>
     op === 'value' && typeof args === 'string' ? args : [],
   );
 }
@@ -108,7 +113,7 @@ export function conditionSyntaxError(condition: string): string | undefined {
 
 /** Why a condition could never give true or false, if the type checker can tell. */
 export function conditionTypeError(condition: string, owner: Owner = 'rule'): string | undefined {
-  const { valid, type, error } = dialects[owner].environment.check(condition);
+  const { valid, type, error } = dialectOf(owner).environment.check(condition);
   if (!valid) return summaryOf(error);
   return type === 'bool' || type === 'dyn' ? undefined : `it gives a ${type}, not true or false`;
 }
@@ -178,7 +183,7 @@ export function valuesOver(variables: Record<string, unknown>): Holes {
 
 /** Why an expression could never give a value, if the type checker can tell. */
 export function expressionError(expression: string, owner: Owner = 'rule'): string | undefined {
-  const { valid, error } = dialects[owner].environment.check(expression);
+  const { valid, error } = dialectOf(owner).environment.check(expression);
   return valid ? undefined : summaryOf(error);
 }
 
