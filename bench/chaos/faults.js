@@ -16,22 +16,24 @@ const OUTAGES = { network: 20, disk: 10, database: 10 };
 
 /** A storm's faults overlap, and most are short ones that cost no restart. */
 const STORM = {
-  kinds: { kill: 6, freeze: 40, reset: 9, server: 0.5, network: 24, disk: 19, database: 1.5 },
-  freezesMs: [50, 50, 100, 100, 100, 200, 200, 200, 400, 400, 800, 4000],
+  kinds: { kill: 2, freeze: 45, reset: 2, server: 0.2, network: 25, disk: 25, database: 0.8 },
+  freezesMs: [...Array.from({ length: 39 }, (_, index) => 50 + 10 * index), 4000],
   trapMs: 300,
+  withinMs: 200,
 };
 
 /** The faults that follow from a seed. Every kind comes once at the start, so that a short campaign has them all. */
 export function planFaults(seed, count, { longestFreezeMs = Infinity, outages, storm } = {}) {
-  const usual = { kinds: { ...KINDS, ...(outages && OUTAGES) }, freezesMs: FREEZES_MS, trapMs: TRAP_MS };
-  const { kinds, freezesMs, trapMs } = storm ? STORM : usual;
+  const usual = { kinds: { ...KINDS, ...(outages && OUTAGES) }, freezesMs: FREEZES_MS, trapMs: TRAP_MS, withinMs: 500 };
+  const { kinds, freezesMs, trapMs, withinMs } = storm ? STORM : usual;
   return Array.from({ length: count }, (_, id) => ({
     id,
     kind: Object.keys(kinds)[id] ?? weighted(kinds, seed, 'fault', id),
     point: id === 0 ? 'before-outcome' : oneOf([...POINTS, undefined], seed, 'point', id),
     trapMs: id === 0 ? FIRST_TRAP_MS : trapMs,
     freezeMs: Math.min(longestFreezeMs, oneOf(freezesMs, seed, 'freeze', id)),
-    dice: ['victim', 'depth', 'moment'].map((label) => draw(seed, label, id)),
+    afterMs: draw(seed, 'moment', id) * withinMs,
+    dice: ['victim', 'depth'].map((label) => draw(seed, label, id)),
   }));
 }
 
@@ -75,7 +77,7 @@ export class Saboteur {
     const { kind, dice } = fault;
     if (kind === 'kill' || kind === 'freeze') return this.#strike(fault, begin);
     begin();
-    await sleep(dice[2] * 500);
+    await sleep(fault.afterMs);
     const at = Date.now();
     if (kind in OUTAGES) return this.outages.inflict(fault, [...this.healthy]).then(() => ({ kind, at }));
     if (kind === 'server') return this.#serverTurn(() => this.#restartServer()).then(() => ({ kind, at }));
@@ -95,7 +97,7 @@ export class Saboteur {
     await this.installation.startServer();
   }
 
-  async #strike({ kind, point, trapMs, freezeMs, dice }, begin) {
+  async #strike({ kind, point, trapMs, freezeMs, afterMs }, begin) {
     const signal = kind === 'kill' ? 'SIGKILL' : 'SIGSTOP';
     // Chains stick to a worker, so the one that has been healthy longest tends to hold the most.
     const victim = await within(120_000, () => this.healthy.length > 1 && this.healthy.shift());
@@ -104,7 +106,7 @@ export class Saboteur {
     const [armed, struck] = [hears('armed'), hears('struck')];
     if (point) await (victim.send({ trap: { signal, point, forMs: trapMs } }), Promise.race([armed, victim.exited]));
     begin();
-    const trapped = await Promise.race([struck, sleep(point ? trapMs : dice[2] * 500, false, { ref: false })]);
+    const trapped = await Promise.race([struck, sleep(point ? trapMs : afterMs, false, { ref: false })]);
     if (!trapped) victim.kill(signal);
     const at = Date.now();
     victim.removeAllListeners('message');
