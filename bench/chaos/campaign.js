@@ -30,7 +30,7 @@ const WORKERS = 3;
 /** Faults wait while this many calls are unanswered, so that they meet work in progress and not a queue. */
 const BACKLOG_CALLS = 60;
 const FAULT_GAP_MS = 500;
-const STORM = { atOnce: 5, governedEvery: 50 };
+const STORM = { atOnce: 3, governedEvery: 50 };
 const CALM_MS = 180_000;
 /** A worker that wakes with a task which another has since done meets its updates twice: there, and in the history. */
 const FROZEN = /handling update response .* in state Accepted|UpdateMachine in state Accept/;

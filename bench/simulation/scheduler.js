@@ -1,7 +1,5 @@
 // One clock and one queue of events for every simulated process. Nothing runs but what it lets run, so a seed replays.
 const realImmediate = globalThis.setImmediate;
-/** Each reset makes work in which more can strike, which in a rare seed would never die down. */
-const MOST_FAULTS = 1000;
 const START = Date.UTC(2030, 0, 1);
 
 /** Waits until no promise can go on by itself. */
@@ -54,7 +52,6 @@ export class Scheduler {
   }
 
   strikes(kind, place, chance) {
-    if (this.faults.length >= MOST_FAULTS) return false;
     if (this.calm || !chance) return false;
     const { value, count } = this.#next(`${kind} ${place}`);
     if (value >= chance) return false;

@@ -53,7 +53,11 @@ export function storeOn(values, meet = () => undefined, fails = () => false) {
   };
 }
 
+/** Each reset makes work in which more can strike, which in a rare seed would never die down. */
+const MOST_RESETS = 25;
+
 export class World {
+  resets = 0;
   workers = [];
   deliveries = [];
   /** The charges that are disputed, each with the step since which it is. */
@@ -118,7 +122,10 @@ export class World {
       worker.skew = sim.pick('skew', [-120_000, -5000, -100, 0, 100, 5000, 120_000]);
     // A worker that is frozen on its way to a claim is the one that a reset must fence.
     const isFrozen = worker.frozenUntil > sim.now;
-    if (this.strikes('reset', place, isFrozen ? 2 : weight / 2)) sim.after(0, undefined, () => this.temporal.reset());
+    if (this.resets < MOST_RESETS && this.strikes('reset', place, isFrozen ? 2 : weight / 2)) {
+      this.resets += 1;
+      sim.after(0, undefined, () => this.temporal.reset());
+    }
     return sim.pause(sim.draw('latency') ** 4 * 20, worker);
   }
 
