@@ -18,6 +18,7 @@ import { startServer } from '../dist/temporal-config/server.js';
 const ROLES = {
   agent: { can: ['act'], tools: ['*'] },
   lead: { can: ['plan'] },
+  clerk: { can: ['plan', 'act'], tools: ['*'] },
   manager: { can: ['plan', 'approve', 'settle', 'retry'] },
 };
 

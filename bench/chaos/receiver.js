@@ -9,7 +9,8 @@ const fates = new Map();
 
 async function receive(request, response) {
   const { method, url: path, headers } = request;
-  if (method === 'GET') return response.end(fates.get(path) ?? 'not_run');
+  if (path === '/charge') return response.writeHead(200, { 'content-type': 'application/json' }).end('{"open":true}');
+  if (method === 'GET') return response.writeHead(fates.has(path) ? 200 : 404).end(fates.get(path) ?? 'not_run');
   const { 'countersign-ref': ref, 'countersign-receipt': receipt, 'idempotency-key': key } = headers;
   const number = Number(headers['countersign-try']);
   const body = await text(request);

@@ -29,11 +29,17 @@ export class Stage extends Installation {
       resources: {
         api: { type: 'http', url: this.url },
         watched: { type: 'http', url: this.url, lookup: { path: '/{key}' } },
+        busy: { type: 'http', url: this.url, autoRetry: { max: 1, backoff: '1s' } },
         nobody: { type: 'http', url: this.url, taskQueue: 'unserved' },
         app: { type: 'files', root: '../app' },
         fn: { type: 'caller' },
       },
+      facts: { charge: { for: 'api:/checked', read: 'api:/charge', keep: ['open'] } },
       rules: [
+        { id: 'checked', target: 'api:/checked', when: '!facts.charge.open', decision: 'deny' },
+        { id: 'once', target: 'api:/once', limit: { max: 1 }, decision: 'approval' },
+        { id: 'amendable', target: 'api:/amendable', decision: 'approval', amendable: ['json.amount'] },
+        { id: 'urgent', target: 'api:/urgent', decision: 'approval', escalate: { after: '1s', to: 'manager' } },
         { id: 'guarded', target: '*:guarded*', decision: 'approval' },
         { id: 'brief', target: '*:brief', decision: 'approval', ttl: '2s' },
         { id: 'forbidden', target: '*:forbidden', decision: 'deny' },

@@ -56,6 +56,45 @@ export const together = {
     await stage.as('agent').show({ ref: slow.ref, wait: '30s' });
   },
 
+  async 'facts-and-limits'(stage, id) {
+    const task = await stage.task(id);
+    await stage.reaches(await stage.post(task, 'checked', 'api:/checked'), 'succeeded');
+    const { ref } = await stage.post(task, 'first', 'api:/once', { answer: 'none' });
+    const second = await stage.post(task, 'second', 'api:/once');
+    await stage.as('manager').settle({ ref, try: 1, outcome: 'failed', note: 'it was refused' });
+    await stage.reaches(second, 'succeeded');
+    await stage.reaches(await stage.post(task, 'busy', 'busy:/a', { answer: 429 }), 'not_run');
+  },
+
+  async sequences(stage, id) {
+    const task = await stage.task(id);
+    const call = (target, answer) => ({ tool: 'http.request', target, args: { method: 'POST', json: { answer } } });
+    const run = async (key, onFailure, answer, state) => {
+      const pay = { id: 'pay', ...call('api:/guarded', 200), undo: call('api:/a', 200) };
+      const steps = [pay, { id: 'tell', ...call('api:/a', answer) }];
+      const held = await stage.as('agent').actSequence({ task, key, onFailure, steps });
+      await stage.approve(held);
+      await stage.reaches(held, state);
+    };
+    await run('whole', 'hold', 200, 'succeeded');
+    await run('undone', 'undo', 422, 'undone');
+    await run('halted', 'hold', 422, 'halted');
+  },
+
+  async managing(stage, id) {
+    const task = await stage.task(id);
+    const { ref, digest } = await stage.post(task, 'amended', 'api:/amendable', { amount: 9 });
+    await stage.as('manager').approve({ ref, digest, set: { 'json.amount': 5 } });
+    await stage.reaches({ ref: `${ref}.amended` }, 'succeeded');
+    const urgent = await stage.post(task, 'urgent', 'api:/urgent');
+    await stage.until(async () => (await stage.as('agent').show({ ref: urgent.ref })).escalated, 'an escalation');
+  },
+
+  async ticket(stage, id) {
+    await stage.as('clerk').act({ ...stage.request(`${id}/t`, 'k', 'api:/a'), open: true, close: true });
+    await (await stage.workflow(id)).result();
+  },
+
   /** A try on a task queue that nobody serves never gets as far as its preparation. */
   async routing(stage, id) {
     const task = await stage.task(id);
@@ -76,6 +115,8 @@ export const together = {
   async caller(stage, id) {
     const request = { task: await stage.task(id), key: 'k', tool: 'function.call', target: 'fn:guarded' };
     const { action } = await stage.as('agent').take(request);
+    await stage.as('agent').abandon({ ref: action.ref });
+    await stage.as('agent').take(request);
     await stage.approve(action);
     await stage.as('agent').take(request);
     await stage.as('agent').finish({ ref: action.ref, try: 1, outcome: 'succeeded', result: 7 });
