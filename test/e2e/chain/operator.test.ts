@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { describeInBrowser, openBrowser } from '../../support/inbox/browser.js';
 import { audit } from '../../support/evidence/evidence.js';
-import { eventually, query, startStack } from '../../support/stack.js';
+import { eventually, query, startStack, untilSealed } from '../../support/stack.js';
 
 const MARKUP = '` \\n\\n<img src=x alt=planted> [planted](/planted)\n\n# planted \u202e';
 
@@ -143,7 +143,7 @@ test("after Temporal's database is restored, a survey brings back what was sent,
   await stack.as('manager').approve({ ref: held.ref, digest: held.digest, wait: '60s' });
   const lost = await stack.post(task, '/drop', { key: 'lost' });
   const later = await stack.post(await stack.task(), '/ok', { key: 'k' });
-  for (const { ref } of [held, later]) await eventually(async () => (await stack.ledger()).archived(ref));
+  for (const { ref } of [held, later]) await untilSealed(await handleOf(ref));
   await whileStopped(() => {
     rmSync(database, { recursive: true });
     cpSync(backup, database, { recursive: true });

@@ -5,7 +5,7 @@ import { localSigner, signCommand } from '../../../client/signer.js';
 import { hashOf } from '../../../domain/base/hash.js';
 import { approve, close, config, facts, rules, tellStory } from '../../support/evidence/story.js';
 import { audit } from '../../support/evidence/evidence.js';
-import { eventually, startStack } from '../../support/stack.js';
+import { eventually, startStack, untilSealed } from '../../support/stack.js';
 
 let stack;
 let task, story, deleted;
@@ -102,9 +102,10 @@ describe('a true journal verifies', () => {
     const own = await stack.task();
     const denied = await stack.post(own, '/never');
     const { ref } = await approve(stack, await stack.post(own, '/guarded/1'));
-    await eventually(() => stack.ledger().then((ledger) => ledger.archived(ref)));
+    const workflowId = `countersign/${own.split('/')[0]}`;
+    await untilSealed((await stack.temporal()).workflow.getHandle(workflowId));
     const reset = ['--type', 'FirstWorkflowTask', '--reason', 'a test', '--reapply-exclude', 'All'];
-    await stack.temporalCli(['workflow', 'reset', '-w', `countersign/${own.split('/')[0]}`, ...reset]);
+    await stack.temporalCli(['workflow', 'reset', '-w', workflowId, ...reset]);
     await stack.post(own, '/ok');
     await close(stack, own);
 

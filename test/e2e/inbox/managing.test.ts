@@ -127,6 +127,8 @@ describeInBrowser('a manager runs the agents', () => {
         ['light', 1280],
       ]) {
         await Promise.all([page.emulateMedia({ colorScheme }), page.setViewportSize({ width, height: 800 })]);
+        // The styles follow a new width at once, and the script a frame later.
+        await eventually(async () => (await page.getByRole('main').count()) === 1);
         const overflows = await page.evaluate(
           "[...document.querySelectorAll('html, main')].some((one) => one.scrollWidth > one.clientWidth)",
         );
