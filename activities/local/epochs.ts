@@ -1,4 +1,5 @@
 import { Context } from '@temporalio/activity';
+import { CountersignError } from '../../domain/base/fault.js';
 import { inBatches } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
 import { workflowIdOf } from '../../domain/base/refs.js';
@@ -25,10 +26,17 @@ export async function begin(
 ): Promise<Begun> {
   const resetAt = reset ? await resetTime(engine, frame) : undefined;
   const epoch = await engine.ledger.beginEpoch(frame.requirement, frame.run, frame.epoch);
+  // A run that a reset has ended may have taken a later epoch than the live one, and its word would outrank that run's.
+  if (epoch > 1 && !(await isLive(engine, frame)))
+    throw new CountersignError('unavailable', 'this run has been replaced by another', 'The other one goes on.');
   const now = iso(Date.now());
   await engine.register.add({ requirement: frame.requirement, from: now, to: now });
   const pages = epoch === 1 ? [] : await survey(engine, frame, { sealed });
   return { store: await engine.ledger.id(), epoch, resetAt, pages };
+}
+
+async function isLive({ temporal }: Engine, { requirement, run }: Frame): Promise<boolean> {
+  return (await temporal.workflow.getHandle(workflowIdOf(requirement)).describe()).runId === run;
 }
 
 /** When the server made this run. Whatever was signed before then may have been reapplied. */
@@ -75,14 +83,12 @@ export async function survey(
  * Whether a run that a reset had ended took an epoch after this one did, as it can when its worker wakes from a pause.
  * None of this run's tries could ever be sent then, so it must begin anew. It is asked only once a try has been spent.
  */
-export async function hasLostItsEpoch(
-  { ledger, temporal }: Engine,
-  { requirement, epoch, run }: Frame,
-  { checks }: { checks: Check[] },
-): Promise<boolean> {
-  if (!checks.some(({ action }) => action.tries.length > 0) || !(await ledger.hasEpoch(requirement, epoch + 1)))
-    return false;
-  return (await temporal.workflow.getHandle(workflowIdOf(requirement)).describe()).runId === run;
+export async function hasLostItsEpoch(engine: Engine, frame: Frame, { checks }: { checks: Check[] }): Promise<boolean> {
+  return (
+    checks.some(({ action }) => action.tries.length > 0) &&
+    (await engine.ledger.hasEpoch(frame.requirement, frame.epoch + 1)) &&
+    isLive(engine, frame)
+  );
 }
 
 /** A reset can forget that a request was amended. If its replacement has had a try, the two must not both run. */

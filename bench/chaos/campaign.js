@@ -96,7 +96,8 @@ export class Campaign {
 
   async #start() {
     const { installation, saboteur, settings } = this;
-    if (settings.postgres || settings.outages || this.sequences.length > 0) this.postgres = await startPostgres();
+    if (settings.postgres || settings.outages || this.sequences.length > 0)
+      this.postgres = await startPostgres(['max_connections=300']);
     if (settings.postgres) installation.env.COUNTERSIGN_STORE = await this.postgres.newDatabase();
     const store = installation.env.COUNTERSIGN_STORE?.split('/').at(-1);
     const outages = settings.outages && Object.assign(new Outages(), { postgres: this.postgres, store });

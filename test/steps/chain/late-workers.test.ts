@@ -1,7 +1,9 @@
 // What the simulation found: each is the work of a worker that woke late, or of a store that failed for a moment.
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { hasLostItsEpoch, replacementIn } from '../../../activities/local/epochs.js';
+import { begin, hasLostItsEpoch, replacementIn } from '../../../activities/local/epochs.js';
 import { cleanFault } from '../../../activities/remote/preparation.js';
+import { isUnnoted } from '../../../domain/chain/kept.js';
+import { EMPTY_SEAL } from '../../../domain/evidence/journal.js';
 import { StoreFailure } from '../../../store/store.js';
 import { startEngine } from '../../support/engine.js';
 
@@ -23,6 +25,20 @@ test('a run whose epoch an ended run took begins anew, and the ended run does no
   const asks = (run) =>
     hasLostItsEpoch(engine, { requirement: 'late', epoch: 1, run }, { checks: [{ action: { tries: [{}] } }] });
   expect([await asks('live'), await asks('earlier')]).toEqual([true, false]);
+});
+
+test('an ended run is given no epoch to speak in', async () => {
+  const temporal = { workflow: { getHandle: () => ({ describe: async () => ({ runId: 'live' }) }) } };
+  const begins = (run) =>
+    begin({ ledger, temporal, register: new Set() }, { requirement: 'two', epoch: 1, run }, { sealed: EMPTY_SEAL });
+  expect(await begins('live')).toMatchObject({ epoch: 2 });
+  await expect(begins('ended')).rejects.toThrow('replaced');
+});
+
+test('a finished step stays in its chain until its sequence has noted how it ended', () => {
+  const step = { origin: { step: { of: 'late/t/job', name: 'pay' } }, tries: [], ending: { state: 'denied' } };
+  const noting = (state) => ({ actions: new Map([['late/t/job', { progress: [{ step: 'pay', state }] }]]) });
+  expect(['running', 'denied'].map((state) => isUnnoted(noting(state), step))).toEqual([true, false]);
 });
 
 test('a late record of an action as unsent does not replace the record of its try', async () => {
