@@ -72,6 +72,8 @@ export function createActivities(engine: Engine) {
           ? { pages: await putPages(engine, text) }
           : { value: (value ?? null) as O };
       } catch (error) {
+        // Trouble turns commands away, and nobody would send again those that a reset has reapplied.
+        if (run !== frame.run) return { run };
         const fault = faultOf(error, 'unavailable');
         const trouble = {
           ...fault,

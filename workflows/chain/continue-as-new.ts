@@ -16,7 +16,7 @@ import { isKept, isUnnoted } from '../../domain/chain/kept.js';
 import type { ChainInput, Checkpoint, Seal } from '../../domain/chain/protocol.js';
 import { flattenState, isOpen, restoreState } from '../../domain/chain/state.js';
 import { Backoff } from './backoff.js';
-import { ADOPTED_STEPS, BOUNDED, type Core, TemporaryFailure } from './core.js';
+import { ADOPTED_STEPS, BOUNDED, type Core, Reset, TemporaryFailure } from './core.js';
 import type { Mailbox, Queued, Unheard } from './mailbox.js';
 
 // How a chain outlives its history: the journal is sealed into the store, and each run hands its state to the next.
@@ -144,8 +144,9 @@ export class ContinueAsNew {
       try {
         return await call();
       } catch (error) {
-        if (!(error instanceof TemporaryFailure)) throw error;
-        this.mailbox.turnAway(error.fault);
+        if (error instanceof TemporaryFailure) this.mailbox.turnAway(error.fault);
+        // The loop deals with a reset, once the state is loaded.
+        else if (!(error instanceof Reset)) throw error;
         backoff.putOff(limits.blockedBackoffMaxMs);
       }
     }

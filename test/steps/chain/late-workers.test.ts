@@ -1,10 +1,12 @@
 // What the simulation found: each is the work of a worker that woke late, or of a store that failed for a moment.
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { createActivities } from '../../../activities/index.js';
 import { begin, hasLostItsEpoch, replacementIn } from '../../../activities/local/epochs.js';
 import { cleanFault } from '../../../activities/remote/preparation.js';
 import { isUnnoted } from '../../../domain/chain/kept.js';
 import { EMPTY_SEAL } from '../../../domain/evidence/journal.js';
 import { StoreFailure } from '../../../store/store.js';
+import { inActivity } from '../../support/chain.js';
 import { startEngine } from '../../support/engine.js';
 
 let stack, ledger;
@@ -39,6 +41,15 @@ test('a finished step stays in its chain until its sequence has noted how it end
   const step = { origin: { step: { of: 'late/t/job', name: 'pay' } }, tries: [], ending: { state: 'denied' } };
   const noting = (state) => ({ actions: new Map([['late/t/job', { progress: [{ step: 'pay', state }] }]]) });
   expect(['running', 'denied'].map((state) => isUnnoted(noting(state), step))).toEqual([true, false]);
+});
+
+test('a run that cannot load its state hears of a reset, so that it turns no reapplied command away', async () => {
+  const { readPage } = createActivities(stack.engine).local;
+  const load = (runId) => {
+    const info = { isLocal: true, workflowType: 'chain', workflowExecution: { workflowId: 'countersign/late', runId } };
+    return inActivity(info, [], readPage, { requirement: 'late', run: 'first', store: 'another' }, { page: '' });
+  };
+  expect([await load('first'), await load('reset')]).toEqual([{ trouble: expect.any(Object) }, { run: 'reset' }]);
 });
 
 test('a late record of an action as unsent does not replace the record of its try', async () => {
