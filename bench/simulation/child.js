@@ -15,6 +15,7 @@ for (let seed = first; report.faults < wanted && report.seeds < most && !report.
   for (const [kind] of result.faults.map((name) => name.split(' at ')))
     report.kinds[kind] = (report.kinds[kind] ?? 0) + 1;
   if (!result.broken) continue;
+  console.error(`seed ${seed}: ${result.broken.promise}`);
   const { broken, faults, story } = await shrink(result);
   const requests = story.requests.map(({ key, kind }) => `${key} (${kind})`);
   const states = [...story.shown.values()].map(

@@ -3,6 +3,7 @@ import { later } from '../base/time.js';
 import { awaitsLateOutcome, stateOf } from './action.js';
 import { owesNotice } from './notices.js';
 import type { Action } from './records.js';
+import { progressOf } from './sequence.js';
 import type { State } from './state.js';
 
 /** Whether its chain still holds a finished action, since its outcome may yet change. */
@@ -15,12 +16,18 @@ export function isKept(action: Action, now: string): boolean {
 /** After a reset a chain can adopt a step's try before its sequence has come that far again. Gives that sequence. */
 export function sequenceBehind(state: State, { origin: { step }, tries }: Action): Action | undefined {
   const sequence = step && tries.some(({ dispatch }) => dispatch) ? state.actions.get(step.of) : undefined;
-  return sequence?.origin.outline && !sequence.progress?.some((one) => one.step === step?.name) ? sequence : undefined;
+  return sequence?.origin.outline && !progressOf(sequence, step?.name ?? '') ? sequence : undefined;
 }
 
-/** Whether a step's sequence has yet to note what became of it, so that the chain must still hold the step. */
-export function isUnnoted(state: State, action: Action): boolean {
+/**
+ * Whether a step's sequence has yet to note what became of it, so that the chain must still hold the step. A sequence
+ * that a reset made the chain forget may be asked for again.
+ */
+export function isUnnoted(state: State, action: Action, now: string): boolean {
   const { step } = action.origin;
-  const noted = step && state.actions.get(step.of)?.progress?.find((one) => one.step === step.name);
+  if (!step) return false;
+  const sequence = state.actions.get(step.of);
+  if (!sequence) return now < later(action.updatedAt, limits.settledWatchMs);
+  const noted = progressOf(sequence, step.name);
   return noted ? noted.state !== stateOf(action) : sequenceBehind(state, action) !== undefined;
 }

@@ -56,7 +56,7 @@ export class Audit {
   sealed(at: string): void {
     if (!this.state.requirement) return;
     for (const [ref, action] of this.state.actions) {
-      if (!isUnresolved(this.state, action) && !isKept(action, at) && !isUnnoted(this.state, action))
+      if (!isUnresolved(this.state, action) && !isKept(action, at) && !isUnnoted(this.state, action, at))
         this.state.actions.delete(ref);
     }
   }

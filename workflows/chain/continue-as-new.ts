@@ -16,7 +16,7 @@ import { isKept, isUnnoted } from '../../domain/chain/kept.js';
 import type { ChainInput, Checkpoint, Seal } from '../../domain/chain/protocol.js';
 import { flattenState, isOpen, restoreState } from '../../domain/chain/state.js';
 import { Backoff } from './backoff.js';
-import { ADOPTED_STEPS, BOUNDED, type Core, Reset, TemporaryFailure } from './core.js';
+import { BOUNDED, type Core, Reset, TemporaryFailure } from './core.js';
 import type { Mailbox, Queued, Unheard } from './mailbox.js';
 
 // How a chain outlives its history: the journal is sealed into the store, and each run hands its state to the next.
@@ -42,9 +42,7 @@ export async function seal(core: Core): Promise<void> {
   const events = core.unsealed;
   // One that is still watched for a late outcome stays, and is archived again whenever it changes.
   const since = events[0]?.at ?? now;
-  const leaving = finished.filter(
-    (action) => !isKept(action, now) && !(isUnnoted(state, action) && patched(ADOPTED_STEPS)),
-  );
+  const leaving = finished.filter((action) => !isKept(action, now) && !isUnnoted(state, action, now));
   const archived = [
     ...new Set([...leaving, ...finished.filter(({ updatedAt }) => updatedAt >= since || !isOpen(state))]),
   ];

@@ -23,8 +23,6 @@ import { Timer } from './timer.js';
 
 /** The patch under which a workflow task keeps all that it sends within Temporal's limits. */
 export const BOUNDED = 'bounded-payloads';
-/** The patch under which a sequence that is stopped after a reset counts the steps that were sent before it. */
-export const ADOPTED_STEPS = 'adopted-steps';
 
 /** What scheduling an activity takes, beside its input. */
 const ACTIVITY_BYTES = 1024;

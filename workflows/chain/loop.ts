@@ -1,4 +1,4 @@
-import { allHandlersFinished, ApplicationFailure, condition, patched } from '@temporalio/workflow';
+import { allHandlersFinished, ApplicationFailure, condition } from '@temporalio/workflow';
 import type { Fault } from '../../domain/base/fault.js';
 import { inBatches } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
@@ -17,7 +17,7 @@ import { UNKNOWN_OPERATOR } from '../../domain/evidence/journal.js';
 import { tryLabel } from '../../domain/views/operator-view.js';
 import { Backoff } from './backoff.js';
 import { type ContinueAsNew, seal } from './continue-as-new.js';
-import { ADOPTED_STEPS, type Core, Reset, TemporaryFailure } from './core.js';
+import { type Core, Reset, TemporaryFailure } from './core.js';
 import { Limits } from './limits.js';
 import { Listing } from './listing.js';
 import type { Mailbox } from './mailbox.js';
@@ -104,8 +104,7 @@ export class Loop {
       await this.readMail().catch((error: unknown) => this.noteFailure(error, this.retries.mail));
       if (mailbox.cancelled && mailbox.queue.length === 0)
         core.apply(close(core.state, UNKNOWN_OPERATOR, 'its workflow was cancelled'));
-      const sent = catchUpStopped(core.state);
-      if (sent.length > 0 && patched(ADOPTED_STEPS)) core.apply(sent);
+      core.apply(catchUpStopped(core.state, mailbox.reapplied > 0));
       await this.reconciler.run();
       await this.limits.account();
       await this.limits.wake();
@@ -201,6 +200,8 @@ export class Loop {
       const admission = this.continueAsNew.withinLimit(verified);
       await this.lookBefore(admission);
       core.apply(decide(core.state, admission, core.now));
+      // Its answer must already say what a sequence that it stopped had sent.
+      if (core.state.epoch > 1) core.apply(catchUpStopped(core.state, true));
       const opening = core.state.epoch === 0;
       const verdict = 'rejected' in admission ? admission.rejected : core.state.verdicts.get(admission.command.id);
       if (opening && verdict?.fault) this.refuseToStart(verdict.fault);

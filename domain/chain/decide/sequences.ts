@@ -7,8 +7,8 @@ import { resultOf, stateOf } from '../action.js';
 import { twinOf } from '../chain-facts.js';
 import type { Decision, Happening } from '../events.js';
 import { sequenceBehind } from '../kept.js';
-import type { Action, Origin, Progress } from '../records.js';
-import { isUnderWay, moveOf } from '../sequence.js';
+import type { Action, Ending, Origin, Progress } from '../records.js';
+import { isUnderWay, moveOf, progressOf } from '../sequence.js';
 import { isOpen, type State } from '../state.js';
 import { end, isPending } from './ending.js';
 
@@ -31,6 +31,9 @@ export function progressFrom(sequence: Action, step: Action): Progress {
   };
 }
 
+const isStoppable = (step: Action): boolean =>
+  (isPending(step) || stateOf(step) === 'not_run') && !(step.withdrawal ?? step.lateWithdrawal);
+
 /** Notes what has become of each sequence's steps, and stops the step of one that was stopped. */
 export function* followSteps(state: State): Decision {
   for (const sequence of state.actions.values()) {
@@ -43,8 +46,7 @@ export function* followSteps(state: State): Decision {
       const fault = before.state === 'running' && !step && state.refused.get(`${ref}.${before.step}`);
       if (fault) yield notBegun(sequence, before.step, fault);
       if (step?.origin.step?.of !== ref) continue;
-      const stoppable = isPending(step) || stateOf(step) === 'not_run';
-      if (sequence.ending && stoppable && !(step.withdrawal ?? step.lateWithdrawal)) yield* end(step, sequence.ending);
+      if (sequence.ending && isStoppable(step)) yield* end(step, sequence.ending);
       if (stateOf(step) !== before.state)
         yield { type: 'sequence.stepped', ref, progress: progressFrom(sequence, step) };
     }
@@ -89,12 +91,25 @@ export function* beginStep(state: State, { origin: own, name }: Turn, filled: Or
   yield { type: 'sequence.stepped', ref: own.ref, progress: progressFrom(sequence, state.actions.get(ref) as Action) };
 }
 
-/** A sequence that is stopped will never come that far by itself, and must still say what was sent. */
-export function catchUpStopped(state: State): Happening[] {
-  return [...state.actions.values()].flatMap((step): Happening[] => {
-    const sequence = sequenceBehind(state, step);
-    return sequence?.ending
-      ? [{ type: 'sequence.stepped', ref: sequence.origin.ref, progress: progressFrom(sequence, step) }]
-      : [];
-  });
+const FORGOTTEN: Ending = {
+  state: 'cancelled',
+  by: 'engine',
+  reason: 'its sequence had ended, or was lost in a reset',
+};
+
+/**
+ * Sees to the adopted steps that no sequence will come to. One that was stopped must still say what was sent, and a step
+ * never goes on alone. `mayReturn` says that a reset has commands left to reapply, which may bring a sequence back.
+ */
+export function* catchUpStopped(state: State, mayReturn: boolean): Decision {
+  for (const step of state.actions.values()) {
+    const { of, name = '' } = step.origin.step ?? {};
+    if (of === undefined) continue;
+    const sequence = state.actions.get(of);
+    const ending = sequence ? sequence.ending : mayReturn ? undefined : FORGOTTEN;
+    if (!ending || (sequence && progressOf(sequence, name))) continue;
+    if (isStoppable(step)) yield* end(step, ending);
+    if (sequence && sequenceBehind(state, step))
+      yield { type: 'sequence.stepped', ref: of, progress: progressFrom(sequence, step) };
+  }
 }

@@ -3,7 +3,6 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { createActivities } from '../../../activities/index.js';
 import { begin, hasLostItsEpoch, replacementIn } from '../../../activities/local/epochs.js';
 import { cleanFault } from '../../../activities/remote/preparation.js';
-import { isUnnoted } from '../../../domain/chain/kept.js';
 import { EMPTY_SEAL } from '../../../domain/evidence/journal.js';
 import { StoreFailure } from '../../../store/store.js';
 import { inActivity } from '../../support/chain.js';
@@ -35,12 +34,6 @@ test('an ended run is given no epoch to speak in', async () => {
     begin({ ledger, temporal, register: new Set() }, { requirement: 'two', epoch: 1, run }, { sealed: EMPTY_SEAL });
   expect(await begins('live')).toMatchObject({ epoch: 2 });
   await expect(begins('ended')).rejects.toThrow('replaced');
-});
-
-test('a finished step stays in its chain until its sequence has noted how it ended', () => {
-  const step = { origin: { step: { of: 'late/t/job', name: 'pay' } }, tries: [], ending: { state: 'denied' } };
-  const noting = (state) => ({ actions: new Map([['late/t/job', { progress: [{ step: 'pay', state }] }]]) });
-  expect(['running', 'denied'].map((state) => isUnnoted(noting(state), step))).toEqual([true, false]);
 });
 
 test('a run that cannot load its state hears of a reset, so that it turns no reapplied command away', async () => {

@@ -1,0 +1,36 @@
+// After a reset a chain can hold a step that its sequence does not know of, or no sequence at all.
+import { expect, test } from '@jest/globals';
+import { catchUpStopped } from '../../../domain/chain/decide/sequences.js';
+import { isUnnoted } from '../../../domain/chain/kept.js';
+
+const NOW = '2030-01-01T00:00:00.000Z';
+const ending = { state: 'rejected', by: 'manager', reason: 'no' };
+const origin = { ref: 'r/t/job.pay', step: { of: 'r/t/job', name: 'pay' } };
+const waiting = { origin, updatedAt: NOW, tries: [], holds: [{ rule: 'chain-reset' }] };
+const sent = { ...waiting, holds: [], tries: [{ try: 1, dispatch: {}, outcome: { state: 'succeeded' } }] };
+const job = (more) => ({ origin: { ref: 'r/t/job', outline: { steps: [{ id: 'pay' }] } }, tries: [], ...more });
+const holding = (...actions) => ({ actions: new Map(actions.map((action) => [action.origin.ref, action])) });
+
+test('a finished step stays until its sequence has noted how it ended', () => {
+  const stays = (state) => isUnnoted(holding(job({ progress: [{ step: 'pay', state }] }), sent), sent, NOW);
+  expect([stays('running'), stays('succeeded')]).toEqual([true, false]);
+});
+
+test('a step stays for a day if its sequence is forgotten', () => {
+  const stays = (now) => isUnnoted(holding(sent), sent, now);
+  expect([stays('2030-01-01T23:59:00.000Z'), stays('2030-01-02T00:01:00.000Z')]).toEqual([true, false]);
+});
+
+test('a sequence that is stopped before it starts again says what was sent', () => {
+  expect([...catchUpStopped(holding(job({ ending }), sent), false)]).toMatchObject([
+    { type: 'sequence.stepped', ref: 'r/t/job', progress: { step: 'pay', state: 'succeeded' } },
+  ]);
+});
+
+test('an unsent step ends with its sequence, and never goes on alone', () => {
+  const endings = (mayReturn, ...others) =>
+    [...catchUpStopped(holding(waiting, ...others), mayReturn)].map((event) => event.ending.state);
+  expect(endings(true, job({ ending }))).toEqual(['rejected']);
+  expect(endings(false)).toEqual(['cancelled']);
+  expect([...endings(true), ...endings(false, job())]).toEqual([]);
+});
