@@ -27,6 +27,7 @@ const event = <T extends string, S extends z.ZodRawShape>(type: T, fields: S) =>
   z.object({ type: z.literal(type), ...fields });
 
 const ref = z.string();
+const reapplied = z.boolean().optional().describe('It came again after a reset, and pushes no older verdict out.');
 const by = z.string();
 const task = z.string();
 const notices = { notify: z.boolean(), further: z.array(FurtherNotice).optional() };
@@ -58,14 +59,15 @@ export const Happening = z.discriminatedUnion('type', [
     key: z.string().describe('The public key that verified it.'),
     via: z.enum(['key', 'browser', 'gateway']),
   }),
-  event('command.applied', { id: z.string(), by, signedAt: Time, items: z.array(Item) }),
-  event('command.refused', { id: z.string(), by, signedAt: Time, fault: FaultRecord }),
+  event('command.applied', { id: z.string(), by, signedAt: Time, items: z.array(Item), reapplied }),
+  event('command.refused', { id: z.string(), by, signedAt: Time, fault: FaultRecord, reapplied }),
   event('command.rejected', {
     id: z.string().optional(),
     name: z.string(),
     claimedBy: z.string().optional(),
     refs: z.array(ref),
     fault: FaultRecord,
+    reapplied,
   }).describe('A malformed, forged or misplaced command. Nothing in it is verified.'),
 
   event('requirement.opened', { requirement: Requirement }),

@@ -25,11 +25,11 @@ export function evolve(state: State, event: Event): void {
     case 'command.received':
       return;
     case 'command.applied':
-      return remember(state, event.id, { by: event.by, signedAt: event.signedAt, items: event.items });
+      return remember(state, event.id, { by: event.by, signedAt: event.signedAt, items: event.items }, event);
     case 'command.refused':
-      return remember(state, event.id, { by: event.by, signedAt: event.signedAt, fault: event.fault });
+      return remember(state, event.id, { by: event.by, signedAt: event.signedAt, fault: event.fault }, event);
     case 'command.rejected':
-      if (event.id && !state.verdicts.has(event.id)) remember(state, event.id, { fault: event.fault });
+      if (event.id && !state.verdicts.has(event.id)) remember(state, event.id, { fault: event.fault }, event);
       return;
     case 'requirement.opened':
       state.requirement = { ...event.requirement };
@@ -58,11 +58,13 @@ export function evolve(state: State, event: Event): void {
   }
 }
 
-function remember(state: State, id: string, verdict: Verdict): void {
+/** A reset brings commands back out of order. If the later ones were forgotten, the earlier would seem too old. */
+function remember(state: State, id: string, verdict: Verdict, { reapplied }: { reapplied?: boolean }): void {
   state.verdicts.set(id, verdict);
-  const [, oldest] = trim(state.verdicts) ?? [];
-  if (oldest?.by && oldest.signedAt && oldest.signedAt > (state.forgotten.get(oldest.by) ?? '')) {
-    state.forgotten.set(oldest.by, oldest.signedAt);
+  if (reapplied) return;
+  for (let oldest; (oldest = trim(state.verdicts)?.[1]);) {
+    if (oldest.by && oldest.signedAt && oldest.signedAt > (state.forgotten.get(oldest.by) ?? ''))
+      state.forgotten.set(oldest.by, oldest.signedAt);
   }
 }
 

@@ -1,4 +1,4 @@
-import { allHandlersFinished, ApplicationFailure, condition } from '@temporalio/workflow';
+import { allHandlersFinished, ApplicationFailure, condition, patched } from '@temporalio/workflow';
 import type { Fault } from '../../domain/base/fault.js';
 import { inBatches } from '../../domain/base/json.js';
 import { limits } from '../../domain/base/limits.js';
@@ -199,7 +199,8 @@ export class Loop {
     for (const verified of admissions) {
       const admission = this.continueAsNew.withinLimit(verified);
       await this.lookBefore(admission);
-      core.apply(decide(core.state, admission, core.now));
+      const crowds = mailbox.reapplied > 0 && core.state.verdicts.size >= limits.verdicts;
+      core.apply(decide(core.state, admission, core.now, crowds && patched('reapplied-verdicts')));
       // Its answer must already say what a sequence that it stopped had sent.
       if (core.state.epoch > 1) core.apply(catchUpStopped(core.state, true));
       const opening = core.state.epoch === 0;

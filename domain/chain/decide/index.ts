@@ -35,8 +35,9 @@ export function commandNamed(name: string): CommandRow<Command['type']> | undefi
 }
 
 /** What follows from one command. A command is applied once; a repeat changes nothing and keeps its first verdict. */
-export function* decide(state: State, admission: Admission, now: string): Decision {
-  if ('rejected' in admission) return yield { type: 'command.rejected', ...admission.rejected };
+export function* decide(state: State, admission: Admission, now: string, reapplied = false): Decision {
+  const mark = reapplied ? { reapplied } : {};
+  if ('rejected' in admission) return yield { type: 'command.rejected', ...admission.rejected, ...mark };
   const { command, hash, signer } = admission;
   const { id, by, at: signedAt } = command;
   if (state.verdicts.get(id)?.by) return;
@@ -47,11 +48,18 @@ export function* decide(state: State, admission: Admission, now: string): Decisi
     checkTimely(state, admission, now);
     if (admission.fault) throw errorOf(admission.fault);
     const items = yield* (commands[command.type] as CommandRow<Command['type']>).decide(state, admission, now);
-    yield { type: 'command.applied', id, by, signedAt, items: items ?? [] };
+    yield { type: 'command.applied', id, by, signedAt, items: items ?? [], ...mark };
   } catch (error) {
     if (!(error instanceof CountersignError)) throw error;
     // A time from the future is not remembered, or it would outlaw the signer's later commands.
-    yield { type: 'command.refused', id, by, signedAt: signedAt < now ? signedAt : now, fault: error.toJSON() };
+    yield {
+      type: 'command.refused',
+      id,
+      by,
+      signedAt: signedAt < now ? signedAt : now,
+      fault: error.toJSON(),
+      ...mark,
+    };
   }
 }
 

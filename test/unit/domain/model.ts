@@ -103,6 +103,7 @@ export class Model {
         this.state,
         { command, hash: hashOf(command), signer, archived: [], types: this.policy.resources, edition: EDITION },
         this.now,
+        this.reapplying,
       ),
     );
     return this.state.verdicts.get(id)?.fault?.code;

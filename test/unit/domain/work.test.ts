@@ -226,6 +226,19 @@ test('a command is applied once, even after its verdict is forgotten', () => {
   expect([ask(), model.state.tasks.get('t').report.number]).toEqual(['wrong_state', 1]);
 });
 
+test('a command that a reset brings back after a thousand later ones is still applied', () => {
+  const signedAt = model.clock;
+  model.reapplying = true;
+  for (let n = 0; n <= limits.verdicts; n++) revise('lead', 't', {});
+  const { clock } = model;
+  model.clock = signedAt;
+  model.command('lead', { type: 'task.revise', task: 't', terms: { goal: 'the earlier one' } }, 'earlier');
+  expect([model.events.at(-1).type, model.state.tasks.get('t').goal]).toEqual(['command.applied', 'the earlier one']);
+  Object.assign(model, { reapplying: false, clock });
+  model.command('lead', { type: 'task.revise', task: 't', terms: {} }, 'fresh');
+  expect(model.state.verdicts.size).toBe(limits.verdicts);
+});
+
 test('a call without a key is judged afresh once the cause of its denial may be gone', () => {
   model.run('dev', 't', 'first', '/out');
   revise('lead', 't', { scope: ['api:**'] });
