@@ -31,3 +31,8 @@ export function isUnnoted(state: State, action: Action, now: string): boolean {
   const noted = progressOf(sequence, step.name);
   return noted ? noted.state !== stateOf(action) : sequenceBehind(state, action) !== undefined;
 }
+
+/** Whether a seal takes a finished action out of its chain. The verifier must let go of the same ones. */
+export function leavesAtSeal(state: State, action: Action, now: string): boolean {
+  return !isKept(action, now) && !isUnnoted(state, action, now);
+}

@@ -8,7 +8,7 @@ import { nextTry } from '../chain/decide/judgement.js';
 import { provedBy } from '../chain/decide/outcomes.js';
 import type { Event, EventOf } from '../chain/events.js';
 import { evolve } from '../chain/evolve.js';
-import { isKept, isUnnoted } from '../chain/kept.js';
+import { leavesAtSeal } from '../chain/kept.js';
 import type { Action, Grounds, Origin, Try } from '../chain/records.js';
 import { flattenState, initialState, isOpen, restoreState, type State } from '../chain/state.js';
 import type { Policy } from '../policy/policy.js';
@@ -56,8 +56,7 @@ export class Audit {
   sealed(at: string): void {
     if (!this.state.requirement) return;
     for (const [ref, action] of this.state.actions) {
-      if (!isUnresolved(this.state, action) && !isKept(action, at) && !isUnnoted(this.state, action, at))
-        this.state.actions.delete(ref);
+      if (!isUnresolved(this.state, action) && leavesAtSeal(this.state, action, at)) this.state.actions.delete(ref);
     }
   }
 

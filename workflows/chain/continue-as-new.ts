@@ -12,7 +12,7 @@ import { limits } from '../../domain/base/limits.js';
 import { isUnresolved } from '../../domain/chain/action.js';
 import type { Admission } from '../../domain/chain/admission.js';
 import type { Signed } from '../../domain/chain/commands.js';
-import { isKept, isUnnoted } from '../../domain/chain/kept.js';
+import { leavesAtSeal } from '../../domain/chain/kept.js';
 import type { ChainInput, Checkpoint, Seal } from '../../domain/chain/protocol.js';
 import { flattenState, isOpen, restoreState } from '../../domain/chain/state.js';
 import { Backoff } from './backoff.js';
@@ -42,7 +42,7 @@ export async function seal(core: Core): Promise<void> {
   const events = core.unsealed;
   // One that is still watched for a late outcome stays, and is archived again whenever it changes.
   const since = events[0]?.at ?? now;
-  const leaving = finished.filter((action) => !isKept(action, now) && !isUnnoted(state, action, now));
+  const leaving = finished.filter((action) => leavesAtSeal(state, action, now));
   const archived = [
     ...new Set([...leaving, ...finished.filter(({ updatedAt }) => updatedAt >= since || !isOpen(state))]),
   ];
