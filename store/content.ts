@@ -19,7 +19,6 @@ export class Content {
   /** Content never changes, so what was written or read once needs no second trip. */
   private readonly recent = new LRUCache<string, Uint8Array>({
     maxSize: CACHE_BYTES,
-    maxEntrySize: CACHED_VALUE_BYTES,
     sizeCalculation: (bytes) => bytes.length + 1,
   });
 
@@ -31,7 +30,7 @@ export class Content {
     const hash = hashOf(bytes);
     if (!this.recent.has(hash)) {
       await this.store.putIfAbsent(collectionOf(hash), hash, bytes);
-      if (bytes.length < CACHED_VALUE_BYTES) this.recent.set(hash, Buffer.from(bytes));
+      this.remember(hash, bytes);
     }
     return hash;
   }
@@ -45,8 +44,13 @@ export class Content {
       const help = 'Check that COUNTERSIGN_STORE names the store of this installation, or restore it from a backup.';
       throw new MissingContent('unavailable', `the store ${problem} ${hash}`, help);
     }
-    this.recent.set(hash, bytes);
+    this.remember(hash, bytes);
     return bytes;
+  }
+
+  /** Keeps a copy of its own: a Buffer is often a view, which would keep a whole pack or a slab of Node's pool alive. */
+  private remember(hash: string, bytes: Uint8Array): void {
+    if (bytes.length < CACHED_VALUE_BYTES) this.recent.set(hash, new Uint8Array(bytes));
   }
 
   /** Every value, in no particular order. */

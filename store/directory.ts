@@ -19,6 +19,8 @@ const SMALL_BYTES = 64 * 1024;
 const PACK_VALUES = 16;
 /** More than a file system keeps without a block of its own. */
 const PROBE_BYTES = 4096;
+/** Each requirement has several, so a worker cannot remember them all. */
+const KNOWN_FOLDERS = 1000;
 
 interface Write extends Entry {
   won?: boolean;
@@ -30,9 +32,9 @@ const hashed = (text: string): string => hash('sha256', text);
 
 /** A store in a folder. A pack is written aside, flushed, and linked under each of its names: `link` fails if one exists. */
 export class DirectoryStore implements Store {
-  private readonly made = new Set<string>();
+  private readonly made = new LRUCache<string, true>({ max: KNOWN_FOLDERS });
   private readonly folders = new LRUCache<string, string>({
-    max: 1000,
+    max: KNOWN_FOLDERS,
     memoMethod: (collection) =>
       join(this.root, /^[a-z]{1,32}/.exec(collection)?.[0] ?? 'other', hashed(collection).slice(0, 32)),
   });
@@ -120,10 +122,10 @@ export class DirectoryStore implements Store {
   }
 
   private async make(folder: string): Promise<void> {
-    if (this.made.has(folder)) return;
+    if (this.made.get(folder)) return;
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     await Promise.all([dirname(folder), this.root, dirname(this.root)].map(flush));
-    this.made.add(folder);
+    this.made.set(folder, true);
   }
 }
 

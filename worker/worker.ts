@@ -49,8 +49,8 @@ export interface RunningWorker {
   stop(): Promise<void>;
 }
 
-/** A chain that is not in memory costs a replay, not an error. */
-const CACHED_CHAINS = 300;
+/** One that is not in memory costs a replay. One that is takes 250 kB, and V8 lets a heap grow to four times its use. */
+const CACHED_CHAINS = 200;
 /** One thread runs them all, and those that a worker has taken use up their time-out while they wait for it. */
 const WORKFLOW_TASKS = 10;
 /** Running tries are never cut short by us: each ends within its resource's own time-out. */

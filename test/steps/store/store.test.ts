@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
+import { Content } from '../../../store/content.js';
 import { openStore } from '../../../store/open.js';
 import { describeWithPostgres, PASSWORD, startPostgres } from '../../support/postgres/postgres.js';
 import { eventually } from '../../support/processes.js';
@@ -279,4 +280,12 @@ describeWithPostgres('the PostgreSQL store', () => {
     expect(error.message).toMatch(/^cannot use the store at postgres:\/\/127.0.0.1:\d+\/store\d+: password auth/);
     expect(JSON.stringify(error)).not.toContain('hunter2');
   });
+});
+
+test('content that is cached keeps no more memory than its own size, whether it was written or read', async () => {
+  const store = await open(newFolder());
+  const [writer, reader] = [new Content(store), new Content(store)];
+  const hash = await writer.putBytes(bytes('small'));
+  await reader.getBytes(hash);
+  for (const content of [writer, reader]) expect((await content.getBytes(hash)).buffer.byteLength).toBe(5);
 });
