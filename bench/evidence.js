@@ -1,6 +1,6 @@
-// Times `evidence verify` on a long journal, and reports its peak memory: node bench/evidence.js [ENTRIES]
+// Runs `evidence verify` on a long journal in a small heap, and then times it: node bench/evidence.js [ENTRIES]
 // The engine's own steps make the journal, in memory and with no Temporal. Nothing is sent: the outcomes are made up.
-import { spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -22,9 +22,11 @@ import { initHome } from '../dist/home/starter.js';
 import { Backend } from '../dist/client/temporal/backend.js';
 import { Ledger } from '../dist/store/ledger.js';
 import { openStore } from '../dist/store/open.js';
+import { BIN } from './speed/measures.js';
+import { sideBySide, timed } from './speed/sampling.js';
 
 const ACTIONS_PER_COMMAND = 50;
-/** The verifier is held to a heap far smaller than the export. */
+/** Far smaller than the export. The timed runs have Node's own limit, as users do: this one makes it collect garbage. */
 const HEAP_MIB = 48;
 const entries = Number(process.argv[2] ?? 100_000);
 const home = mkdtempSync(join(tmpdir(), 'countersign-bench-'));
@@ -93,34 +95,28 @@ try {
     'r',
     file,
   );
-  const floorBegan = Date.now();
-  spawnSync(process.execPath, [join(import.meta.dirname, 'evidence-floor.js'), file], { stdio: 'inherit' });
-  const floorSeconds = (Date.now() - floorBegan) / 1000;
-  const usage = `data:text/javascript,process.on('exit', () => console.log(JSON.stringify(process.resourceUsage())))`;
-  const began = Date.now();
-  const { stdout } = spawnSync(
-    process.execPath,
-    [`--max-old-space-size=${HEAP_MIB}`, '--import', usage, 'dist/cli/bin.js', 'evidence', 'verify', file, '--json'],
-    {
+  const node = (...args) =>
+    execFileSync(process.execPath, args, {
       env: { ...process.env, COUNTERSIGN_HOME: home },
-      stdio: ['ignore', 'pipe', 'inherit'],
-      encoding: 'utf8',
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
+  const verify = (...flags) => node(...flags, BIN, 'evidence', 'verify', file, '--json');
+  const { verified, counts } = JSON.parse(verify(`--max-old-space-size=${HEAP_MIB}`));
+  const { ours, floor } = await sideBySide(
+    {
+      ours: () => timed(verify),
+      floor: () => timed(() => node(join(import.meta.dirname, 'evidence-floor.js'), file)),
     },
+    { warm: 0, rounds: 3 },
   );
-  const [{ verified, counts }, { maxRSS, userCPUTime, systemCPUTime }] = stdout
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line));
   console.log(
     JSON.stringify({
       verified,
-      floorSeconds,
       entries: counts.entries,
       receipts: counts.receipts,
       fileMiB: Math.round(statSync(file).size / 2 ** 20),
-      seconds: (Date.now() - began) / 1000,
-      cpuSeconds: (userCPUTime + systemCPUTime) / 1e6,
-      peakMiB: Math.round(maxRSS / 1024),
+      seconds: ours / 1000,
+      floorSeconds: floor / 1000,
     }),
   );
 } finally {

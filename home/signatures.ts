@@ -76,24 +76,25 @@ export function signedBy(signed: Signed<unknown>, publicKeys: readonly string[])
   });
 }
 
+const verifyElsewhere = (terms: Verifying): Promise<boolean> =>
+  new Promise((resolve) => crypto.verify(...terms, (error, holds) => resolve(!error && holds)));
+
 /** Takes each signature at its word, and checks it on another core. Nothing that it said counts unless `allHold`. */
 export class BackgroundSignatures {
-  private readonly checks: Promise<boolean>[] = [];
-  private held = true;
+  private readonly taken: Verifying[] = [];
+  private held = Promise.resolve(true);
 
   readonly signedBy: typeof signedBy = (signed, publicKeys) =>
-    signerIn(signed, publicKeys, (...parts) => {
-      const terms = verifying(...parts);
-      return (
-        this.checks.push(
-          new Promise((resolve) => crypto.verify(...terms, (error, holds) => resolve(!error && holds))),
-        ) > 0
-      );
-    });
+    signerIn(signed, publicKeys, (...parts) => this.taken.push(verifying(...parts)) > 0);
 
-  /** Waits for all but the latest `spared`. */
-  async allHold(spared = 0): Promise<boolean> {
-    for (const check of this.checks.splice(0, Math.max(0, this.checks.length - spared))) this.held &&= await check;
-    return this.held;
+  /** Hands over those taken since the last time, and says whether all earlier ones held. One by one, they cost more. */
+  handOver(): Promise<boolean> {
+    const earlier = this.held;
+    this.held = Promise.all([earlier, ...this.taken.splice(0).map(verifyElsewhere)]).then((all) => all.every(Boolean));
+    return earlier;
+  }
+
+  async allHold(): Promise<boolean> {
+    return (await this.handOver()) && this.held;
   }
 }

@@ -18,7 +18,8 @@ import { BackgroundSignatures, publicJwk, signedBy } from '../../home/signatures
 import type { Backend } from '../temporal/session.js';
 import type { Span } from './period.js';
 
-const SIGNATURES_AHEAD = 256;
+/** How much is read at a time, and how far reading runs ahead of the signatures. Both use the same threads. */
+const PIECE_BYTES = 1024 * 1024;
 
 export interface Exported {
   requirement: string;
@@ -108,7 +109,7 @@ export async function* linesOf(
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   let rest = '';
   try {
-    for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
+    for await (const chunk of createReadStream(path, { highWaterMark: PIECE_BYTES }) as AsyncIterable<Buffer>) {
       decoder ??= new TextDecoder(getBOMEncoding(chunk) ?? 'utf-8');
       const [first = '', ...others] = decoder.decode(chunk, { stream: true }).split(/\n/);
       const lines = [rest + first, ...others];
@@ -131,14 +132,16 @@ export async function verifyEvidence(
   async function pass(background?: BackgroundSignatures): Promise<Verification> {
     const check = background?.signedBy ?? signedBy;
     let verifier: Verifier | PeriodVerifier = new Verifier(trust, check);
-    let [begun, bytes, count] = [false, 0, 0];
+    let [begun, bytes, ahead] = [false, 0, 0];
     for await (const line of linesOf(path, (more) =>
       onProgress?.({ bytes: (bytes += more), entries: verifier.counts.entries }),
     )) {
       if (!begun && isPeriod(line)) verifier = new PeriodVerifier(trust, check);
       begun ||= line.trim() !== '';
       verifier.take(line);
-      if (background && ++count % SIGNATURES_AHEAD === 0 && !(await background.allHold(SIGNATURES_AHEAD))) break;
+      if ((ahead += line.length) < PIECE_BYTES) continue;
+      ahead = 0;
+      if (background && !(await background.handOver())) break;
     }
     return verifier.finish();
   }

@@ -4,6 +4,15 @@ import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js';
 const PLAIN = /^[ !#-[\]-~]*$/;
 const quoted = (text: string): string => (PLAIN.test(text) ? `"${text}"` : JSON.stringify(text));
 
+/** Stands for a value that goes into several hashes, so that its canonical form is worked out once. */
+export class Spelt {
+  readonly text: string;
+
+  constructor(value: unknown) {
+    this.text = canonical(value);
+  }
+}
+
 /**
  * The RFC 8785 form of a value: the one spelling that is hashed, signed and stored. It checks nothing, since `checkJson`
  * has, and it is on every hot path. The tests compare it with the `canonicalize` package.
@@ -11,6 +20,7 @@ const quoted = (text: string): string => (PLAIN.test(text) ? `"${text}"` : JSON.
 export function canonical(value: unknown): string {
   if (typeof value === 'string') return quoted(value);
   if (typeof value !== 'object' || value === null) return JSON.stringify(value) ?? 'null';
+  if (value instanceof Spelt) return value.text;
   let text = '';
   if (Array.isArray(value)) {
     for (const item of value) text += text ? `,${canonical(item)}` : canonical(item);

@@ -1,5 +1,5 @@
 import { digestAfter, type EvidenceLine } from './format.js';
-import { hashOf } from '../base/hash.js';
+import { hashOf, Spelt } from '../base/hash.js';
 import { isObject } from '../base/json.js';
 
 export interface EvidenceProblem {
@@ -21,6 +21,8 @@ export function hidesText(text: string, value: unknown): boolean {
 export class Lines {
   /** The running hash of the records before the latest one. */
   digest = '';
+  /** The event of the latest record, which is hashed once more as part of its entry. */
+  event?: Spelt;
   private latestCheck?: string;
   private expected = 1;
   private unnumbered = 0;
@@ -46,8 +48,10 @@ export class Lines {
     let whole = false;
     try {
       value = JSON.parse(text);
-      const { check, ...numbered } = value as EvidenceLine;
-      whole = check === hashOf(numbered) && Number.isInteger(numbered.n) && !hidesText(text, value);
+      const { n, check, event } = value as EvidenceLine & { event?: unknown };
+      this.event = event === undefined ? undefined : new Spelt(event);
+      const hash = hashOf({ ...(value as EvidenceLine), check: undefined, event: this.event });
+      whole = check === hash && Number.isInteger(n) && !hidesText(text, value);
     } catch {
       // Reported below, like any other line that is not what was written.
     }

@@ -191,7 +191,8 @@ export class Verifier {
     if (seq !== tip.seq + 1) return this.break('dropped', `entry ${tip.seq + 1} is missing before this line`);
     if (prev !== tip.head)
       return this.break('edited', `this is not the entry that line ${this.line} links to`, tip.entryLine);
-    Object.assign(tip, { seq, head: hashOf({ seq, prev, by, verified, event }), entryLine: this.line });
+    const head = hashOf({ seq, prev, by, verified, event: this.lines.event });
+    Object.assign(tip, { seq, head, entryLine: this.line });
 
     this.counts.entries += 1;
     const counted = COUNTED[event.type];

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import canonicalize from 'canonicalize';
 import fc from 'fast-check';
-import { canonical } from '../../../domain/base/hash.js';
+import { canonical, Spelt } from '../../../domain/base/hash.js';
 
 test('the canonical form is that of RFC 8785', () => {
   const values = fc.oneof(
@@ -11,5 +11,14 @@ test('the canonical form is that of RFC 8785', () => {
   fc.assert(
     fc.property(values, (value) => expect(canonical(value)).toBe(canonicalize(value))),
     { seed: 8785, numRuns: 1000 },
+  );
+});
+
+test('a member that was spelt out beforehand gives the same form', () => {
+  fc.assert(
+    fc.property(fc.jsonValue(), (value) =>
+      expect(canonical({ b: new Spelt(value), a: 1 })).toBe(canonicalize({ a: 1, b: value })),
+    ),
+    { seed: 8785 },
   );
 });

@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { expect, test } from '@jest/globals';
-import { sign, signedBy } from '../../../home/signatures.js';
+import { BackgroundSignatures, sign, signedBy } from '../../../home/signatures.js';
 
 function newKey() {
   const { privateKey, publicKey } = generateKeyPairSync('ed25519');
@@ -18,4 +18,20 @@ test('a signature that was verified once vouches for no other body, signature or
     expect(signedBy(impostor, keys)).toBeUndefined();
     expect(signedBy(signed, [other.publicKey])).toBeUndefined();
   }
+});
+
+test.each([
+  [undefined, true],
+  [0, false],
+  [4, false],
+  [9, false],
+])('of ten signatures that are checked in the background, number %s is false', async (forged, allHold) => {
+  const key = newKey();
+  const background = new BackgroundSignatures();
+  for (let n = 0; n < 10; n++) {
+    const signed = sign({ n }, key);
+    background.signedBy(n === forged ? { ...signed, body: {} } : signed, [key.publicKey]);
+    if (n % 3 === 2) await background.handOver();
+  }
+  expect(await background.allHold()).toBe(allHold);
 });
