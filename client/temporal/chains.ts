@@ -246,7 +246,10 @@ export class Chains {
     const query = `WorkflowType = '${CHAIN_WORKFLOW}' AND TaskQueue = ${JSON.stringify(this.settings.taskQueue)} AND ${filter}`;
     return this.insist(async () => {
       const found = new Map<string, WorkflowExecutionInfo>();
-      for await (const info of this.client.workflow.list({ query, pageSize: Math.min(limit, 1000) })) {
+      const listed = this.client.workflow.list({ query, pageSize: Math.min(limit, 1000) })[Symbol.asyncIterator]();
+      // A list takes as long as it has pages, so each of them has a deadline of its own.
+      const next = () => this.connection.withDeadline(Date.now() + CALL_MS, () => listed.next());
+      for await (const info of { [Symbol.asyncIterator]: () => ({ next }) }) {
         const other = found.get(info.workflowId);
         if (
           !other ||
