@@ -83,6 +83,23 @@ for (const [kind, tls] of [
         expect(await page.locator('main .rows').innerText()).toMatch(/amount 1 EUR.*amount 2 EUR/s);
       });
 
+      test('a batch over several requirements does not pile readings on a list that is slow to come', async () => {
+        const tasks = [task, await stack.task(), await stack.task()];
+        const refunds = await Promise.all(tasks.map((one) => stage.refund(one, 1)));
+        await page.view('');
+        await choose(...refunds);
+        await page.getByRole('link', { name: 'Read 3 together' }).click();
+        let release;
+        let readings = 0;
+        const released = new Promise((resolve) => (release = resolve));
+        await page.route('**/api/list', (route) => ((readings += 1), released.then(() => route.continue())));
+        await page.button('Approve 3 requests').click();
+        await page.shows('What became of them');
+        expect(readings).toBeLessThanOrEqual(1);
+        release();
+        await page.getByText('Nothing needs you.').waitFor();
+      });
+
       test('an approval that has run out is shown as such, and can be given again', async () => {
         const action = await approveAs('manager', await stack.post(task, '/status/429'));
         await Promise.all([page.view(`actions/${action.ref}`), sleep(5000)]);

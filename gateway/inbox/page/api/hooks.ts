@@ -31,21 +31,26 @@ export function useRead<T>(
   useEffect(() => {
     if (path === undefined) return undefined;
     let timer: number | undefined;
-    let latest = 0;
+    let stopped = false;
+    let current = Promise.resolve();
+    let next: Promise<void> | undefined;
     const stop = (): void => {
-      latest += 1;
+      stopped = true;
       clearTimeout(timer);
       api.watchers.delete(read);
       document.removeEventListener('visibilitychange', wake);
     };
-    const read = async (): Promise<void> => {
+    // A long list is costly, so all who ask during one reading share the one that follows it.
+    const read = (): Promise<void> => (next ??= current.then(() => (current = readNow())));
+    const readNow = async (): Promise<void> => {
+      next = undefined;
       clearTimeout(timer);
-      const mine = ++latest;
+      if (stopped) return;
       const got = await api.call<T>(body ? 'POST' : 'GET', path, body).then(
         (value): Loaded<T> => ({ value }),
         (error: unknown): Loaded<T> => ({ error }),
       );
-      if (mine !== latest) return;
+      if (stopped) return;
       setState((old) => {
         const same = old.name === name && (got.error !== undefined || sameJson(old.value, got.value));
         return { name, error: got.error, value: same ? old.value : got.value };
