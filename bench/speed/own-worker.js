@@ -1,6 +1,7 @@
 // node own-worker.js HOME [SETTINGS]
 import { ControlLog } from '../../dist/home/control/log.js';
 import { ActionIndex } from '../../dist/store/index/action-index.js';
+import { ensureTables } from '../../dist/store/index/tables.js';
 import { UnsealedMarks } from '../../dist/store/index/unsealed.js';
 import { Register } from '../../dist/store/register.js';
 import { startWorker } from '../../dist/worker/worker.js';
@@ -16,7 +17,10 @@ if (JSON.parse(settings).forgetful) {
   const nothing = async () => undefined;
   Object.assign(UnsealedMarks.prototype, { mark: nothing, unmark: nothing });
   Register.prototype.add = nothing;
-  ActionIndex.prototype.catchUp = nothing;
+  let emptyTables;
+  ActionIndex.prototype.catchUp = function () {
+    return (emptyTables ??= ensureTables(this.database));
+  };
 }
 
 await startWorker({ home });
