@@ -132,7 +132,7 @@ async function many(installation, count) {
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { actions: { type: 'string', default: '20000' }, requirements: { type: 'string', default: '2000' } },
+  options: { actions: { type: 'string', default: '20000' }, requirements: { type: 'string', default: '20000' } },
 });
 const measures = {
   long: (installation) => long(installation, Number(values.actions)),
