@@ -25,21 +25,21 @@ approvalTtl: 3650d
 resources:
   api:
     type: http
-    url: http://127.0.0.1:37737
+    url: http://127.0.0.1:37573
   watched:
     type: http
-    url: http://127.0.0.1:37737
+    url: http://127.0.0.1:37573
     lookup:
       path: /{key}
   busy:
     type: http
-    url: http://127.0.0.1:37737
+    url: http://127.0.0.1:37573
     autoRetry:
       max: 1
       backoff: 1s
   nobody:
     type: http
-    url: http://127.0.0.1:37737
+    url: http://127.0.0.1:37573
     taskQueue: unserved
   app:
     type: files
